@@ -81,3 +81,37 @@ pub(crate) fn multiply(
         Field::Complex => typed::<Complex64>(dim, matrix, samples, product),
     }
 }
+
+/// product ← weight · Σ zzᴴ over the samples z, row-major.
+pub(crate) fn outer_products(
+    field: Field,
+    dim: usize,
+    weight: f64,
+    samples: &[f64],
+    product: &mut [f64],
+) {
+    fn typed<T: Scalar>(dim: usize, weight: f64, samples: &[f64], product: &mut [f64]) {
+        let samples = view::<T>(samples, dim);
+        matmul(
+            view_mut::<T>(product, dim),
+            Accum::Replace,
+            samples,
+            samples.adjoint(),
+            T::from(weight),
+            Par::Seq,
+        );
+        // Column-major and row-major differ by a conjugate. Mirroring also makes it exactly Hermitian.
+        let product: &mut [T] = bytemuck::cast_slice_mut(product);
+        for row in 0..dim {
+            for column in 0..row {
+                product[column * dim + row] = product[row * dim + column];
+                product[row * dim + column] = product[row * dim + column].conj();
+            }
+            product[row * (dim + 1)] = T::from(product[row * (dim + 1)].re());
+        }
+    }
+    match field {
+        Field::Real => typed::<f64>(dim, weight, samples, product),
+        Field::Complex => typed::<Complex64>(dim, weight, samples, product),
+    }
+}

@@ -47,6 +47,42 @@ pub enum Error {
         /// The first column at which the factorisation fails.
         column: usize,
     },
+    /// Two parts of a model with different numbers of variables.
+    #[error("{name} has {found} variables, but the model has {expected}")]
+    DimensionMismatch {
+        /// The part that does not fit.
+        name: &'static str,
+        /// The model's dimension.
+        expected: usize,
+        /// The part's dimension.
+        found: usize,
+    },
+    /// A radial law of one field with a scatter matrix of the other.
+    #[error("the radial law is for {0} data, but the scatter matrix is not")]
+    FieldMismatch(crate::Field),
+    /// Text that names no law, field or coupling.
+    #[error("{text:?} is not a {kind}: write {expected}")]
+    UnknownName {
+        /// What the text should have named.
+        kind: &'static str,
+        /// The text.
+        text: String,
+        /// The spellings that are understood.
+        expected: &'static str,
+    },
+    /// The texture coupling, for a law that is not given as a compound Gaussian.
+    #[error("this law is not defined by a texture, so its coupling can only be independent")]
+    NoTexture,
+    /// A user's law whose density is not a probability density.
+    #[error(
+        "the law's density integrates to {0}, not 1: check its constant, and list its jumps in `kinks`"
+    )]
+    NotNormalised(f64),
+    /// A pseudo-covariance that cannot go with its covariance.
+    #[error(
+        "the pseudo-covariance must be finite, symmetric, and small enough to leave [[C, P], [P*, C*]] positive definite"
+    )]
+    InvalidPseudoCovariance,
 }
 
 /// Passes `value` on if it is `valid`.
@@ -57,4 +93,12 @@ pub(crate) fn require(
     expected: &'static str,
 ) -> Result<f64, Error> {
     if valid { Ok(value) } else { Err(Error::InvalidParameter { name, value, expected }) }
+}
+
+pub(crate) fn require_dim(name: &'static str, found: usize, expected: usize) -> Result<(), Error> {
+    if found == expected { Ok(()) } else { Err(Error::DimensionMismatch { name, expected, found }) }
+}
+
+pub(crate) fn require_probability(name: &'static str, value: f64) -> Result<f64, Error> {
+    require(name, value, (0.0..=1.0).contains(&value), "between 0 and 1")
 }

@@ -1,13 +1,26 @@
-//! Real and complex elliptical distributions.
+#![doc = include_str!("../README.md")]
 
+mod contaminated;
 mod dense;
+mod elliptical;
 mod error;
+mod law;
+mod noncircular;
+mod radial;
 mod scalar;
 mod scatter;
 pub mod special;
+mod variates;
+mod wishart;
 
+pub use contaminated::Contaminated;
+pub use elliptical::{CoredSample, Elliptical};
 pub use error::Error;
-pub use faer;
+pub use law::{Coupling, Law};
+pub use noncircular::NoncircularNormal;
 pub use num_complex::Complex64;
+pub use radial::{PositiveLaw, Radial, TailTable};
 pub use scalar::{Field, Scalar};
 pub use scatter::Scatter;
+pub use wishart::{Wishart, second_moment};
+pub use {faer, rand};

@@ -3,13 +3,16 @@
 use std::fmt::{self, Debug, Display};
 use std::iter::Sum;
 use std::ops::{AddAssign, Div, Mul, MulAssign, SubAssign};
+use std::str::FromStr;
 
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::Error;
+
 /// Whether data is real or complex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 pub enum Field {
     /// Real data.
     Real,
@@ -40,6 +43,22 @@ impl Display for Field {
             Self::Real => "real",
             Self::Complex => "complex",
         })
+    }
+}
+
+impl FromStr for Field {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.trim().to_lowercase().as_str() {
+            "real" => Ok(Self::Real),
+            "complex" => Ok(Self::Complex),
+            _ => Err(Error::UnknownName {
+                kind: "field",
+                text: text.into(),
+                expected: "real or complex",
+            }),
+        }
     }
 }
 

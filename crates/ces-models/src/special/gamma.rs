@@ -71,7 +71,7 @@ pub fn gamma_upper_tail(shape: f64, x: f64) -> f64 {
 }
 
 /// The lower and the upper tail.
-fn gamma_tails(shape: f64, x: f64) -> (f64, f64) {
+pub(crate) fn gamma_tails(shape: f64, x: f64) -> (f64, f64) {
     if !is_shape(shape) || x.is_nan() {
         (f64::NAN, f64::NAN)
     } else if x <= 0.0 {

@@ -16,5 +16,9 @@ pub use beta::{
 pub use gamma::{
     digamma, gamma_lower_tail, gamma_upper_quantile, gamma_upper_tail, ln_gamma, trigamma,
 };
-pub use quadrature::{integrate, integrate_several};
+pub use quadrature::{PANEL_NODES, integrate, integrate_by_panel, integrate_several};
 pub use roots::{find_positive_root, find_root};
+
+pub(crate) use beta::{beta_ln_peak, beta_prime_tails};
+pub(crate) use gamma::{gamma_ln_peak, gamma_tails};
+pub(crate) use roots::{Tails, upper_quantile};

@@ -1,5 +1,8 @@
 //! Adaptive Gauss–Kronrod quadrature.
 
+/// How many points the rule takes in each panel.
+pub const PANEL_NODES: usize = 21;
+
 const MAX_PANELS: usize = 1000;
 
 /// Abscissa, Kronrod weight and Gauss weight of the 21-point rule, for the positive abscissae.
@@ -29,6 +32,17 @@ pub fn integrate(mut f: impl FnMut(f64) -> f64, breaks: &[f64], tolerance: f64) 
 /// [`integrate`] for several functions that share their work, each to the `tolerance`.
 pub fn integrate_several<const N: usize>(
     mut f: impl FnMut(f64) -> [f64; N],
+    breaks: &[f64],
+    tolerance: f64,
+) -> Option<[f64; N]> {
+    integrate_by_panel(|nodes| nodes.map(&mut f), breaks, tolerance)
+}
+
+/// [`integrate_several`] for an integrand that takes all the nodes of a panel at once.
+///
+/// The same panel always has the same nodes, so repeated integrals can keep their costly factors.
+pub fn integrate_by_panel<const N: usize>(
+    mut f: impl FnMut(&[f64; PANEL_NODES]) -> [[f64; N]; PANEL_NODES],
     breaks: &[f64],
     tolerance: f64,
 ) -> Option<[f64; N]> {
@@ -66,13 +80,23 @@ struct Panel<const N: usize> {
 }
 
 impl<const N: usize> Panel<N> {
-    fn new(f: &mut impl FnMut(f64) -> [f64; N], low: f64, high: f64) -> Self {
+    fn new(
+        f: &mut impl FnMut(&[f64; PANEL_NODES]) -> [[f64; N]; PANEL_NODES],
+        low: f64,
+        high: f64,
+    ) -> Self {
         let (centre, radius) = (low.midpoint(high), 0.5 * (high - low));
-        let mut kronrod = f(centre).map(|value| CENTRE_WEIGHT * value);
+        let mut nodes = [centre; PANEL_NODES];
+        for (pair, [abscissa, ..]) in nodes.as_chunks_mut().0.iter_mut().zip(RULE) {
+            *pair = [centre - radius * abscissa, centre + radius * abscissa];
+        }
+        let values = f(&nodes);
+        let mut kronrod = values[PANEL_NODES - 1].map(|value| CENTRE_WEIGHT * value);
         let mut size = kronrod.map(f64::abs);
         let mut gauss = [0.0; N];
-        for [abscissa, kronrod_weight, gauss_weight] in RULE {
-            let (left, right) = (f(centre - radius * abscissa), f(centre + radius * abscissa));
+        for ([left, right], [_, kronrod_weight, gauss_weight]) in
+            values.as_chunks().0.iter().zip(RULE)
+        {
             for i in 0..N {
                 kronrod[i] += kronrod_weight * (left[i] + right[i]);
                 gauss[i] += gauss_weight * (left[i] + right[i]);
