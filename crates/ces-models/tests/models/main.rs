@@ -1,0 +1,7 @@
+//! Tests against mpmath, closed forms and seeded goodness-of-fit statistics.
+
+mod checks;
+mod distributions;
+mod radial;
+mod scatter;
+mod special;
