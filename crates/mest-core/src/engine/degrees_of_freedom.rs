@@ -1,0 +1,142 @@
+//! Student's estimator with ν at its maximum likelihood.
+//!
+//! Rounds alternate between the location and scatter at a given ν, and ν together with the
+//! scatter's size at a given shape. Shape and ν are orthogonal parameters, so few rounds are needed.
+
+use std::ops::ControlFlow;
+
+use ces_models::special::{digamma, find_root};
+
+use super::layout::{Layout, MAX_PROBLEMS, Vector};
+use super::simd::{Lanes, vectorized};
+use super::solver::{Goal, Solver};
+use super::{Failure, Poll};
+
+const FIRST_GUESS: f64 = 5.0;
+const LEAST: f64 = 0.1;
+/// A larger estimate is reported as infinite: the Gaussian law.
+const GREATEST: f64 = 1000.0;
+/// ν stays this many times above the value at which the likelihood collapses.
+const COLLAPSE_MARGIN: f64 = 2.0;
+const MAX_ROUNDS: usize = 200;
+
+impl<L: Layout> Solver<L> {
+    pub fn solve_student_with_nu(&mut self, poll: Poll) -> ControlFlow<(), [f64; MAX_PROBLEMS]> {
+        let least = self.data.census.map(|census| {
+            (COLLAPSE_MARGIN * self.plan.collapsing_nu(census.effective.max(2)))
+                .clamp(LEAST, GREATEST)
+        });
+        let mut nu = least.map(|least| least.max(FIRST_GUESS));
+        let final_tolerance = self.plan.estimator.tolerance;
+        let mut goal = Goal {
+            tolerance: L::Entry::from_fn(|_| final_tolerance.max(1e-2)),
+            ..self.full_goal()
+        };
+        let mut profile =
+            Profile::<L> { samples: Vec::new(), half_order: self.plan.order() as f64 / 2.0 };
+        for _ in 0..MAX_ROUNDS {
+            self.iterate(&self.student_equations(|lane| nu[lane]), goal, poll)?;
+            let mut inflation = L::Entry::flags(|_| true);
+            for lane in 0..L::PROBLEMS {
+                let tolerance = &mut goal.tolerance.elements_mut()[lane];
+                if goal.active.lane(lane) == 0.0 || self.progress[lane].failure.is_some() {
+                    goal.active.elements_mut()[lane] = 0.0;
+                    continue;
+                }
+                profile.load(self, lane);
+                let unit = self.plan.field.r() / 2.0;
+                let accuracy = (0.1 * *tolerance).max(1e-12);
+                let (best, size) =
+                    profile.maximise(nu[lane].min(GREATEST) * unit, least[lane], accuracy);
+                // 1/(1 + ν) stays finite at the Gaussian limit, and the weights are smooth in it.
+                let change = ((1.0 + best).recip() - (1.0 + nu[lane]).recip()).abs();
+                if *tolerance <= final_tolerance && change <= (100.0 * final_tolerance).max(1e-9) {
+                    goal.active.elements_mut()[lane] = 0.0;
+                    continue;
+                }
+                *tolerance = (0.1 * change.min(*tolerance)).max(final_tolerance);
+                nu[lane] = best;
+                inflation.elements_mut()[lane] = size.map_or(1.0, |shift| shift / (best * unit));
+            }
+            if goal.active.elements().iter().all(|&active| active == 0.0) {
+                return ControlFlow::Continue(nu);
+            }
+            self.inflate(inflation);
+            goal.start_narrow = false;
+        }
+        for lane in (0..L::PROBLEMS).filter(|&lane| goal.active.lane(lane) > 0.0) {
+            self.progress[lane].failure = Some(Failure::Unconverged);
+        }
+        ControlFlow::Continue(nu)
+    }
+}
+
+/// The likelihood of one problem's squared distances t, where t/c ~ BetaPrime(m/r, ν/2).
+struct Profile<L: Layout> {
+    /// Distances and shares.
+    samples: Vec<[Vector<L>; 2]>,
+    half_order: f64,
+}
+
+impl<L: Layout> Profile<L> {
+    fn load(&mut self, solver: &Solver<L>, lane: usize) {
+        self.samples.clear();
+        for chunk in &solver.data.chunks {
+            if L::PROBLEMS == 1 {
+                self.samples.extend(
+                    chunk.distances.iter().zip(&chunk.shares).map(|(&t, &share)| [t, share]),
+                );
+                continue;
+            }
+            let runs = chunk.distances.chunks(L::PROBLEMS).zip(chunk.shares.chunks(L::PROBLEMS));
+            let gather = |run: &[Vector<L>]| {
+                Vector::<L>::from_fn(|k| run.get(k).map_or(0.0, |value| value.lane(lane)))
+            };
+            self.samples
+                .extend(runs.map(|(distances, shares)| [gather(distances), gather(shares)]));
+        }
+    }
+
+    /// The ν for which `c` is the best scale, and the likelihood's slope in ν there, scaled to
+    /// stay of order one as ν grows.
+    fn at(&self, c: f64) -> (f64, f64) {
+        let (inside, outside, logarithm) = vectorized!(L, {
+            let (one, inverse_c) = (Vector::<L>::one(), Vector::<L>::splat(1.0 / c));
+            let [mut inside, mut outside, mut logarithm] = [Vector::<L>::zero(); 3];
+            for &[t, share] in &self.samples {
+                let ratio = t * inverse_c;
+                let part = share / (one + ratio);
+                inside = inside + part;
+                outside = outside.add_product(part, ratio);
+                logarithm = logarithm.add_product(share, (one + ratio).ln());
+            }
+            (inside.sum(), outside.sum(), logarithm.sum())
+        });
+        let half_nu = self.half_order * inside / outside;
+        let slope = digamma(self.half_order + half_nu) - digamma(half_nu) - logarithm;
+        (2.0 * half_nu, slope * half_nu * half_nu)
+    }
+
+    /// Climbs from the scale `c` to the best ν. Also gives its scale, unless ν is at a limit.
+    fn maximise(&self, mut c: f64, least: f64, accuracy: f64) -> (f64, Option<f64>) {
+        let (mut nu, slope) = self.at(c);
+        let mut stride = (1.0 + 100.0 * accuracy).powf(slope.signum());
+        while (slope > 0.0 && nu < GREATEST) || (slope < 0.0 && nu > least) {
+            let (next_nu, next_slope) = self.at(c * stride);
+            if next_slope * slope <= 0.0 {
+                let (low, high) = (c.min(c * stride), c.max(c * stride));
+                c = find_root(|c| self.at(c).1, low, high, accuracy).unwrap_or(c);
+                nu = self.at(c).0;
+                break;
+            }
+            (c, nu, stride) = (c * stride, next_nu, stride.powi(8).clamp(0.25, 4.0));
+        }
+        if nu >= GREATEST {
+            (f64::INFINITY, None)
+        } else if nu > least {
+            (nu, Some(c))
+        } else {
+            (least, None)
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The equations of each M-estimator, and the order in which they are solved.
+
+use std::ops::ControlFlow;
+
+use super::Poll;
+use super::layout::Layout;
+use super::rule::Rule;
+use super::simd::Lanes;
+use super::solver::{Goal, Solver};
+use super::step::{Equations, Scale};
+use crate::weight::RationalWeight;
+
+/// Below this many samples for each variable, Tyler's joint equations can have several solutions.
+const JOINT_TYLER_SAMPLES_PER_VARIABLE: usize = 3;
+/// Student's weight with this shift has a unique joint solution whenever K > m + 1.
+const UNIQUE_SHIFT: f64 = 1.0;
+
+impl<L: Layout> Solver<L> {
+    /// The estimator's own tolerance, for all problems, from a cold start.
+    pub fn full_goal(&self) -> Goal<L::Entry> {
+        Goal {
+            active: self.healthy(),
+            tolerance: L::Entry::from_fn(|_| self.plan.estimator.tolerance),
+            start_narrow: self.plan.starts_narrow(),
+        }
+    }
+
+    /// With the location estimated wherever the plan says so.
+    pub fn equations<'a>(
+        &self,
+        rule: Rule<'a, L::Entry>,
+        scale: Scale<L::Entry>,
+    ) -> Equations<'a, L::Entry> {
+        Equations { rule, scale, located: L::Entry::flags(|_| true) }
+    }
+
+    /// The mean and covariance of the samples within a squared distance.
+    pub fn cut_equations(&self, limit: L::Entry) -> Equations<'static, L::Entry> {
+        self.equations(Rule::Cut { limit }, Scale::WeightedMean)
+    }
+
+    pub fn huber_equations(
+        &self,
+        RationalWeight { gain, floor, .. }: RationalWeight,
+    ) -> Equations<'static, L::Entry> {
+        let [gain, floor] = [gain, floor].map(|constant| L::Entry::from_fn(|_| constant));
+        self.equations(Rule::Huber { gain, floor }, Scale::MeanPsi)
+    }
+
+    pub fn student_equations(&self, nu: impl Fn(usize) -> f64) -> Equations<'static, L::Entry> {
+        let weight = |lane| RationalWeight::student(self.plan.field, self.plan.dim, nu(lane));
+        let (gain, shift) = (
+            L::Entry::from_fn(|lane| weight(lane).gain),
+            L::Entry::from_fn(|lane| weight(lane).shift),
+        );
+        self.equations(Rule::Student { gain, shift }, Scale::MeanPsi)
+    }
+
+    pub fn tyler_equations(&self) -> Equations<'static, L::Entry> {
+        let dim = L::Entry::from_fn(|_| self.plan.dim as f64);
+        if !self.plan.located() {
+            return self.equations(Rule::Tyler { dim }, Scale::Free);
+        }
+        let floor = L::Entry::from_fn(|lane| {
+            self.plan.dim as f64
+                * floor_fraction(self.plan.order(), self.data.census[lane].effective)
+        });
+        self.equations(Rule::JointTyler { dim, floor }, Scale::Level(dim))
+    }
+
+    pub fn solve_tyler(&mut self, poll: Poll) -> ControlFlow<()> {
+        let mut equations = self.tyler_equations();
+        let few = |lane: usize| {
+            self.plan.located()
+                && self.plan.estimator.shrinkage.is_none()
+                && self.data.census[lane].effective
+                    < JOINT_TYLER_SAMPLES_PER_VARIABLE * self.plan.dim
+        };
+        if let Rule::JointTyler { floor, .. } = &mut equations.rule
+            && (0..L::PROBLEMS).any(few)
+        {
+            *floor = L::Entry::from_fn(|lane| {
+                if few(lane) { f64::from(f32::MIN_POSITIVE).sqrt() } else { floor.lane(lane) }
+            });
+            equations.located = L::Entry::flags(|lane| !few(lane));
+            let student = self.student_equations(|_| 2.0 * UNIQUE_SHIFT / self.plan.field.r());
+            self.iterate(
+                &student,
+                Goal { active: L::Entry::flags(few), ..self.full_goal() },
+                poll,
+            )?;
+        }
+        self.iterate(&equations, self.full_goal(), poll)
+    }
+}
+
+/// The floor under joint Tyler's squared distances, as a fraction of the typical one.
+///
+/// Without it the location can land on a sample, whose direction is then undefined. It falls with
+/// the sample size so that it seldom reaches a sample that has not captured the location, and the
+/// equations are then exactly those of Hettmansperger and Randles.
+fn floor_fraction(order: usize, samples: usize) -> f64 {
+    const LARGEST: f64 = 0.01;
+    const EXPECTED_SAMPLES_BELOW: f64 = 0.1;
+    let share = EXPECTED_SAMPLES_BELOW / samples as f64;
+    match order {
+        2 => share.min(LARGEST),
+        3..=8 if share < 0.1_f64.powi(order as i32) => share.powf(2.0 / order as f64),
+        _ => LARGEST,
+    }
+}

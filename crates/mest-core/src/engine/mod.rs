@@ -1,0 +1,99 @@
+//! The solver. It is not generic over the scalar: complex data is real data of twice the width.
+
+mod anderson;
+mod constraint;
+mod degrees_of_freedom;
+mod group;
+mod high_breakdown;
+mod layout;
+mod m_estimators;
+mod matrix;
+mod pilot;
+mod plan;
+mod quantile;
+mod results;
+mod rule;
+mod simd;
+mod solver;
+mod step;
+mod sweep;
+mod tiles;
+mod working_copy;
+
+use std::ops::ControlFlow;
+
+use group::Group;
+pub use layout::MAX_PROBLEMS;
+use layout::{AcrossProblems, AcrossSamples};
+pub use plan::Plan;
+use simd::Isa;
+
+use crate::fit::Summary;
+use crate::samples::Rows;
+use crate::{FitError, InstructionSet};
+
+/// Asked between sweeps whether to go on.
+pub type Poll<'a> = &'a dyn Fn() -> ControlFlow<()>;
+
+pub trait Engine: Send {
+    /// How many problems one call fits.
+    fn capacity(&self) -> usize;
+
+    /// Fits from one to [`Self::capacity`] problems, none of them empty.
+    fn fit(&mut self, problems: &[&Rows], poll: Poll) -> ControlFlow<()>;
+
+    /// Takes one result of the last call. An unconverged problem also writes its last iterate.
+    fn result(&mut self, problem: usize, output: &mut Output) -> Result<(), Failure>;
+}
+
+/// The parts of a fit, with complex numbers as pairs.
+pub struct Output<'a> {
+    pub location: &'a mut [f64],
+    pub scatter: &'a mut [f64],
+    pub whitener: &'a mut [f64],
+    pub squared_distances: &'a mut [f64],
+    pub weights: &'a mut [f64],
+    pub summary: &'a mut Summary,
+}
+
+/// Why a problem has no fit. Finding the cause in the user's terms is left to the caller.
+#[derive(Clone)]
+pub enum Failure {
+    Refused(FitError),
+    /// A sample or a result is not finite.
+    OutOfRange,
+    /// The iterate came close to singular.
+    Degenerate,
+    Unconverged,
+}
+
+/// Whether problems of this shape are fitted faster side by side than one at a time.
+pub fn suits_lanes(samples: usize, order: usize) -> bool {
+    order <= 24 && samples <= 512 && samples * order <= 6000
+}
+
+/// An engine for one problem at a time, or for one in each lane.
+pub fn build(
+    plan: Plan,
+    instruction_set: InstructionSet,
+    in_lanes: bool,
+) -> Result<Box<dyn Engine>, FitError> {
+    fn on<S: Isa>(_detected: S, plan: Plan, in_lanes: bool) -> Box<dyn Engine> {
+        if in_lanes {
+            Box::new(Group::<AcrossProblems<S>>::new(plan))
+        } else {
+            Box::new(Group::<AcrossSamples<S>>::new(plan))
+        }
+    }
+    let engine = match instruction_set {
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx512 => pulp::x86::V4::try_new().map(|isa| on(isa, plan, in_lanes)),
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx2 => pulp::x86::V3::try_new().map(|isa| on(isa, plan, in_lanes)),
+        #[cfg(target_arch = "aarch64")]
+        InstructionSet::Neon => pulp::aarch64::Neon::try_new().map(|isa| on(isa, plan, in_lanes)),
+        InstructionSet::Portable => Some(on(pulp::Scalar128b, plan, in_lanes)),
+        _ => None,
+    };
+    engine.ok_or(FitError::MissingInstructionSet(instruction_set))
+}

@@ -1,0 +1,113 @@
+//! Order statistics of each problem's samples.
+
+use super::layout::{Layout, Vector};
+use super::simd::{Lanes, vectorized};
+
+/// Shares that differ by less than this are equal but for rounding.
+const SHARE_ROUNDING: f64 = 1e-11;
+
+/// Batcher's odd–even merge sort, which sorts every lane at once.
+#[derive(Default)]
+pub struct SortingNetwork {
+    length: usize,
+    exchanges: Vec<[u16; 2]>,
+}
+
+impl SortingNetwork {
+    pub fn new(length: usize) -> Self {
+        let mut exchanges = Vec::with_capacity(4 * length);
+        for run in (0..usize::BITS).map(|power| 1 << power).take_while(|&run| run < length) {
+            for gap in (0..=run.ilog2()).rev().map(|power| 1 << power) {
+                for start in (gap % run..length - gap).step_by(2 * gap) {
+                    let in_one_merge = |&low: &usize| (low ^ (low + gap)) < 2 * run;
+                    let lows = (start..(start + gap).min(length - gap)).filter(in_one_merge);
+                    exchanges.extend(lows.map(|low| [low as u16, (low + gap) as u16]));
+                }
+            }
+        }
+        Self { length, exchanges }
+    }
+
+    #[inline(always)]
+    pub fn sort<V: Lanes>(&self, values: &mut [V]) {
+        for &[low, high] in &self.exchanges {
+            let (a, b) = (values[usize::from(low)], values[usize::from(high)]);
+            (values[usize::from(low)], values[usize::from(high)]) = (a.min(b), a.max(b));
+        }
+    }
+}
+
+/// Finds quantiles. Where a quantile falls between two samples, it is their midpoint.
+pub struct Quantiles<L: Layout> {
+    /// The samples, with infinity for those that are absent.
+    pub values: Vec<Vector<L>>,
+    network: SortingNetwork,
+}
+
+impl<L: Layout> Quantiles<L> {
+    pub fn new() -> Self {
+        Self { values: Vec::new(), network: SortingNetwork::default() }
+    }
+
+    /// For `counts` samples of equal weight. Reorders the values.
+    pub fn unweighted(&mut self, fraction: L::Entry, counts: L::Entry) -> L::Entry {
+        let ranks = |lane| {
+            let (fraction, count) = (fraction.lane(lane), counts.lane(lane));
+            let rank = |fraction: f64| {
+                ((fraction * count) as usize).min((count as usize).saturating_sub(1))
+            };
+            (rank(fraction - SHARE_ROUNDING), rank(fraction + SHARE_ROUNDING))
+        };
+        if L::PROBLEMS == 1 {
+            let (low, high) = ranks(0);
+            let values: &mut [f64] = bytemuck::cast_slice_mut(&mut self.values);
+            let (below, &mut upper, _) = values.select_nth_unstable_by(high, f64::total_cmp);
+            let lower =
+                if low == high { upper } else { below.iter().copied().fold(f64::MIN, f64::max) };
+            return L::Entry::from_fn(|_| lower.midpoint(upper));
+        }
+        if self.network.length != self.values.len() {
+            self.network = SortingNetwork::new(self.values.len());
+        }
+        vectorized!(L, {
+            self.network.sort(&mut self.values);
+            L::Entry::from_fn(|lane| {
+                let (low, high) = ranks(lane);
+                self.values[low].lane(lane).midpoint(self.values[high].lane(lane))
+            })
+        })
+    }
+
+    /// For one problem, whose `shares` add up to one.
+    pub fn weighted(&self, lane: usize, fraction: f64, shares: impl Iterator<Item = f64>) -> f64 {
+        let values = L::entries(&self.values).iter().map(|value| value.lane(lane));
+        let mut samples: Vec<_> = values.zip(shares).filter(|&(_, share)| share > 0.0).collect();
+        samples.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let first_past = |fraction: f64| {
+            let mut below = 0.0;
+            let found = samples.iter().find(|(_, share)| {
+                below += share;
+                below > fraction
+            });
+            found.or(samples.last()).map_or(f64::NAN, |&(value, _)| value)
+        };
+        first_past(fraction - SHARE_ROUNDING).midpoint(first_past(fraction + SHARE_ROUNDING))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SortingNetwork;
+
+    #[test]
+    fn the_network_sorts_every_length() {
+        for length in 0..140 {
+            let mut values: Vec<f64> =
+                (0..length).map(|i| ((i * i * 7919 + 13 * i) % 101) as f64).collect();
+            let mut expected = values.clone();
+            expected.sort_by(f64::total_cmp);
+            SortingNetwork::new(length).sort(&mut values);
+            assert_eq!(values, expected);
+        }
+    }
+}

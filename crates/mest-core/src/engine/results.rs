@@ -1,0 +1,120 @@
+//! From the solver's standardised iterate to each problem's fit, in the data's units.
+
+use super::Output;
+use super::layout::Layout;
+use super::matrix::{Matrix, Part};
+use super::simd::{Lanes, vectorized};
+use super::solver::Solver;
+
+pub struct Results<L: Layout> {
+    whitener: Matrix<L>,
+    factor: Matrix<L>,
+    transposed_factor: Matrix<L>,
+    /// Its lower triangle, with the location in the extra column.
+    scatter: Matrix<L>,
+    /// NaN where a number left the range of `f64`, and otherwise zero.
+    probe: L::Entry,
+}
+
+impl<L: Layout> Results<L> {
+    pub fn new(order: usize) -> Self {
+        let matrix = || Matrix::zeros(order);
+        Self {
+            whitener: matrix(),
+            factor: matrix(),
+            transposed_factor: matrix(),
+            scatter: matrix(),
+            probe: Lanes::zero(),
+        }
+    }
+
+    /// Finishes all problems, with their scatters multiplied by `inflation`.
+    pub fn prepare(&mut self, solver: &mut Solver<L>, inflation: L::Entry) {
+        let Solver { map, data, weight_unit, .. } = solver;
+        self.factor.set_inverse(map);
+        vectorized!(L, {
+            let (order, zero) = (map.order(), L::Entry::zero());
+            let (widening, deflation) = (inflation.sqrt(), inflation.recip());
+            let narrowing = widening * deflation;
+            let (centre, scale, inverse_scale) =
+                (data.pilot.centre(), data.pilot.scale(), data.pilot.inverse_scale());
+            for i in 0..order {
+                let mut shift = zero;
+                for j in 0..=i {
+                    shift = shift.sub_product(self.factor[(i, j)], map[(j, order)]);
+                    self.factor[(i, j)] = self.factor[(i, j)] * (scale[i] * widening);
+                    self.transposed_factor[(j, i)] = self.factor[(i, j)];
+                    self.whitener[(i, j)] = map[(i, j)] * (inverse_scale[j] * narrowing);
+                }
+                self.whitener[(i, order)] = centre[i].add_product(shift, scale[i]);
+            }
+            self.scatter.set_product(
+                Part::Lower,
+                &self.factor,
+                &self.transposed_factor,
+                Part::Upper,
+            );
+            self.probe = zero;
+            for i in 0..order {
+                self.scatter[(i, order)] = self.whitener[(i, order)];
+                let variance = self.scatter[(i, i)];
+                let lost = variance.if_less(
+                    L::Entry::splat(f64::MIN_POSITIVE),
+                    L::Entry::splat(f64::NAN),
+                    variance,
+                );
+                self.probe = self.probe.add_product(lost, zero);
+            }
+
+            let used = L::Entry::from_fn(|lane| data.census[lane].used as f64);
+            let weight_factor = L::spread(used * inflation / *weight_unit);
+            let mut farthest = L::spread(zero);
+            for chunk in &mut data.chunks {
+                for (distance, weight) in chunk.distances.iter_mut().zip(&mut chunk.weights) {
+                    *distance = *distance * L::spread(deflation);
+                    *weight = *weight * weight_factor;
+                    farthest = farthest.max(*distance);
+                }
+            }
+            self.probe = self.probe + L::fold(farthest * L::spread(zero));
+        })
+    }
+
+    pub fn is_in_range(&self, lane: usize) -> bool {
+        self.probe.lane(lane) == 0.0
+    }
+
+    pub fn write(&self, solver: &Solver<L>, lane: usize, output: &mut Output) {
+        let (dim, parts, order) = (solver.plan.dim, solver.plan.field.parts(), solver.plan.order());
+        output.whitener.fill(0.0);
+        for i in 0..dim {
+            for part in 0..parts {
+                let row = i * parts + part;
+                let (scatter, whitener) =
+                    (L::entries(self.scatter.row(row)), L::entries(self.whitener.row(row)));
+                output.location[row] = scatter[order].lane(lane);
+                let conjugation = if part == 0 { 1.0 } else { -1.0 };
+                // The diagonal has no imaginary part.
+                output.scatter[i * order + row] = 0.0;
+                for j in 0..i + 1 - part {
+                    let value = scatter[j * parts].lane(lane);
+                    output.scatter[i * order + j * parts + part] = value;
+                    output.scatter[j * order + row] = conjugation * value;
+                    output.whitener[i * order + j * parts + part] = whitener[j * parts].lane(lane);
+                }
+            }
+        }
+        let mut first = 0;
+        for chunk in &solver.data.chunks {
+            for (target, source) in [
+                (&mut *output.squared_distances, &chunk.distances),
+                (&mut *output.weights, &chunk.weights),
+            ] {
+                for (target, source) in target[first..].iter_mut().zip(L::entries(source)) {
+                    *target = source.lane(lane);
+                }
+            }
+            first += chunk.distances.len() * L::SPAN;
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! From the sums of a sweep to the residual of the estimating equations and the next iterate.
+
+use super::constraint::Constraint;
+use super::layout::{Layout, Vector};
+use super::matrix::{Matrix, Part};
+use super::plan::Plan;
+use super::rule::Rule;
+use super::simd::{Lanes, vectorized};
+use super::sweep::Sums;
+use super::working_copy::WorkingCopy;
+
+/// The scale step goes at most this factor beyond the plain one.
+const MAX_SCALE_STEP: f64 = 10.0;
+/// Below this, the scale equation's slope says nothing about the distance to its root.
+const MIN_ELASTICITY: f64 = 1e-4;
+
+/// A set of estimating equations.
+#[derive(Clone, Copy)]
+pub struct Equations<'a, E> {
+    pub rule: Rule<'a, E>,
+    pub scale: Scale<E>,
+    /// Flags the problems whose location is an unknown.
+    pub located: E,
+}
+
+/// The equation that fixes the scatter's size. Its shape always follows the weighted moments.
+#[derive(Clone, Copy)]
+pub enum Scale<E> {
+    /// None: every multiple is a solution.
+    Free,
+    /// The scatter is the weighted mean of the products.
+    WeightedMean,
+    /// mean ψ(t) = m, as Eq. (8) implies.
+    MeanPsi,
+    /// The rule's level has this mean.
+    Level(E),
+    /// The whitening map keeps this log-determinant.
+    LnDet(E),
+}
+
+pub struct Stepper<L: Layout> {
+    /// The plain step's whitening map.
+    pub next: Matrix<L>,
+    /// The residual of every equation, scaled so that plain sums of squares give its norm.
+    pub residual: Vec<Vector<L>>,
+    /// What the weights must be divided by, for the weighted moments to be the scatter.
+    pub weight_unit: L::Entry,
+    pub constraint: Option<Constraint<L>>,
+    /// The factor by which the next scatter exceeds the weighted moments.
+    growth: L::Entry,
+    column: Vec<L::Entry>,
+}
+
+impl<L: Layout> Stepper<L> {
+    pub fn new(plan: &Plan) -> Self {
+        let order = plan.order();
+        let next = Matrix::zeros(order);
+        let triangle: usize = (0..order).map(|row| next.span(row, Part::Upper).len()).sum();
+        Self {
+            next,
+            residual: vec![Lanes::zero(); order.div_ceil(L::SPAN) + triangle],
+            weight_unit: Lanes::zero(),
+            constraint: Constraint::of(plan),
+            growth: Lanes::zero(),
+            column: vec![Lanes::zero(); order],
+        }
+    }
+
+    /// The residual at `map`, whose sweep gave `sums`: the root mean square, over the variables,
+    /// of the whitened errors in the scatter and in the location.
+    pub fn measure(
+        &mut self,
+        Sums { moments, totals }: &mut Sums<L>,
+        map: &Matrix<L>,
+        equations: &Equations<L::Entry>,
+        data: &WorkingCopy<L>,
+        plan: &Plan,
+    ) -> L::Entry {
+        vectorized!(L, {
+            let order = map.order();
+            let (zero, one) = (L::Entry::zero(), L::Entry::one());
+            let (inverse_order, inverse_dim) =
+                (L::Entry::splat(1.0 / order as f64), L::Entry::splat(1.0 / plan.dim as f64));
+            let (shift, triangle) = self.residual.split_at_mut(order.div_ceil(L::SPAN));
+
+            let mut squared_shift = zero;
+            if plan.located() {
+                let total = totals.location_weight;
+                let inverse_total = equations.located.if_positive(total.recip(), zero);
+                for (i, shift) in L::entries_mut(shift)[..order].iter_mut().enumerate() {
+                    *shift = std::mem::replace(&mut moments[(i, order)], zero) * inverse_total;
+                    squared_shift = squared_shift.add_product(*shift, *shift);
+                }
+                // Moves the moments to the new location: exactly if it has the scatter's weights,
+                // and otherwise as far as keeps them positive definite.
+                let mass = if equations.rule.takes_root() { total * total } else { total };
+                for i in 0..order {
+                    let (span, pull) =
+                        (moments.span(i, Part::Upper), L::spread(mass * L::entries(shift)[i]));
+                    for (moment, &shift) in
+                        moments.row_mut(i)[span.clone()].iter_mut().zip(&shift[span])
+                    {
+                        *moment = moment.sub_product(pull, shift);
+                    }
+                }
+            }
+            if plan.is_complex() {
+                moments.fold_complex_moments();
+            }
+
+            let size = moments.trace() * inverse_order;
+            let (gap, elasticity) = match equations.scale {
+                Scale::Free => (zero, one),
+                Scale::WeightedMean => (size / totals.level - one, one),
+                Scale::MeanPsi => (size - one, totals.slope * inverse_dim),
+                Scale::Level(level) => (totals.level / level - one, totals.slope / level),
+                Scale::LnDet(ln_det) => {
+                    ((map.ln_det() - ln_det) * (inverse_order + inverse_order), one)
+                }
+            };
+            // Solves the scale equation as if its mean were a·s/(s + b): exact for the sample
+            // covariance, and for Student's weight on equal distances. A redescending weight can
+            // have a negative slope, and then takes the plain step.
+            let elasticity =
+                elasticity.if_less(zero, one, elasticity.max(L::Entry::splat(MIN_ELASTICITY)));
+            let (plain, reach) =
+                ((one + gap).max(L::Entry::splat(f64::EPSILON)), L::Entry::splat(MAX_SCALE_STEP));
+            let factor = (one + gap / elasticity).max(plain / reach).min(plain * reach);
+            self.weight_unit = size;
+
+            let inverse_size = match &mut self.constraint {
+                Some(constraint) => {
+                    constraint.apply(moments, map, data, plan);
+                    (moments.trace() * inverse_order).recip()
+                }
+                None => size.recip(),
+            };
+            self.growth = factor * inverse_size;
+
+            let root_half = L::Entry::splat(std::f64::consts::FRAC_1_SQRT_2);
+            let mut squares = Vector::<L>::zero();
+            let mut rest = triangle;
+            for i in 0..order {
+                let span = moments.span(i, Part::Upper);
+                let row;
+                (row, rest) = rest.split_at_mut(span.len());
+                // Counts each entry of the triangle as two, so the diagonal ones as halves.
+                let (below, diagonal) = (L::step_pattern(i), L::unit_pattern(i));
+                let mut moments = moments.row(i)[span].iter();
+                let mut row = row.iter_mut();
+                if let (Some(residual), Some(&moment)) = (row.next(), moments.next()) {
+                    let error = moment * L::spread(inverse_size) - diagonal;
+                    let error = below.if_positive(
+                        Lanes::zero(),
+                        diagonal.if_positive(error * L::spread(root_half), error),
+                    );
+                    squares = squares.add_product(error, error);
+                    *residual = error.add_product(diagonal, L::spread((factor - one) * root_half));
+                }
+                for (residual, &moment) in row.zip(moments) {
+                    *residual = moment * L::spread(inverse_size);
+                    squares = squares.add_product(*residual, *residual);
+                }
+            }
+            let shape = L::fold(squares) * (inverse_order + inverse_order);
+            (shape + gap * gap + squared_shift * inverse_dim).sqrt()
+        })
+    }
+
+    /// After [`Self::measure`], takes the plain step. Returns the sum of the new map's squared
+    /// entries, which is large or NaN when the scatter is close to singular.
+    pub fn advance(&mut self, moments: &mut Matrix<L>, map: &Matrix<L>, plan: &Plan) -> L::Entry {
+        vectorized!(L, {
+            let order = map.order();
+            let shrink = self.growth.sqrt().recip();
+            for (next, &current) in self.next.vectors_mut().iter_mut().zip(map.vectors()) {
+                *next = current * L::spread(shrink);
+            }
+            if plan.located() {
+                for (i, &shift) in L::entries(&self.residual)[..order].iter().enumerate() {
+                    self.next[(i, order)] = self.next[(i, order)].sub_product(shift, shrink);
+                }
+            }
+            self.next.whiten_by(moments, &mut self.column);
+            let mut squares = Vector::<L>::zero();
+            for i in 0..order {
+                let mut row = Vector::<L>::zero();
+                for &entries in &self.next.row(i)[self.next.span(i, Part::Lower)] {
+                    row = row.add_product(entries, entries);
+                }
+                squares = squares + row;
+            }
+            L::fold(squares)
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! One pass over the samples: whiten, weigh and accumulate, fused block by block.
+
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::layout::{Double, Layout, Precision, Single};
+use super::matrix::Matrix;
+use super::rule::{Rule, Totals};
+use super::simd::{Lanes, Narrow, vectorized};
+use super::tiles::{self, DEPTH};
+use super::working_copy::{Chunk, WorkingCopy, narrow_rows};
+
+/// What a pass computes.
+#[derive(Clone, Copy)]
+pub struct Pass<'a, L: Layout> {
+    /// Whitens the samples.
+    pub map: &'a Matrix<L>,
+    /// Without a rule, the pass stops at the distances.
+    pub rule: Option<&'a Rule<'a, L::Entry>>,
+    pub located: bool,
+    /// In `f32`, which leaves the stored distances and weights as they were.
+    pub narrow: bool,
+}
+
+/// The weighted moments of the whitened samples.
+pub struct Sums<L: Layout> {
+    pub moments: Matrix<L>,
+    pub totals: Totals<L::Entry>,
+}
+
+pub struct Sweeper<L: Layout> {
+    /// The result, and then the partial sums of all later chunks.
+    sums: Vec<Sums<L>>,
+    workers: Vec<Worker<L>>,
+    order: usize,
+}
+
+struct Worker<L: Layout> {
+    double: Scratch<L, Double>,
+    single: Scratch<L, Single>,
+    narrowed: Vec<Narrow<L::Isa>>,
+}
+
+struct Scratch<L: Layout, P: Precision<L>> {
+    map: Vec<P::Coefficient>,
+    /// The location's weights, the weighted strip, and then the whitened strips.
+    vectors: Vec<P::Vector>,
+}
+
+/// Samples in the precision of a pass, and where their results go.
+struct Run<'a, V> {
+    values: &'a [V],
+    shares: &'a [V],
+    distances: &'a mut [V],
+    weights: &'a mut [V],
+}
+
+impl<L: Layout> Sweeper<L> {
+    pub fn new(order: usize) -> Self {
+        Self { sums: Vec::new(), workers: Vec::new(), order }
+    }
+
+    /// The result of the last pass that had a rule.
+    #[inline(always)]
+    pub fn sums(&mut self) -> &mut Sums<L> {
+        &mut self.sums[0]
+    }
+
+    pub fn run(&mut self, data: &mut WorkingCopy<L>, pass: Pass<L>) {
+        let (chunks, threads) = (&mut data.chunks, data.threads);
+        let order = self.order;
+        self.sums.resize_with(chunks.len(), || Sums {
+            moments: Matrix::zeros(order),
+            totals: Totals::zero(),
+        });
+        self.workers.resize_with(threads, Worker::new);
+        if threads == 1 {
+            self.workers[0].run(chunks, &mut self.sums, pass);
+        } else {
+            let each = chunks.len().div_ceil(threads);
+            (chunks.par_chunks_mut(each), self.sums.par_chunks_mut(each), &mut self.workers)
+                .into_par_iter()
+                .for_each(|(chunks, sums, worker)| worker.run(chunks, sums, pass));
+        }
+        if let [total, partials @ ..] = &mut self.sums[..]
+            && !partials.is_empty()
+        {
+            // In a fixed order, so that the thread count changes no bit.
+            vectorized!(L, {
+                for partial in partials {
+                    total.totals.add(partial.totals);
+                    for (total, &part) in
+                        total.moments.vectors_mut().iter_mut().zip(partial.moments.vectors())
+                    {
+                        *total = *total + part;
+                    }
+                }
+            })
+        }
+    }
+}
+
+impl<L: Layout> Worker<L> {
+    fn new() -> Self {
+        Self { double: Scratch::new(), single: Scratch::new(), narrowed: Vec::new() }
+    }
+
+    fn run(&mut self, chunks: &mut [Chunk<L>], sums: &mut [Sums<L>], pass: Pass<L>) {
+        // A tile needs its accumulators and its operands in registers.
+        if const { L::Isa::REGISTER_COUNT >= 32 } {
+            self.run_in_strips::<4>(chunks, sums, pass);
+        } else {
+            self.run_in_strips::<3>(chunks, sums, pass);
+        }
+    }
+
+    fn run_in_strips<const R: usize>(
+        &mut self,
+        chunks: &mut [Chunk<L>],
+        sums: &mut [Sums<L>],
+        pass: Pass<L>,
+    ) {
+        vectorized!(L, {
+            if pass.narrow {
+                self.single.prepare::<R>(pass.map);
+            } else {
+                self.double.prepare::<R>(pass.map);
+            }
+            for sums in &mut *sums {
+                sums.moments.clear();
+                sums.totals = Totals::zero();
+            }
+        });
+        let order = pass.map.order();
+        for (chunk, sums) in chunks.iter_mut().zip(sums) {
+            if !pass.narrow {
+                let Chunk { values, shares, distances, weights, .. } = chunk;
+                self.double.run::<R>(Run { values, shares, distances, weights }, pass, sums);
+                continue;
+            }
+            self.narrowed.resize((order + 3) * DEPTH, Lanes::zero());
+            let (distances, rest) = self.narrowed.split_at_mut(DEPTH);
+            let (weights, rest) = rest.split_at_mut(DEPTH);
+            let (spare_shares, spare_values) = rest.split_at_mut(DEPTH);
+            let vectors = chunk.shares.len();
+            for first in (0..vectors.div_ceil(2)).step_by(DEPTH) {
+                let depth = DEPTH.min(vectors.div_ceil(2) - first);
+                let (values, shares) = if chunk.narrow_shares.is_empty() {
+                    let end = vectors.min(2 * (first + DEPTH));
+                    narrow_rows::<L>(
+                        &chunk.values[2 * first * order..end * order],
+                        order,
+                        spare_values,
+                    );
+                    narrow_rows::<L>(&chunk.shares[2 * first..end], 1, spare_shares);
+                    (&*spare_values, &*spare_shares)
+                } else {
+                    (&chunk.narrow_values[first * order..], &chunk.narrow_shares[first..])
+                };
+                let (distances, weights) = (&mut distances[..depth], &mut weights[..depth]);
+                self.single.run::<R>(Run { values, shares, distances, weights }, pass, sums);
+            }
+        }
+    }
+}
+
+impl<L: Layout, P: Precision<L>> Scratch<L, P> {
+    fn new() -> Self {
+        Self { map: Vec::new(), vectors: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn prepare<const R: usize>(&mut self, map: &Matrix<L>) {
+        if self.map.is_empty() {
+            let columns: usize =
+                tiles::strips(map.order(), R).map(|(first, height)| 1 + first + height).sum();
+            self.map = vec![Lanes::zero(); columns * R];
+            self.vectors = vec![Lanes::zero(); DEPTH * (1 + R + map.order().next_multiple_of(R))];
+        }
+        tiles::pack::<L, P, R>(map, self.map.as_chunks_mut().0);
+    }
+
+    fn run<const R: usize>(&mut self, run: Run<P::Vector>, pass: Pass<L>, sums: &mut Sums<L>) {
+        match pass.map.order() % R {
+            1 => self.run_with_head::<R, 1>(run, pass, sums),
+            2 => self.run_with_head::<R, 2>(run, pass, sums),
+            3 => self.run_with_head::<R, 3>(run, pass, sums),
+            _ => self.run_with_head::<R, R>(run, pass, sums),
+        }
+    }
+
+    fn run_with_head<const R: usize, const HEAD: usize>(
+        &mut self,
+        run: Run<P::Vector>,
+        pass: Pass<L>,
+        sums: &mut Sums<L>,
+    ) {
+        let order = pass.map.order();
+        let map = self.map.as_chunks::<R>().0;
+        let (location_weights, strips) = self.vectors.split_at_mut(DEPTH);
+        let strips = strips.as_chunks_mut::<R>().0.as_chunks_mut::<DEPTH>().0;
+        let (weighted, whitened) = strips.split_first_mut().expect("prepared with a spare strip");
+        let outputs = run.distances.chunks_mut(DEPTH).zip(run.weights.chunks_mut(DEPTH));
+        for (block, (distances, weights)) in outputs.enumerate() {
+            let values = &run.values[block * DEPTH * order..];
+            vectorized!(L, tiles::whiten::<L, P, R, HEAD>(order, map, values, whitened, distances));
+            let Some(rule) = pass.rule else { continue };
+            let shares = &run.shares[block * DEPTH..];
+            weigh::<L, P>(
+                rule,
+                pass.located,
+                [distances, shares],
+                [weights, location_weights],
+                &mut sums.totals,
+            );
+            let located = pass.located.then_some(&location_weights[..weights.len()]);
+            vectorized!(
+                L,
+                tiles::accumulate::<L, P, R, HEAD>(
+                    whitened,
+                    weights,
+                    located,
+                    weighted,
+                    &mut sums.moments
+                )
+            );
+        }
+    }
+}
+
+/// Apart from the tiles, so that the rules are compiled once for all their sizes.
+fn weigh<L: Layout, P: Precision<L>>(
+    rule: &Rule<L::Entry>,
+    located: bool,
+    [distances, shares]: [&[P::Vector]; 2],
+    [weights, location_weights]: [&mut [P::Vector]; 2],
+    totals: &mut Totals<L::Entry>,
+) {
+    vectorized!(
+        L,
+        totals.add(rule.weigh::<L, P>(located, distances, shares, weights, location_weights))
+    )
+}

@@ -1,0 +1,153 @@
+//! The result of fitting one problem.
+
+use bytemuck::cast_slice_mut;
+use ces_models::Scalar;
+use faer::MatRef;
+
+use crate::engine::Output;
+use crate::{Ellipsoid, Samples, TylerScale};
+
+/// An estimate, with what it made of each sample.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fit<T> {
+    pub(crate) ellipsoid: Ellipsoid<T>,
+    squared_distances: Vec<f64>,
+    weights: Vec<f64>,
+    summary: Summary,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Summary {
+    pub iterations: usize,
+    pub residual: f64,
+    pub samples_used: usize,
+    pub zero_samples: usize,
+    pub nu: Option<f64>,
+    pub shrinkage: f64,
+}
+
+impl<T: Scalar> Fit<T> {
+    /// The location and scatter, which score new samples and can be saved.
+    pub fn ellipsoid(&self) -> &Ellipsoid<T> {
+        &self.ellipsoid
+    }
+
+    /// See [`Ellipsoid::location`].
+    pub fn location(&self) -> &[T] {
+        self.ellipsoid.location()
+    }
+
+    /// See [`Ellipsoid::scatter`].
+    pub fn scatter(&self) -> MatRef<'_, T> {
+        self.ellipsoid.scatter()
+    }
+
+    /// See [`Ellipsoid::rank`].
+    pub fn rank(&self) -> usize {
+        self.ellipsoid.rank()
+    }
+
+    /// Each sample's squared distance, also if it was left out. One that holds a NaN gets NaN.
+    pub fn squared_distances(&self) -> &[f64] {
+        &self.squared_distances
+    }
+
+    /// Each sample's weight w. Without shrinkage or structure, the scatter is the sum of
+    /// w·(z − μ)(z − μ)ᴴ divided by [`Self::samples_used`].
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// The number of sweeps over the data.
+    pub fn iterations(&self) -> usize {
+        self.summary.iterations
+    }
+
+    /// How far the estimate is from solving its equations: ‖L⁻¹·F·L⁻ᴴ − I‖/√m, where M = L·Lᴴ and
+    /// F is the weighted mean of the samples' products, combined with the whitened step that an
+    /// estimated location would still take. It is zero for MCD, which has no such equation.
+    pub fn residual(&self) -> f64 {
+        self.summary.residual
+    }
+
+    /// The number of samples that took part.
+    pub fn samples_used(&self) -> usize {
+        self.summary.samples_used
+    }
+
+    /// The number of samples that Tyler's estimator left out for being exactly at the known
+    /// location, where they have no direction.
+    pub fn zero_samples(&self) -> usize {
+        self.summary.zero_samples
+    }
+
+    /// Student's degrees of freedom, given or estimated. Infinity is the Gaussian limit.
+    pub fn nu(&self) -> Option<f64> {
+        self.summary.nu
+    }
+
+    /// The amount of shrinkage, given or chosen, or zero.
+    pub fn shrinkage(&self) -> f64 {
+        self.summary.shrinkage
+    }
+
+    pub(crate) fn empty() -> Self {
+        Self {
+            ellipsoid: Ellipsoid::empty(),
+            squared_distances: Vec::new(),
+            weights: Vec::new(),
+            summary: Summary::default(),
+        }
+    }
+
+    /// Makes room for a fit of full rank.
+    pub(crate) fn output(&mut self, samples: usize, dim: usize) -> Output<'_> {
+        let Ellipsoid { location, scatter, whitener, normals, ln_det } = &mut self.ellipsoid;
+        location.resize(dim, T::default());
+        scatter.resize(dim * dim, T::default());
+        whitener.resize(dim * dim, T::default());
+        normals.clear();
+        *ln_det = None;
+        self.squared_distances.resize(samples, 0.0);
+        self.weights.resize(samples, 0.0);
+        Output {
+            location: cast_slice_mut(location),
+            scatter: cast_slice_mut(scatter),
+            whitener: cast_slice_mut(whitener),
+            squared_distances: &mut self.squared_distances,
+            weights: &mut self.weights,
+            summary: &mut self.summary,
+        }
+    }
+
+    /// The engine never looks at samples of weight zero.
+    pub(crate) fn score_unused(&mut self, samples: &Samples<T>) {
+        let mut buffer = Vec::new();
+        for (row, _) in samples
+            .weights()
+            .unwrap_or_default()
+            .iter()
+            .enumerate()
+            .filter(|&(_, &weight)| weight == 0.0)
+        {
+            self.squared_distances[row] =
+                self.ellipsoid.squared_distance(samples.read(row..row + 1, &mut buffer));
+        }
+    }
+
+    /// Moves Tyler's scatter from the median convention to another.
+    pub(crate) fn rescale(&mut self, scale: TylerScale) {
+        let dim = self.ellipsoid.dim();
+        let factor = match scale {
+            TylerScale::Median => return,
+            TylerScale::Trace => {
+                let diagonal = self.ellipsoid.scatter.iter().step_by(dim + 1);
+                diagonal.map(|entry| entry.re() / dim as f64).sum::<f64>().recip()
+            }
+            TylerScale::Determinant => (-self.ellipsoid.ln_det() / self.rank() as f64).exp(),
+        };
+        self.ellipsoid.inflate(factor);
+        self.squared_distances.iter_mut().for_each(|distance| *distance /= factor);
+        self.weights.iter_mut().for_each(|weight| *weight *= factor);
+    }
+}

@@ -1,0 +1,251 @@
+//! The data of one problem.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ces_models::Scalar;
+use faer::MatRef;
+
+use crate::{Ellipsoid, FitError};
+
+/// Values that are read at a time from a source that is not a slice.
+const BLOCK_VALUES: usize = 1 << 14;
+
+/// K samples of m variables, one sample to a row. It borrows them.
+#[derive(Clone)]
+pub struct Samples<'a, T> {
+    pub(crate) rows: Rows<'a>,
+    scalar: PhantomData<T>,
+}
+
+/// Samples with complex numbers as pairs of real ones.
+#[derive(Clone)]
+pub(crate) struct Rows<'a> {
+    pub count: usize,
+    pub width: usize,
+    pub weights: Option<&'a [f64]>,
+    pub start: Option<Start<'a>>,
+    source: Source<'a>,
+}
+
+type Reader<'a> = dyn Fn(usize, &mut [f64]) + Send + Sync + 'a;
+
+#[derive(Clone)]
+enum Source<'a> {
+    Slice(&'a [f64]),
+    Reader(Arc<Reader<'a>>),
+}
+
+/// A location, and a lower triangular whitener row by row.
+#[derive(Clone, Copy)]
+pub(crate) struct Start<'a> {
+    pub location: &'a [f64],
+    pub whitener: &'a [f64],
+}
+
+impl<'a, T: Scalar> Samples<'a, T> {
+    /// From rows of `dim` values that follow each other.
+    ///
+    /// # Errors
+    /// If `dim` is zero, or the values are not whole rows.
+    pub fn new(values: &'a [T], dim: usize) -> Result<Self, FitError> {
+        if dim == 0 {
+            return Err(FitError::Empty);
+        }
+        if !values.len().is_multiple_of(dim) {
+            return Err(FitError::Shape(format!(
+                "{} values are not whole rows of {dim}",
+                values.len()
+            )));
+        }
+        Ok(Self::from_whole_rows(values, values.len() / dim, dim))
+    }
+
+    pub(crate) fn from_whole_rows(values: &'a [T], count: usize, dim: usize) -> Self {
+        Self::from_source(count, dim, Source::Slice(bytemuck::cast_slice(values)))
+    }
+
+    /// From a function that fills a buffer with the whole rows from a given one on. Data of another
+    /// type or layout is then converted piece by piece, without a copy of it all.
+    pub fn from_reader(
+        count: usize,
+        dim: usize,
+        read: impl Fn(usize, &mut [T]) + Send + Sync + 'a,
+    ) -> Self {
+        let reader = move |first, parts: &mut [f64]| read(first, bytemuck::cast_slice_mut(parts));
+        Self::from_source(count, dim, Source::Reader(Arc::new(reader)))
+    }
+
+    fn from_source(count: usize, dim: usize, source: Source<'a>) -> Self {
+        let width = dim * T::FIELD.parts();
+        Self {
+            rows: Rows { count, width, weights: None, start: None, source },
+            scalar: PhantomData,
+        }
+    }
+
+    /// Gives each sample a weight. Whole numbers act as repetitions, and zero leaves a sample out,
+    /// whatever it holds.
+    pub fn with_weights<'b>(self, weights: &'b [f64]) -> Samples<'b, T>
+    where
+        'a: 'b,
+    {
+        Samples { rows: Rows { weights: Some(weights), ..self.rows }, scalar: PhantomData }
+    }
+
+    /// Starts the iteration from an earlier fit, which saves sweeps if that is close. The
+    /// high-breakdown estimators have their own starts, and a nearly singular one is not used.
+    pub fn with_start<'b>(self, start: &'b Ellipsoid<T>) -> Samples<'b, T>
+    where
+        'a: 'b,
+    {
+        Samples { rows: Rows { start: start.as_start(), ..self.rows }, scalar: PhantomData }
+    }
+
+    /// The number of samples, K.
+    pub fn len(&self) -> usize {
+        self.rows.count
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of variables, m.
+    pub fn dim(&self) -> usize {
+        self.rows.width / T::FIELD.parts()
+    }
+
+    /// The samples' weights, if they have any.
+    pub fn weights(&self) -> Option<&'a [f64]> {
+        self.rows.weights
+    }
+
+    /// A range of rows, which is put into `buffer` unless the samples are a slice.
+    ///
+    /// # Panics
+    /// If the range goes past the last row.
+    pub fn read<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [T] {
+        bytemuck::cast_slice(self.rows.read(rows, buffer))
+    }
+}
+
+impl<'a, T: Scalar> From<MatRef<'a, T>> for Samples<'a, T> {
+    /// Takes a matrix of any strides.
+    fn from(matrix: MatRef<'a, T>) -> Self {
+        let dim = matrix.ncols();
+        Self::from_reader(matrix.nrows(), dim, move |first, rows| {
+            for (k, row) in rows.chunks_exact_mut(dim).enumerate() {
+                for (value, &entry) in row.iter_mut().zip(matrix.row(first + k).iter()) {
+                    *value = entry;
+                }
+            }
+        })
+    }
+}
+
+impl Rows<'_> {
+    #[inline]
+    pub fn read<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [f64] {
+        match &self.source {
+            Source::Slice(values) => &values[rows.start * self.width..rows.end * self.width],
+            Source::Reader(read) => {
+                buffer.resize(rows.len() * self.width, 0.0);
+                if !buffer.is_empty() {
+                    read(rows.start, buffer);
+                }
+                buffer
+            }
+        }
+    }
+
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// Ranges of rows that fit the cache.
+    pub fn blocks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (count, step) = (self.count, (BLOCK_VALUES / self.width).max(64));
+        (0..count).step_by(step).map(move |first| first..count.min(first + step))
+    }
+
+    /// Visits each row of positive weight, with its index.
+    #[inline]
+    pub fn for_each_used(&self, mut visit: impl FnMut(usize, &[f64])) {
+        let mut buffer = Vec::new();
+        for block in self.blocks() {
+            for (index, row) in
+                block.clone().zip(self.read(block, &mut buffer).chunks_exact(self.width))
+            {
+                if self.weight(index) > 0.0 {
+                    visit(index, row);
+                }
+            }
+        }
+    }
+
+    /// `size` evenly spread rows of positive weight, which repeat if there are fewer.
+    #[inline]
+    pub fn spread_indices(&self, size: usize) -> impl Iterator<Item = usize> {
+        let used = self
+            .weights
+            .map_or(self.count, |weights| weights.iter().filter(|&&weight| weight > 0.0).count());
+        let (mut row, mut passed) = (0, 0);
+        (0..size).map(move |slot| {
+            let rank = (2 * slot + 1) * used / (2 * size);
+            let Some(weights) = self.weights else { return rank };
+            while passed < rank || weights[row] == 0.0 {
+                passed += usize::from(weights[row] > 0.0);
+                row += 1;
+            }
+            row
+        })
+    }
+
+    /// Each variable's largest absolute deviation from `centre`, in any of its `parts`.
+    pub fn largest_deviations(&self, centre: &[f64], parts: usize) -> Vec<f64> {
+        let mut largest = vec![0.0_f64; self.width];
+        self.for_each_used(|_, row| {
+            for ((largest, value), centre) in largest.iter_mut().zip(row).zip(centre) {
+                *largest = largest.max((value - centre).abs());
+            }
+        });
+        largest.chunks(parts).map(|parts| parts.iter().copied().fold(0.0, f64::max)).collect()
+    }
+
+    /// Checks all that the engine takes for granted, given the `width` that it expects.
+    #[inline]
+    pub fn validate(&self, width: usize) -> Result<(), FitError> {
+        if self.count == 0 {
+            return Err(FitError::Empty);
+        }
+        if self.width != width || self.start.is_some_and(|start| start.location.len() != width) {
+            return Err(FitError::Shape(
+                "the samples, their start and their batch differ in the number of variables".into(),
+            ));
+        }
+        let Some(weights) = self.weights else { return Ok(()) };
+        if weights.len() != self.count {
+            return Err(FitError::Shape(format!(
+                "there are {} weights for {} samples",
+                weights.len(),
+                self.count
+            )));
+        }
+        if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight))
+        {
+            return Err(FitError::InvalidWeight { row, weight: weights[row] });
+        }
+        match weights.iter().sum::<f64>() {
+            0.0 => Err(FitError::Shape("every sample is left out or has a weight of zero".into())),
+            total if total.is_normal() => Ok(()),
+            total => Err(FitError::invalid(
+                "the weights",
+                format!("need rescaling: their sum is {total:e}"),
+            )),
+        }
+    }
+}
