@@ -1,0 +1,122 @@
+//! Shared, read-only bytes: a mapped file, or memory taken within a limit.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::{Result, Setting, fault};
+
+/// No deflate stream expands by more than this factor.
+pub(crate) const MAX_DEFLATE_RATIO: u64 = 1032;
+
+#[derive(Clone)]
+pub(crate) struct Bytes {
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    range: Range<usize>,
+}
+
+struct Floats(Vec<f64>);
+
+impl AsRef<[u8]> for Floats {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl Bytes {
+    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+    }
+
+    pub fn from_floats(values: Vec<f64>) -> Self {
+        Self::new(Floats(values))
+    }
+
+    /// Maps a file, or reads a pipe of up to `limit` bytes.
+    pub fn open(path: &Path, limit: u64) -> Result<Self> {
+        let open = || {
+            let file = File::open(path)?;
+            if file.metadata()?.is_file() {
+                // SAFETY: the map is only read, and any bytes are valid numbers. Another process
+                // that changes the file meanwhile is outside our control, as `read` documents.
+                #[allow(unsafe_code)]
+                return Ok(Self::new(unsafe { memmap2::Mmap::map(&file) }?));
+            }
+            let mut bytes = Vec::new();
+            file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+            check_limit(bytes.len() as u64, limit)?;
+            Ok(Self::new(bytes))
+        };
+        open().map_err(|error: crate::Error| error.in_file(path))
+    }
+
+    /// The `length` bytes from `start`, which a header has claimed to be there.
+    pub fn part(&self, start: usize, length: usize) -> Result<Self> {
+        let held = self.len().saturating_sub(start);
+        if start > self.len() || length > held {
+            return Err(fault!(
+                Malformed,
+                "truncated or corrupt: the header claims {length} bytes from byte {start}, \
+                 and there are {held}"
+            ));
+        }
+        let start = self.range.start + start;
+        Ok(Self { owner: self.owner.clone(), range: start..start + length })
+    }
+
+    pub fn after(&self, start: usize) -> Result<Self> {
+        self.part(start, self.len().saturating_sub(start))
+    }
+
+    /// Inflates a stream of `packed` bytes that claims to hold `claimed`.
+    pub fn inflate(mut stream: impl Read, packed: usize, claimed: u64, limit: u64) -> Result<Self> {
+        if claimed / MAX_DEFLATE_RATIO > packed as u64 {
+            return Err(fault!(
+                Malformed,
+                "corrupt: {packed} compressed bytes cannot hold the {claimed} that are claimed"
+            ));
+        }
+        check_limit(claimed, limit)?;
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(usize::try_from(claimed).unwrap_or(usize::MAX))
+            .map_err(|_| fault!(TooLarge, "there is no memory for {claimed} bytes"))?;
+        stream.by_ref().take(claimed).read_to_end(&mut bytes).map_err(corrupt_stream)?;
+        // Reaching the end is what verifies the stream's checksum.
+        if stream.read(&mut [0]).map_err(corrupt_stream)? != 0 {
+            return Err(fault!(
+                Malformed,
+                "corrupt: data inflates past its stated {claimed} bytes"
+            ));
+        }
+        Ok(Self::new(bytes))
+    }
+}
+
+pub(crate) fn corrupt_stream(error: io::Error) -> crate::Error {
+    fault!(Malformed, "truncated or corrupt compressed data ({error})")
+}
+
+pub(crate) fn check_limit(size: u64, limit: u64) -> Result<()> {
+    if size > limit {
+        return Err(fault!(TooLarge, "the data takes {size} bytes, past the limit of {limit}")
+            .with_remedy(Setting::InflateLimit));
+    }
+    Ok(())
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.range.clone()]
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}

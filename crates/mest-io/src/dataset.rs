@@ -1,0 +1,155 @@
+//! What reading takes, and what it gives.
+
+use std::path::PathBuf;
+
+use crate::{Array, MapInfo};
+
+/// What separates a text table's fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delimiter {
+    /// `,`
+    Comma,
+    /// `;`
+    Semicolon,
+    /// One tab.
+    Tab,
+    /// `|`
+    Bar,
+    /// Any run of spaces and tabs.
+    Spaces,
+}
+
+/// A text table's decimal mark. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// What to read from a file. The default works out everything that the file makes clear.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// The columns to read: names, numbers counted from 1, or ranges such as `3-10`. If empty,
+    /// all that hold a variable.
+    pub columns: Vec<String>,
+    /// A column to read into [`Dataset::aside`] and not as a variable.
+    pub aside: Option<String>,
+    /// The array to read from a MATLAB or .npz file. A structure's field is `name.field`.
+    pub variable: Option<String>,
+    /// Without `variable`, prefer the array with this many values: a scene's mask, for instance.
+    pub expected_len: Option<usize>,
+    /// The axis that holds the variables, counted from 0, if it is not the last. It is moved to the
+    /// end, so 0 transposes a table.
+    pub variable_axis: Option<usize>,
+    /// Cut a single series into rows of this many consecutive values.
+    pub block: Option<usize>,
+    /// Whether a text table's first full row holds the column names.
+    pub header: Option<bool>,
+    /// What separates a text table's fields.
+    pub delimiter: Option<Delimiter>,
+    /// A text table's decimal mark.
+    pub decimal: Option<Decimal>,
+    /// Read bare samples of this SigMF type, such as `cf32_le` or `ci16_le`.
+    pub raw: Option<String>,
+    /// How many channels bare samples interleave.
+    pub channels: usize,
+    /// The most bytes that compressed data may inflate to, or that a pipe may deliver: 4 GiB.
+    pub inflate_limit: u64,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            columns: Vec::new(),
+            aside: None,
+            variable: None,
+            expected_len: None,
+            variable_axis: None,
+            block: None,
+            header: None,
+            delimiter: None,
+            decimal: None,
+            raw: None,
+            channels: 1,
+            inflate_limit: 4 << 30,
+        }
+    }
+}
+
+/// An array, and what its file says about it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dataset {
+    /// The values, of which there is at least one. Missing ones read as NaN.
+    pub array: Array,
+    /// The column that [`ReadOptions::aside`] asked for.
+    pub aside: Option<Array>,
+    /// Each column's name, or else its number in the file, counted from 1. Empty if the columns
+    /// have no names and all are read: see [`column_name`](Self::column_name).
+    pub column_names: Vec<String>,
+    /// A table's row names or dates.
+    pub row_names: Option<RowNames>,
+    /// Where an ENVI image lies on the ground.
+    pub map_info: MapInfo,
+    /// Every file that was read, headers included: what a writer must not replace.
+    pub sources: Vec<PathBuf>,
+    /// What was left out or assumed, for a front end to show.
+    pub notices: Vec<String>,
+}
+
+impl Dataset {
+    pub(crate) fn new(array: Array) -> Self {
+        Self {
+            array,
+            aside: None,
+            column_names: Vec::new(),
+            row_names: None,
+            map_info: MapInfo::default(),
+            sources: Vec::new(),
+            notices: Vec::new(),
+        }
+    }
+
+    /// The name of the array's column `index`, or else its number in the file, counted from 1.
+    pub fn column_name(&self, index: usize) -> String {
+        self.column_names.get(index).cloned().unwrap_or_else(|| (index + 1).to_string())
+    }
+}
+
+/// One label for each row of a table.
+#[derive(Clone, Debug, Default)]
+pub struct RowNames {
+    pub(crate) title: String,
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl RowNames {
+    /// The name of the column that held them, which may be empty.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The label of a row, counted from 0.
+    pub fn get(&self, row: usize) -> Option<&str> {
+        let end = *self.ends.get(row)?;
+        Some(&self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+    }
+
+    /// The labels in order.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..).map_while(|row| self.get(row))
+    }
+
+    pub(crate) fn push(&mut self, label: &str) {
+        self.text.push_str(label);
+        self.ends.push(self.text.len());
+    }
+
+    pub(crate) fn append(&mut self, later: &Self) {
+        self.ends.extend(later.ends.iter().map(|end| end + self.text.len()));
+        self.text.push_str(&later.text);
+    }
+}

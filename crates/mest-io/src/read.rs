@@ -1,0 +1,150 @@
+//! Recognising a file's format, and applying the options that all formats share.
+
+use std::path::Path;
+
+use crate::bytes::Bytes;
+use crate::error::{Result, fault};
+use crate::{Dataset, ReadOptions, columns, envi, iq, matlab, numpy, table};
+
+/// Reads a file of any supported format.
+///
+/// Uncompressed binary data is memory-mapped, so the file must not change while the array lives.
+pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Dataset> {
+    let path = path.as_ref();
+    let mut dataset = read_file(path, options).map_err(|error| error.in_file(path))?;
+    dataset.sources.push(path.into());
+    Ok(dataset)
+}
+
+/// Reads a text table, a .npy, .npz or MATLAB file, or bare samples from memory.
+pub fn read_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Dataset> {
+    read_contents(&Bytes::new(bytes), "", options)
+}
+
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn read_file(path: &Path, options: &ReadOptions) -> Result<Dataset> {
+    let extension = extension(path);
+    let bytes = Bytes::open(path, options.inflate_limit)?;
+    if options.raw.is_some() {
+        return read_contents(&bytes, &extension, options);
+    }
+    let dataset = match extension.as_str() {
+        "hdr" => envi::read(path, &envi::find_data(path)?, options)?,
+        "sigmf-meta" | "sigmf-data" => iq::read_recording(path, options)?,
+        "sigmf" => iq::read_archive(&bytes)?,
+        "csv" | "tsv" | "txt" | "npy" | "npz" | "mat" => {
+            return read_contents(&bytes, &extension, options);
+        }
+        _ => match envi::find_header(path) {
+            Some(header) => envi::read(&header, path, options)?,
+            None => return read_contents(&bytes, &extension, options),
+        },
+    };
+    refuse_variable(options)?;
+    arrange(dataset, options)
+}
+
+fn read_contents(bytes: &Bytes, extension: &str, options: &ReadOptions) -> Result<Dataset> {
+    if bytes.is_empty() {
+        return Err(fault!(Malformed, "the file is empty"));
+    }
+    let dataset = if let Some(name) = options.raw.as_deref().or(iq::type_of_extension(extension)) {
+        iq::read_raw(bytes, name, options.channels)?
+    } else if bytes.starts_with(numpy::MAGIC) || extension == "npy" {
+        Dataset::new(numpy::read_npy(bytes)?)
+    } else if bytes.starts_with(b"PK\x03\x04") || extension == "npz" {
+        return arrange(numpy::read_npz(bytes, options)?, options);
+    } else if matlab::has_header(bytes) || extension == "mat" {
+        return arrange(matlab::read(bytes, options)?, options);
+    } else {
+        refuse_variable(options)?;
+        return read_table(bytes, options);
+    };
+    refuse_variable(options)?;
+    arrange(dataset, options)
+}
+
+fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
+    let (columns, aside) = (Vec::new(), None);
+    let unselected = ReadOptions { columns, aside, ..options.clone() };
+    if options.variable_axis == Some(0) {
+        arrange(table::read(bytes, &unselected)?, options)
+    } else {
+        // A table selects while it parses, since its other columns need not hold numbers.
+        let table = table::read(bytes, options)?;
+        arrange(table, &unselected)
+    }
+}
+
+fn refuse_variable(options: &ReadOptions) -> Result<()> {
+    match &options.variable {
+        Some(name) => Err(fault!(
+            Options,
+            "there is no variable {name:?}: only MATLAB and .npz files hold named arrays"
+        )),
+        None => Ok(()),
+    }
+}
+
+fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
+    let shape = dataset.array.shape();
+    if dataset.array.is_empty() {
+        return Err(fault!(Unsupported, "the array is empty: its shape is {shape:?}"));
+    }
+    match options.variable_axis {
+        Some(axis) if axis >= shape.len() => {
+            return Err(fault!(Options, "the shape {shape:?} has no axis {axis}, counting from 0"));
+        }
+        Some(axis) if axis + 1 < shape.len() => {
+            let labels = dataset.row_names.take().unwrap_or_default();
+            dataset.column_names = labels.iter().map(str::to_owned).collect();
+            dataset.map_info = envi::MapInfo::default();
+            dataset.array = dataset.array.with_last_axis(axis);
+        }
+        _ => {}
+    }
+    select(&mut dataset, options)?;
+    if let Some(length) = options.block {
+        let total = dataset.array.len();
+        dataset.array = dataset.array.into_blocks(length)?;
+        if !total.is_multiple_of(length) {
+            dataset.notices.push(format!("left out the last {} values", total % length));
+        }
+        if dataset.aside.is_some() {
+            return Err(fault!(Options, "another column cannot follow a series into blocks"));
+        }
+        (dataset.column_names, dataset.row_names) = (Vec::new(), None);
+    }
+    Ok(dataset)
+}
+
+fn select(dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
+    if options.columns.is_empty() && options.aside.is_none() {
+        return Ok(());
+    }
+    let (names, count) = (&dataset.column_names, dataset.array.columns());
+    let mut kept = columns::resolve(&options.columns, names, count)?;
+    if kept.is_empty() {
+        kept.extend(0..count);
+    }
+    if let Some(aside) = &options.aside {
+        let aside = columns::resolve_one(aside, names, count)?;
+        dataset.aside = Some(dataset.array.select_columns(&[aside]));
+        kept.retain(|&column| column != aside);
+        if kept.is_empty() {
+            return Err(fault!(Options, "no column is left beside {}", dataset.column_name(aside)));
+        }
+    }
+    dataset.keep_columns(&kept);
+    Ok(())
+}
+
+impl Dataset {
+    pub(crate) fn keep_columns(&mut self, kept: &[usize]) {
+        self.column_names = kept.iter().map(|&column| self.column_name(column)).collect();
+        self.array = self.array.select_columns(kept);
+    }
+}

@@ -1,0 +1,132 @@
+//! What one field holds.
+
+use num_complex::Complex64;
+
+use crate::Decimal;
+
+pub(super) const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"];
+
+const MISSING: [&str; 12] =
+    ["na", "n/a", "n.a.", "<na>", "#na", "null", "none", "missing", "-", "--", ".", "?"];
+
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Content {
+    Real(f64),
+    Complex(Complex64),
+    Missing,
+    Text,
+}
+
+impl Content {
+    /// Without a known decimal mark, a point is one and a comma makes text.
+    #[inline]
+    pub fn parse(field: &str, decimal: Option<Decimal>) -> Self {
+        if decimal != Some(Decimal::Comma)
+            && let Ok(value) = fast_float2::parse::<f64, _>(field)
+        {
+            return if value.is_nan() { Self::Missing } else { Self::Real(value) };
+        }
+        Self::parse_unusual(field.trim(), decimal)
+    }
+
+    fn parse_unusual(field: &str, decimal: Option<Decimal>) -> Self {
+        let number = parse_real(field, decimal).map(Self::Real);
+        match number.or_else(|| parse_complex(field, decimal).map(Self::Complex)) {
+            Some(Self::Real(value)) if value.is_nan() => Self::Missing,
+            Some(Self::Complex(value)) if value.is_nan() => Self::Missing,
+            Some(number) => number,
+            None if field.is_empty() => Self::Missing,
+            None if MISSING.iter().any(|word| word.eq_ignore_ascii_case(field)) => Self::Missing,
+            None if SPREADSHEET_ERRORS.contains(&field) => Self::Missing,
+            None => Self::Text,
+        }
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Real(_) | Self::Complex(_))
+    }
+}
+
+/// Parses a real or complex number as NumPy, pandas or MATLAB writes it: `2.5`, `(1+2j)`, `1 - 2i`.
+pub fn parse_number(text: &str) -> Option<Complex64> {
+    match Content::parse(text, None) {
+        Content::Real(value) => Some(value.into()),
+        Content::Complex(value) => Some(value),
+        Content::Missing | Content::Text => None,
+    }
+}
+
+/// Reads thousands in groups of three, the typographic minus, and Fortran's `D` exponent.
+fn parse_real(field: &str, decimal: Option<Decimal>) -> Option<f64> {
+    let (mark, grouping) = match decimal {
+        Some(Decimal::Comma) => (',', '.'),
+        Some(Decimal::Point) => ('.', ','),
+        None => ('.', ' '),
+    };
+    let (mut plain, mut length) = ([0; 128], 0);
+    // The digits since the last thousands separator, while in the whole part.
+    let (mut digits, mut grouped, mut whole) = (0, false, true);
+    for c in field.chars() {
+        if c == grouping || matches!(c, ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’') {
+            let leading = (1..=3).contains(&digits) && plain[length - digits] != b'0';
+            if !whole || !(if grouped { digits == 3 } else { leading }) {
+                return None;
+            }
+            (digits, grouped) = (0, true);
+            continue;
+        }
+        if c.is_ascii_digit() {
+            digits += usize::from(whole);
+        } else if c == mark || length > 0 {
+            whole = false;
+        }
+        *plain.get_mut(length)? = match c {
+            _ if c == mark => b'.',
+            '−' => b'-',
+            'D' | 'd' if plain[..length].contains(&b'.') => b'e',
+            '.' => return None,
+            _ => u8::try_from(c).ok()?,
+        };
+        length += 1;
+    }
+    let complete = (!grouped || digits == 3) && !field.ends_with(',');
+    fast_float2::parse(&plain[..length]).ok().filter(|_| complete)
+}
+
+fn parse_complex(field: &str, decimal: Option<Decimal>) -> Option<Complex64> {
+    let bare = field.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(field);
+    let parts = bare.trim().strip_suffix(['i', 'j'])?;
+    let part = |text: &str| match fast_float2::parse(text.trim()) {
+        Ok(value) if decimal != Some(Decimal::Comma) => Some(value),
+        _ => parse_real(text.trim(), decimal),
+    };
+    let mut signs = parts.rmatch_indices(['+', '-']);
+    match signs.find(|&(at, _)| at > 0 && !parts[..at].ends_with(['e', 'E'])) {
+        Some((at, sign)) => {
+            // Older NumPy writes 1+-2j.
+            let (re, im) = (part(parts[..at].trim_end_matches('+'))?, part(&parts[at + 1..])?);
+            Some(Complex64::new(re, if sign == "-" { -im } else { im }))
+        }
+        None => Some(Complex64::new(0.0, part(parts)?)),
+    }
+}
+
+/// Whether text that is no number is a date or a time of day.
+pub(super) fn is_date(field: &str) -> bool {
+    let runs = |keep: fn(&char) -> bool| field.split(move |c| !keep(&c)).filter(|r| !r.is_empty());
+    let is_month = |word: &str| {
+        word.get(..3).is_some_and(|start| MONTHS.iter().any(|m| m.eq_ignore_ascii_case(start)))
+    };
+    let is_time_word = |word| matches!(word, "T" | "Z" | "Q" | "AM" | "PM" | "UTC");
+    let numbers = runs(char::is_ascii_digit).count();
+    let has_month = runs(char::is_ascii_alphabetic).any(is_month);
+    let punctuated = field.contains(['-', '/', ':']) || field.matches('.').count() == 2;
+    field.len() <= 40
+        && !field.contains([';', '\t', '|'])
+        && runs(char::is_ascii_alphabetic).all(|word| is_month(word) || is_time_word(word))
+        && if has_month { numbers >= 2 } else { numbers >= 2 && punctuated && !field.contains(',') }
+}

@@ -1,0 +1,144 @@
+//! Splitting text into records and fields.
+
+use memchr::{memchr, memchr2};
+
+use crate::Delimiter;
+
+impl Delimiter {
+    pub(super) fn byte(self) -> u8 {
+        match self {
+            Self::Comma => b',',
+            Self::Semicolon => b';',
+            Self::Tab => b'\t',
+            Self::Bar => b'|',
+            Self::Spaces => b' ',
+        }
+    }
+}
+
+/// Whether a line is a comment or a code fence. A spreadsheet's `#N/A` is neither.
+pub(super) fn is_comment(line: &str) -> bool {
+    match line.as_bytes() {
+        [b'#', ..] => !super::cell::SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)),
+        [b'%', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..] => true,
+        _ => false,
+    }
+}
+
+pub(super) fn line_end(text: &str, from: usize) -> usize {
+    memchr2(b'\n', b'\r', &text.as_bytes()[from..]).map_or(text.len(), |length| from + length)
+}
+
+/// The number, counted from 1, of the line that holds byte `position`.
+pub(super) fn line_number(text: &str, position: usize) -> usize {
+    let before = &text[..position];
+    1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count()
+}
+
+/// A cursor over records, which passes over blank lines and comments.
+pub(super) struct Records<'a> {
+    text: &'a str,
+    delimiter: Delimiter,
+    pub position: usize,
+    /// How many comments have been passed, and the last of them.
+    pub comments: usize,
+    pub last_comment: Option<&'a str>,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(text: &'a str, position: usize, delimiter: Delimiter) -> Self {
+        Self { text, delimiter, position, comments: 0, last_comment: None }
+    }
+
+    /// Reads the next record's fields, trimmed and without their quotes, and returns where it
+    /// starts. A doubled quote inside a field stays doubled.
+    pub fn next(&mut self, fields: &mut Vec<&'a str>) -> Option<usize> {
+        fields.clear();
+        while self.position < self.text.len() {
+            let (start, end) = (self.position, line_end(self.text, self.position));
+            let line = &self.text[start..end];
+            self.position = end + 1;
+            let content = line.trim_start();
+            if is_comment(content) {
+                (self.comments, self.last_comment) = (self.comments + 1, Some(content));
+            } else if !content.is_empty() || line.contains(|c| c == '\t' && self.is_tabbed()) {
+                self.split(start, end, fields);
+                return Some(start);
+            }
+        }
+        None
+    }
+
+    fn is_tabbed(&self) -> bool {
+        self.delimiter == Delimiter::Tab
+    }
+
+    fn split(&mut self, mut at: usize, mut end: usize, fields: &mut Vec<&'a str>) {
+        let (text, bytes) = (self.text, self.text.as_bytes());
+        let (spaced, separator) = (self.delimiter == Delimiter::Spaces, self.delimiter.byte());
+        let also = if spaced { b'\t' } else { separator };
+        loop {
+            while at < end && (bytes[at] == b' ' || (spaced && bytes[at] == b'\t')) {
+                at += 1;
+            }
+            if spaced && at >= end {
+                break;
+            }
+            let closing =
+                (at < end && bytes[at] == b'"').then(|| closing_quote(bytes, at)).flatten();
+            let from = closing.map_or(at, |closing| closing + 1);
+            if from > end {
+                end = line_end(text, from);
+            }
+            let mut stop = find_either(bytes, from, end, separator, also);
+            if spaced && closing.is_none() {
+                stop += spaced_imaginary_part(&text[stop..end]);
+            }
+            fields.push(match closing {
+                Some(closing) if text[from..stop].trim().is_empty() => text[at + 1..closing].trim(),
+                _ => text[at..stop].trim_ascii_end(),
+            });
+            if stop == end {
+                break;
+            }
+            at = stop + 1;
+        }
+        self.position = end + 1;
+    }
+}
+
+/// The first of two bytes in `from..end`, or `end`. Fields are too short for memchr to pay, so
+/// this tests eight bytes at a time.
+fn find_either(bytes: &[u8], mut from: usize, end: usize, first: u8, second: u8) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+    while let Some(&word) = bytes[from..].first_chunk().filter(|_| from < end) {
+        let word = u64::from_le_bytes(word);
+        let found = zero_bytes(word ^ (ONES * u64::from(first)))
+            | zero_bytes(word ^ (ONES * u64::from(second)));
+        if found != 0 {
+            return end.min(from + found.trailing_zeros() as usize / 8);
+        }
+        from += 8;
+    }
+    (from..end).find(|&at| bytes[at] == first || bytes[at] == second).unwrap_or(end)
+}
+
+fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
+    let mut at = opening + 1;
+    loop {
+        at += memchr(b'"', &bytes[at..])?;
+        if bytes.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// The length of the ` + 2i` with which MATLAB continues a number, or 0.
+fn spaced_imaginary_part(rest: &str) -> usize {
+    let [b'+' | b'-', b' ', ..] = rest.trim_ascii_start().as_bytes() else { return 0 };
+    let part = rest.trim_ascii_start()[1..].trim_ascii_start();
+    let length = part.find([' ', '\t']).unwrap_or(part.len());
+    if part[..length].ends_with(['i', 'j']) { rest.len() - part.len() + length } else { 0 }
+}

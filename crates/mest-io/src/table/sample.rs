@@ -1,0 +1,163 @@
+//! A table's first records, and the delimiter and decimal mark that they show.
+
+use std::collections::BTreeMap;
+
+use super::cell::{Content, is_date};
+use super::records::{Records, line_number};
+use crate::error::{Result, Setting, fault, quote};
+use crate::{Decimal, Delimiter, ReadOptions};
+
+const MAX_RECORDS: usize = 400;
+
+/// A wide table's sample stops at this many fields, once it has a few records.
+const MAX_FIELDS: usize = 20_000;
+const MIN_RECORDS: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Number,
+    Date,
+    Text,
+    Missing,
+    Empty,
+}
+
+impl Kind {
+    pub fn of(field: &str) -> Self {
+        let under = |decimal| Content::parse(field, Some(decimal));
+        match under(Decimal::Point) {
+            _ if field.is_empty() => Self::Empty,
+            Content::Missing => Self::Missing,
+            Content::Text if under(Decimal::Comma).is_number() => Self::Number,
+            Content::Text if is_date(field) => Self::Date,
+            Content::Text => Self::Text,
+            _ => Self::Number,
+        }
+    }
+}
+
+pub(super) struct Line<'a> {
+    pub start: usize,
+    /// Where the next line starts.
+    pub end: usize,
+    pub fields: Vec<&'a str>,
+    pub kinds: Vec<Kind>,
+    /// The last comment between this record and the one before.
+    pub comment: Option<&'a str>,
+}
+
+impl<'a> Line<'a> {
+    pub fn read(records: &mut Records<'a>) -> Option<Self> {
+        let mut fields = Vec::new();
+        let start = records.next(&mut fields)?;
+        let kinds = fields.iter().map(|field| Kind::of(field)).collect();
+        let comment = records.last_comment.take();
+        Some(Self { start, end: records.position, fields, kinds, comment })
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
+        self.kinds.iter().filter(|&&other| other == kind).count()
+    }
+
+    /// The number of fields without the empty ones at the end.
+    pub fn filled_width(&self) -> usize {
+        self.kinds.iter().rposition(|&kind| kind != Kind::Empty).map_or(0, |last| last + 1)
+    }
+}
+
+pub(super) struct Sample<'a> {
+    pub delimiter: Delimiter,
+    pub lines: Vec<Line<'a>>,
+    /// The number of fields in the records that hold most of the numbers.
+    pub width: usize,
+}
+
+impl<'a> Sample<'a> {
+    /// Takes the delimiter under which the text looks most like a table of numbers.
+    pub fn take(text: &'a str, options: &ReadOptions) -> Self {
+        use Delimiter::{Bar, Comma, Semicolon, Spaces, Tab};
+        if let Some(delimiter) = options.delimiter {
+            return Self::under(text, delimiter);
+        }
+        let spaced = Self::under(text, Spaces);
+        let head =
+            &text.as_bytes()[..spaced.lines.last().map_or(0, |last| last.end.min(text.len()))];
+        // Of equals the last wins, and a semicolon or a tab is there for no other reason.
+        [Comma, Bar, Semicolon, Tab]
+            .into_iter()
+            .filter(|delimiter| memchr::memchr(delimiter.byte(), head).is_some())
+            .map(|delimiter| Self::under(text, delimiter))
+            .fold(spaced, |best, next| if next.score() >= best.score() { next } else { best })
+    }
+
+    fn under(text: &'a str, delimiter: Delimiter) -> Self {
+        let mut records = Records::new(text, 0, delimiter);
+        let (mut lines, mut fields, mut numbers_by_width) = (Vec::new(), 0, BTreeMap::new());
+        while lines.len() < MAX_RECORDS
+            && (fields < MAX_FIELDS || lines.len() < MIN_RECORDS)
+            && let Some(line) = Line::read(&mut records)
+        {
+            fields += line.fields.len();
+            *numbers_by_width.entry(line.fields.len()).or_insert(0) += line.count(Kind::Number);
+            lines.push(line);
+        }
+        let most = numbers_by_width.into_iter().max_by_key(|&(_, numbers)| numbers);
+        Self { delimiter, lines, width: most.map_or(0, |(width, _)| width) }
+    }
+
+    /// The records of the usual width that hold a number.
+    pub fn rows(&self) -> impl Iterator<Item = &Line<'a>> {
+        self.lines
+            .iter()
+            .filter(|line| line.fields.len() == self.width && line.count(Kind::Number) > 0)
+    }
+
+    /// Whether there are numbers, whether a header fits them, and by how much they outweigh text.
+    fn score(&self) -> (bool, bool, isize) {
+        let Some(first) = self.rows().next() else { return (false, false, 0) };
+        let fits = |line: &Line| line.fields.len() == self.width && line.count(Kind::Text) > 1;
+        let above = self.lines.iter().take_while(|line| line.start < first.start).last();
+        let balance = |line: &Line| {
+            (line.count(Kind::Number) + line.count(Kind::Date)) as isize
+                - line.count(Kind::Text) as isize
+        };
+        (true, above.is_some_and(fits), self.rows().map(balance).sum())
+    }
+
+    /// The decimal mark that most numbers from byte `start` on need, if any needs one.
+    pub fn decimal(
+        &self,
+        text: &str,
+        start: usize,
+        notices: &mut Vec<String>,
+    ) -> Result<Option<Decimal>> {
+        let (mut points, mut commas, mut either) = (0, 0, Vec::new());
+        for line in self.rows().filter(|line| line.start >= start) {
+            for field in line.fields.iter().filter(|field| field.contains(['.', ','])) {
+                let is_number = |decimal| Content::parse(field, Some(decimal)).is_number();
+                match (is_number(Decimal::Point), is_number(Decimal::Comma)) {
+                    (true, true) => either.push((line.start, *field)),
+                    (true, false) => points += 1,
+                    (false, true) => commas += 1,
+                    (false, false) => {}
+                }
+            }
+        }
+        if points + commas > 0 {
+            return Ok(Some(if commas > points { Decimal::Comma } else { Decimal::Point }));
+        }
+        if let Some(&(position, field)) = either.iter().find(|(_, field)| field.contains(',')) {
+            return Err(fault!(
+                Ambiguous,
+                "line {}: the comma in {} could be a decimal mark or separate thousands",
+                line_number(text, position),
+                quote(field)
+            )
+            .with_remedy(Setting::Decimal));
+        }
+        if let (Some((_, field)), Delimiter::Semicolon) = (either.first(), self.delimiter) {
+            notices.push(format!("took the point in {} for a decimal mark", quote(field)));
+        }
+        Ok(None)
+    }
+}

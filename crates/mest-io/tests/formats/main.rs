@@ -1,0 +1,38 @@
+//! Tests of every reader and writer.
+
+mod containers;
+mod mutation;
+mod public_files;
+mod rasters;
+mod signals;
+mod tables;
+mod writers;
+
+use std::path::{Path, PathBuf};
+
+use mest_io::{Complex64, ReadOptions};
+
+/// A file from `make_fixtures.py`.
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/fixtures").join(name)
+}
+
+/// The values of the fixtures' cube, of shape (2, 3, 4).
+fn cube() -> Vec<f64> {
+    (0..24).map(f64::from).collect()
+}
+
+fn complex_cube() -> Vec<Complex64> {
+    cube().into_iter().map(|k| Complex64::new(k, -2.0 * k)).collect()
+}
+
+fn variable(name: &str) -> ReadOptions {
+    ReadOptions { variable: Some(name.into()), ..ReadOptions::default() }
+}
+
+fn columns(names: &[&str]) -> ReadOptions {
+    ReadOptions {
+        columns: names.iter().map(|&name| name.into()).collect(),
+        ..ReadOptions::default()
+    }
+}
