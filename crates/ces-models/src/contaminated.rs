@@ -27,6 +27,11 @@ impl<T: Scalar> Contaminated<T> {
         Ok(Self { clean, outliers, epsilon: require_probability("the outliers' share", epsilon)? })
     }
 
+    /// The number of variables, m.
+    pub fn dim(&self) -> usize {
+        self.clean.dim()
+    }
+
     /// The logarithm of the density at `sample`.
     ///
     /// # Panics

@@ -44,6 +44,11 @@ impl NoncircularNormal {
         })
     }
 
+    /// The number of variables, m.
+    pub fn dim(&self) -> usize {
+        self.parts.dim() / 2
+    }
+
     /// The logarithm of the density at `sample`.
     ///
     /// # Panics

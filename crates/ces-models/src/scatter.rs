@@ -149,6 +149,29 @@ impl<T: Scalar> Scatter<T> {
         }
     }
 
+    /// Replaces the Hermitian, row-major `matrix` A by L⁻¹AL⁻ᴴ.
+    ///
+    /// # Panics
+    /// If it is not m × m.
+    pub fn whiten_matrix(&self, matrix: &mut [T]) {
+        assert_eq!(matrix.len(), self.matrix.len(), "the matrix has another dimension");
+        if self.is_identity {
+            return;
+        }
+        // Whitening the rows multiplies by L⁻ᵀ on the right. Between conjugates, that is L⁻ᴴ.
+        let conjugate =
+            |matrix: &mut [T]| matrix.iter_mut().for_each(|entry| *entry = entry.conj());
+        conjugate(matrix);
+        self.whiten(matrix);
+        for row in 0..self.dim {
+            (0..row)
+                .for_each(|column| matrix.swap(row * self.dim + column, column * self.dim + row));
+        }
+        conjugate(matrix);
+        self.whiten(matrix);
+        conjugate(matrix);
+    }
+
     /// Replaces each sample n by Ln: the inverse of [`Scatter::whiten`].
     ///
     /// # Panics

@@ -66,3 +66,16 @@ fn extreme_scales_survive_serialisation() {
         );
     }
 }
+
+#[test]
+fn whitening_a_matrix_matches_whitening_its_samples() {
+    let scatter = Scatter::toeplitz(5, Complex64::new(0.6, 0.5)).unwrap();
+    let mut samples: Vec<_> =
+        (0..40).map(|i| Complex64::from_polar(1.0, f64::from(i * i))).collect();
+    let (mut before, mut after) = ([Complex64::ZERO; 25], [Complex64::ZERO; 25]);
+    ces_models::second_moment(&samples, &mut before);
+    scatter.whiten_matrix(&mut before);
+    scatter.whiten(&mut samples);
+    ces_models::second_moment(&samples, &mut after);
+    assert!(before.iter().zip(after).all(|(a, b)| (a - b).norm() < 1e-13));
+}

@@ -1,0 +1,84 @@
+//! Where a trial's samples come from.
+
+use ces_models::{Complex64, Contaminated, Elliptical, NoncircularNormal, Scalar};
+use rand::SeedableRng;
+
+/// The generator of a trial. Unlike `StdRng`, its output is fixed across releases.
+pub type TrialRng = rand::rngs::ChaCha8Rng;
+
+/// The random stream of one trial. With it, any trial can be drawn again on its own.
+pub fn trial_rng(seed: u64, trial: u64) -> TrialRng {
+    let mut rng = TrialRng::seed_from_u64(seed);
+    rng.set_stream(trial);
+    rng
+}
+
+/// Draws the samples of one trial, as the rows of a row-major slice.
+pub trait Sampler<T>: Sync {
+    /// The number of variables.
+    fn dim(&self) -> usize;
+
+    /// Overwrites every value of `samples`.
+    fn fill(&self, rng: &mut TrialRng, samples: &mut [T]);
+
+    /// Draws the same samples as [`Sampler::fill`] with their Gaussian cores, and says whether it
+    /// has any. By default it has none.
+    fn fill_with_cores(&self, rng: &mut TrialRng, samples: &mut [T], _cores: &mut [T]) -> bool {
+        self.fill(rng, samples);
+        false
+    }
+}
+
+impl<T: Scalar> Sampler<T> for Elliptical<T> {
+    fn dim(&self) -> usize {
+        self.dim()
+    }
+
+    fn fill(&self, rng: &mut TrialRng, samples: &mut [T]) {
+        self.fill(rng, samples);
+    }
+
+    fn fill_with_cores(&self, rng: &mut TrialRng, samples: &mut [T], cores: &mut [T]) -> bool {
+        self.fill_with_cores(rng, samples, cores);
+        true
+    }
+}
+
+impl<T: Scalar> Sampler<T> for Contaminated<T> {
+    fn dim(&self) -> usize {
+        self.dim()
+    }
+
+    fn fill(&self, rng: &mut TrialRng, samples: &mut [T]) {
+        self.fill(rng, samples);
+    }
+}
+
+impl Sampler<Complex64> for NoncircularNormal {
+    fn dim(&self) -> usize {
+        self.dim()
+    }
+
+    fn fill(&self, rng: &mut TrialRng, samples: &mut [Complex64]) {
+        self.fill(rng, samples);
+    }
+}
+
+/// A closure as a sampler.
+#[derive(Clone, Copy, Debug)]
+pub struct FnSampler<F> {
+    /// The number of variables.
+    pub dim: usize,
+    /// See [`Sampler::fill`].
+    pub fill: F,
+}
+
+impl<T, F: Fn(&mut TrialRng, &mut [T]) + Sync> Sampler<T> for FnSampler<F> {
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn fill(&self, rng: &mut TrialRng, samples: &mut [T]) {
+        (self.fill)(rng, samples);
+    }
+}
