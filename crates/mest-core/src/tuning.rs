@@ -2,8 +2,7 @@
 
 use ces_models::Field;
 use ces_models::special::{
-    beta_prime_upper_quantile, find_positive_root, gamma_lower_tail, gamma_upper_quantile,
-    gamma_upper_tail,
+    find_positive_root, gamma_lower_tail, gamma_upper_quantile, gamma_upper_tail,
 };
 
 /// The share of Gaussian samples that MCD's reweighting is meant to reject.
@@ -20,8 +19,6 @@ pub struct HighBreakdownTuning {
     pub mcd_fraction: f64,
     /// The share of the samples in the smallest starting subset.
     pub core_fraction: f64,
-    /// The Gaussian squared distance at the edge of MCD's subset.
-    pub gaussian_edge: f64,
     /// The squared distance that reweighting accepts, relative to the edge's.
     pub reweighting_reach: f64,
     /// Makes up for the Gaussian tail that reweighting cuts off.
@@ -37,10 +34,7 @@ impl HighBreakdownTuning {
         let (m, k, r) = (dim as f64, samples as f64, field.r());
         let subset = ((samples + dim).div_ceil(2)) as f64;
         let gaussian_edge = gaussian_quantile(field, dim, subset / k);
-        // A sample outside the subset is a new sample to it. The χ² quantile would reject a fifth
-        // of a small clean table.
-        let reach =
-            subset * beta_prime_upper_quantile(m / r, (subset - m + 1.0) / r, REWEIGHTING_TAIL);
+        let reach = gaussian_quantile(field, dim, 1.0 - REWEIGHTING_TAIL);
         let s_level = (1.0 - m / k) / 2.0;
         let excess = |cutoff| {
             let [_, u1, u2, u3, ..] = biweight_moments(field, dim, cutoff);
@@ -49,7 +43,6 @@ impl HighBreakdownTuning {
         Self {
             mcd_fraction: subset / k,
             core_fraction: ((k / 4.0).max(2.0 * m + 1.0).min(subset)).floor() / k,
-            gaussian_edge,
             reweighting_reach: (reach / gaussian_edge).max(1.0),
             reweighting_consistency: gamma_lower_tail(m / r, reach / r)
                 / gamma_lower_tail(m / r + 1.0, reach / r),

@@ -3,6 +3,7 @@
 //! Any combination of triangular maps stands for a positive definite scatter, so an extrapolation
 //! never leaves the domain. It can still be a poor step, which the driver then takes back.
 
+use super::course::Move;
 use super::layout::{Layout, Vector};
 use super::simd::Lanes;
 
@@ -17,13 +18,6 @@ pub struct Anderson<L: Layout> {
     steps: Vec<[Vector<L>; MEMORY]>,
     /// How many of them are valid.
     remembered: L::Entry,
-}
-
-/// Flags for what each problem does in one update. A problem with neither stays as it is.
-pub struct Moves<E> {
-    pub advance: E,
-    /// Returns to the last plain step, and forgets the rest.
-    pub retreat: E,
 }
 
 #[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
@@ -45,12 +39,6 @@ impl<L: Layout> Anderson<L> {
         self.remembered = Lanes::zero();
     }
 
-    /// Whether the next update will go past the plain step.
-    #[inline(always)]
-    pub fn extrapolates(&self, lane: usize) -> bool {
-        self.remembered.lane(lane) > 0.0
-    }
-
     /// Updates the vectors of `iterate` at `positions`, given its residual and its plain step.
     #[inline(always)]
     pub fn update(
@@ -59,10 +47,14 @@ impl<L: Layout> Anderson<L> {
         positions: &[u32],
         residual: &[Vector<L>],
         step: &[Vector<L>],
-        moves: Moves<L::Entry>,
+        moves: &[Move],
     ) {
-        let mixing = self.mixing(residual, moves.advance);
-        let (advance, retreat) = (L::spread(moves.advance), L::spread(moves.retreat));
+        let stepping = L::Entry::flags(|lane| matches!(moves[lane], Move::Advance | Move::Restart));
+        let forgetting =
+            L::Entry::flags(|lane| matches!(moves[lane], Move::Retreat | Move::Restart));
+        self.remembered = forgetting.if_positive(Lanes::zero(), self.remembered);
+        let mixing = self.mixing(residual, stepping);
+        let (advance, retreat) = (L::spread(stepping), L::spread(forgetting));
         for (&position, earlier) in positions.iter().zip(&mut self.steps) {
             let (iterate, step) = (&mut iterate[position as usize], step[position as usize]);
             let mut mixed = step;
@@ -72,7 +64,7 @@ impl<L: Layout> Anderson<L> {
             *iterate = advance.if_positive(mixed, retreat.if_positive(earlier[0], *iterate));
             remember(earlier, step, advance);
         }
-        self.remembered = moves.retreat.if_positive(Lanes::zero(), self.remembered + moves.advance);
+        self.remembered = self.remembered + stepping;
     }
 
     /// The combination of differences from earlier residuals that comes closest to `residual`.

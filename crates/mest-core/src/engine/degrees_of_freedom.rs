@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 use ces_models::special::{digamma, find_root};
 
 use super::layout::{Layout, MAX_PROBLEMS, Vector};
+use super::m_estimators::COLLAPSE_MARGIN;
 use super::simd::{Lanes, vectorized};
 use super::solver::{Goal, Solver};
 use super::{Failure, Poll};
@@ -16,8 +17,6 @@ const FIRST_GUESS: f64 = 5.0;
 const LEAST: f64 = 0.1;
 /// A larger estimate is reported as infinite: the Gaussian law.
 const GREATEST: f64 = 1000.0;
-/// ν stays this many times above the value at which the likelihood collapses.
-const COLLAPSE_MARGIN: f64 = 2.0;
 const MAX_ROUNDS: usize = 200;
 
 impl<L: Layout> Solver<L> {
@@ -34,6 +33,7 @@ impl<L: Layout> Solver<L> {
         };
         let mut profile =
             Profile::<L> { samples: Vec::new(), half_order: self.plan.order() as f64 / 2.0 };
+        let mut secants = [Secant::default(); MAX_PROBLEMS];
         for _ in 0..MAX_ROUNDS {
             self.iterate(&self.student_equations(|lane| nu[lane]), goal, poll)?;
             let mut inflation = L::Entry::flags(|_| true);
@@ -48,15 +48,14 @@ impl<L: Layout> Solver<L> {
                 let accuracy = (0.1 * *tolerance).max(1e-12);
                 let (best, size) =
                     profile.maximise(nu[lane].min(GREATEST) * unit, least[lane], accuracy);
-                // 1/(1 + ν) stays finite at the Gaussian limit, and the weights are smooth in it.
-                let change = ((1.0 + best).recip() - (1.0 + nu[lane]).recip()).abs();
+                let change = (tail_weight(best) - tail_weight(nu[lane])).abs();
                 if *tolerance <= final_tolerance && change <= (100.0 * final_tolerance).max(1e-9) {
                     goal.active.elements_mut()[lane] = 0.0;
                     continue;
                 }
                 *tolerance = (0.1 * change.min(*tolerance)).max(final_tolerance);
-                nu[lane] = best;
                 inflation.elements_mut()[lane] = size.map_or(1.0, |shift| shift / (best * unit));
+                nu[lane] = secants[lane].extrapolate(nu[lane], best).max(least[lane]);
             }
             if goal.active.elements().iter().all(|&active| active == 0.0) {
                 return ControlFlow::Continue(nu);
@@ -68,6 +67,32 @@ impl<L: Layout> Solver<L> {
             self.progress[lane].failure = Some(Failure::Unconverged);
         }
         ControlFlow::Continue(nu)
+    }
+}
+
+/// 1/(1 + ν) stays finite at the Gaussian limit, and the weights are smooth in it.
+fn tail_weight(nu: f64) -> f64 {
+    (1.0 + nu).recip()
+}
+
+/// Speeds up the rounds on small samples, where shape and ν are not yet orthogonal.
+#[derive(Clone, Copy, Default)]
+struct Secant {
+    /// The last round's tail weight, and the change that it proposed.
+    last: Option<(f64, f64)>,
+}
+
+impl Secant {
+    fn extrapolate(&mut self, nu: f64, proposed: f64) -> f64 {
+        let (current, change) = (tail_weight(nu), tail_weight(proposed) - tail_weight(nu));
+        let Some((earlier, earlier_change)) = self.last.replace((current, change)) else {
+            return proposed;
+        };
+        // A secant that points backwards means that the rounds are still gathering speed.
+        let stretch = (current - earlier) / (earlier_change - change);
+        let stretch = if stretch > 0.0 { stretch.clamp(1.0, 30.0) } else { 3.0 };
+        let next = current + change.signum() * (stretch * change.abs()).min(change.abs().max(0.1));
+        if next > tail_weight(GREATEST) { next.recip() - 1.0 } else { proposed }
     }
 }
 

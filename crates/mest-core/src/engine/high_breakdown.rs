@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use super::layout::{Layout, MAX_PROBLEMS};
 use super::matrix::Matrix;
 use super::rule::Rule;
+use super::scale::Scale;
 use super::simd::{Lanes, vectorized};
-use super::solver::Solver;
-use super::step::Scale;
+use super::solver::{Goal, Solver};
 use super::{Failure, Poll};
 use crate::tuning::HighBreakdownTuning;
 
@@ -32,8 +32,7 @@ const STARTS: [Start; 5] =
     [Start::Medians, Start::Signs(1), Start::Signs(4), Start::Core, Start::Classical];
 
 impl<L: Layout> Solver<L> {
-    /// Finds the half of the samples with the smallest covariance determinant, and leaves the
-    /// distances from it stored.
+    /// Finds the half of the samples with the smallest covariance determinant.
     pub fn solve_raw_mcd(&mut self, tunings: &Tunings, poll: Poll) -> ControlFlow<()> {
         let half = L::Entry::from_fn(|lane| tunings[lane].mcd_fraction);
         // Large samples tell their starts apart long before the last few swaps are made.
@@ -62,12 +61,12 @@ impl<L: Layout> Solver<L> {
         let fine = L::Entry::from_fn(|lane| coarse.lane(lane) / 100.0);
         let ln_det = self.concentrate(half, self.healthy(), fine, poll)?;
         self.fail_unless(L::Entry::flags(|lane| ln_det.lane(lane).is_finite()));
-        self.measure_distances();
         ControlFlow::Continue(())
     }
 
     /// Replaces the raw MCD by the covariance of all samples that it does not reject.
     pub fn reweight(&mut self, tunings: &Tunings) {
+        self.measure_distances();
         let edge =
             self.data.distance_quantile(L::Entry::from_fn(|lane| tunings[lane].mcd_fraction));
         let limit = L::Entry::from_fn(|lane| edge.lane(lane) * tunings[lane].reweighting_reach);
@@ -82,12 +81,11 @@ impl<L: Layout> Solver<L> {
 
     /// From the raw MCD to the S-estimator.
     pub fn solve_s(&mut self, tunings: &Tunings, poll: Poll) -> ControlFlow<()> {
-        let edge =
-            self.data.distance_quantile(L::Entry::from_fn(|lane| tunings[lane].mcd_fraction));
-        self.inflate(L::Entry::from_fn(|lane| edge.lane(lane) / tunings[lane].gaussian_edge));
         let rule = Rule::Biweight { cutoff: L::Entry::from_fn(|lane| tunings[lane].s_cutoff) };
         let level = Scale::Level(L::Entry::from_fn(|lane| tunings[lane].s_level));
-        self.iterate(&self.equations(rule, level), self.full_goal(), poll)
+        // A scale that lags behind can cut off so many samples that the rest are singular.
+        let goal = Goal { start_narrow: false, exact_scale: true, ..self.full_goal() };
+        self.iterate(&self.equations(rule, level), goal, poll)
     }
 
     /// From the S-estimator to a more efficient location and shape of the same determinant.
@@ -103,7 +101,8 @@ impl<L: Layout> Solver<L> {
         }
     }
 
-    fn median_map(&mut self) -> Matrix<L> {
+    /// Centres each variable on its median, and scales it by its median absolute deviation.
+    pub fn median_map(&mut self) -> Matrix<L> {
         let (order, parts) = (self.plan.order(), self.plan.field.parts());
         let mut map = Matrix::<L>::zeros(order);
         for first in (0..order).step_by(parts) {

@@ -5,15 +5,22 @@ use std::ops::ControlFlow;
 use super::Poll;
 use super::layout::Layout;
 use super::rule::Rule;
+use super::scale::Scale;
 use super::simd::Lanes;
 use super::solver::{Goal, Solver};
-use super::step::{Equations, Scale};
+use super::step::Equations;
 use crate::weight::RationalWeight;
 
 /// Below this many samples for each variable, Tyler's joint equations can have several solutions.
 const JOINT_TYLER_SAMPLES_PER_VARIABLE: usize = 3;
+/// So they can below this many samples: about one real problem in a hundred at 2 × 6.
+const JOINT_TYLER_SAMPLES: usize = 20;
 /// Student's weight with this shift has a unique joint solution whenever K > m + 1.
 const UNIQUE_SHIFT: f64 = 1.0;
+/// A ν of our choosing stays this many times above the value at which the likelihood collapses.
+pub const COLLAPSE_MARGIN: f64 = 2.0;
+/// Only keeps a sample exactly at the location from dividing by zero.
+const NO_FLOOR: f64 = 1e-18;
 
 impl<L: Layout> Solver<L> {
     /// The estimator's own tolerance, for all problems, from a cold start.
@@ -22,6 +29,7 @@ impl<L: Layout> Solver<L> {
             active: self.healthy(),
             tolerance: L::Entry::from_fn(|_| self.plan.estimator.tolerance),
             start_narrow: self.plan.starts_narrow(),
+            exact_scale: false,
         }
     }
 
@@ -70,25 +78,31 @@ impl<L: Layout> Solver<L> {
 
     pub fn solve_tyler(&mut self, poll: Poll) -> ControlFlow<()> {
         let mut equations = self.tyler_equations();
-        let few = |lane: usize| {
-            self.plan.located()
-                && self.plan.estimator.shrinkage.is_none()
-                && self.data.census[lane].effective
-                    < JOINT_TYLER_SAMPLES_PER_VARIABLE * self.plan.dim
-        };
+        let univariate = self.plan.order() == 1;
+        let unconstrained = self.plan.estimator.shrinkage.is_none();
+        let enough = JOINT_TYLER_SAMPLES.max(JOINT_TYLER_SAMPLES_PER_VARIABLE * self.plan.dim);
+        // Flags the problems whose location is found first, in a way that has one answer.
+        let apart = L::Entry::flags(|lane| {
+            univariate || (unconstrained && self.data.census[lane].effective < enough)
+        });
         if let Rule::JointTyler { floor, .. } = &mut equations.rule
-            && (0..L::PROBLEMS).any(few)
+            && apart.elements().contains(&1.0)
         {
-            *floor = L::Entry::from_fn(|lane| {
-                if few(lane) { f64::from(f32::MIN_POSITIVE).sqrt() } else { floor.lane(lane) }
-            });
-            equations.located = L::Entry::flags(|lane| !few(lane));
-            let student = self.student_equations(|_| 2.0 * UNIQUE_SHIFT / self.plan.field.r());
-            self.iterate(
-                &student,
-                Goal { active: L::Entry::flags(few), ..self.full_goal() },
-                poll,
-            )?;
+            *floor =
+                L::Entry::from_fn(
+                    |lane| if apart.lane(lane) > 0.0 { NO_FLOOR } else { floor.lane(lane) },
+                );
+            equations.located = L::Entry::flags(|lane| apart.lane(lane) == 0.0);
+            if univariate {
+                self.map = self.median_map();
+            } else {
+                let student = self.student_equations(|lane| {
+                    let safe =
+                        COLLAPSE_MARGIN * self.plan.collapsing_nu(self.data.census[lane].effective);
+                    safe.max(2.0 * UNIQUE_SHIFT / self.plan.field.r())
+                });
+                self.iterate(&student, Goal { active: apart, ..self.full_goal() }, poll)?;
+            }
         }
         self.iterate(&equations, self.full_goal(), poll)
     }

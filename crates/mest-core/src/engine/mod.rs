@@ -2,6 +2,7 @@
 
 mod anderson;
 mod constraint;
+mod course;
 mod degrees_of_freedom;
 mod group;
 mod high_breakdown;
@@ -13,6 +14,7 @@ mod plan;
 mod quantile;
 mod results;
 mod rule;
+mod scale;
 mod simd;
 mod solver;
 mod step;

@@ -73,6 +73,12 @@ impl<E: Lanes> Rule<'_, E> {
         matches!(self, Self::JointTyler { .. } | Self::Huber { .. })
     }
 
+    /// Whether the scale follows another function than ψ.
+    #[inline(always)]
+    pub fn has_level(&self) -> bool {
+        matches!(self, Self::Cut { .. } | Self::JointTyler { .. } | Self::Biweight { .. })
+    }
+
     /// Fills in the samples' weights for the scatter and, if `located`, for the location. Both
     /// include the samples' shares of the problem.
     #[inline(always)]

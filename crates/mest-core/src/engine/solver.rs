@@ -5,11 +5,13 @@
 
 use std::ops::ControlFlow;
 
-use super::anderson::{Anderson, Moves};
+use super::anderson::Anderson;
+use super::course::{Course, Move};
 use super::layout::{Layout, MAX_PROBLEMS};
 use super::matrix::{Matrix, Part};
 use super::plan::Plan;
 use super::rule::Rule;
+use super::scale::{self, Scale};
 use super::simd::{Lanes, vectorized};
 use super::step::{Equations, Stepper};
 use super::sweep::{Pass, Sweeper};
@@ -17,8 +19,6 @@ use super::working_copy::WorkingCopy;
 use super::{Failure, Poll};
 use crate::Structure;
 
-/// An extrapolation that raises the residual by more than this factor is taken back.
-const SETBACK: f64 = 2.0;
 /// The residual that `f32` can reach on a well-conditioned problem.
 const NARROW_FLOOR: f64 = 4e-7;
 const MAX_NARROW_SWEEPS: usize = 30;
@@ -63,13 +63,8 @@ pub struct Goal<E> {
     pub tolerance: E,
     /// Whether the iterate is far enough off for `f32` to be of use.
     pub start_narrow: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Move {
-    Stay,
-    Advance,
-    Retreat,
+    /// See [`Course::exact_scale`].
+    pub exact_scale: bool,
 }
 
 impl<L: Layout> Solver<L> {
@@ -177,9 +172,7 @@ impl<L: Layout> Solver<L> {
         poll: Poll,
     ) -> ControlFlow<()> {
         vectorized!(L, self.anderson.forget());
-        let mut courses =
-            [Course { previous: f64::INFINITY, extrapolated: false, moving: false, sweeps: 0 };
-                MAX_PROBLEMS];
+        let mut courses = [Course::new(goal.exact_scale); MAX_PROBLEMS];
         let courses = &mut courses[..L::PROBLEMS];
         for narrow in [true, false].into_iter().skip(usize::from(!goal.start_narrow)) {
             for (lane, course) in courses.iter_mut().enumerate() {
@@ -188,55 +181,41 @@ impl<L: Layout> Solver<L> {
             }
             while courses.iter().any(|course| course.moving) {
                 poll()?;
-                let residual = self.sweep(equations, narrow);
-                if !narrow {
-                    self.stop_converged(courses, residual, goal.tolerance);
-                    if !courses.iter().any(|course| course.moving) {
-                        break;
-                    }
-                }
-                let condition = self.plain_step();
-                let mut moves = [Move::Stay; MAX_PROBLEMS];
-                for (lane, course) in
-                    courses.iter_mut().enumerate().filter(|(_, course)| course.moving)
-                {
-                    let reading =
-                        Reading { residual: residual.lane(lane), condition: condition.lane(lane) };
-                    moves[lane] = if narrow {
-                        self.choose_narrow(lane, course, reading, goal.tolerance.lane(lane))
-                    } else {
-                        self.choose(lane, course, reading)
-                    };
-                    if moves[lane] == Move::Advance {
-                        course.previous = reading.residual;
-                    }
-                    course.extrapolated =
-                        moves[lane] == Move::Advance && self.anderson.extrapolates(lane);
-                }
-                vectorized!(L, {
-                    let moves = Moves {
-                        advance: L::Entry::flags(|lane| moves[lane] == Move::Advance),
-                        retreat: L::Entry::flags(|lane| moves[lane] == Move::Retreat),
-                    };
-                    let Stepper { next, residual, .. } = &self.stepper;
-                    self.anderson.update(
-                        self.map.vectors_mut(),
-                        &self.unknowns,
-                        residual,
-                        next.vectors(),
-                        moves,
+                if courses.iter().any(|course| course.moving && course.exact_scale) {
+                    self.settle_scale(
+                        equations,
+                        L::Entry::flags(|lane| courses[lane].moving && courses[lane].exact_scale),
                     );
-                    if self.plan.is_complex() {
-                        self.map.restore_complex_pattern();
-                    }
-                });
+                }
+                let residual = self.sweep(equations, narrow);
+                self.count_sweep(courses, residual, (!narrow).then_some(goal.tolerance));
+                if courses.iter().any(|course| course.moving) {
+                    self.update(courses, residual, narrow.then_some(goal.tolerance));
+                }
             }
         }
         self.weight_unit = self.stepper.weight_unit;
         ControlFlow::Continue(())
     }
 
-    fn stop_converged(&mut self, courses: &mut [Course], residual: L::Entry, tolerance: L::Entry) {
+    fn settle_scale(&mut self, equations: &Equations<L::Entry>, wanted: L::Entry) {
+        let target = match equations.scale {
+            Scale::MeanPsi => L::Entry::from_fn(|_| self.plan.dim as f64),
+            Scale::Level(level) => level,
+            _ => return,
+        };
+        self.measure_distances();
+        self.inflate(scale::solve(&self.data, &equations.rule, target, wanted));
+    }
+
+    /// Stops the problems within the `tolerance`, which only a sweep in `f64` is held to.
+    #[inline]
+    fn count_sweep(
+        &mut self,
+        courses: &mut [Course],
+        residual: L::Entry,
+        tolerance: Option<L::Entry>,
+    ) {
         let rounding = self
             .stepper
             .constraint
@@ -247,19 +226,55 @@ impl<L: Layout> Solver<L> {
             progress.iterations += 1;
             progress.residual = residual.lane(lane);
             course.sweeps += 1;
-            course.moving = progress.residual.is_nan()
-                || progress.residual > tolerance.lane(lane).max(rounding.lane(lane));
+            course.moving = !tolerance.is_some_and(|tolerance| {
+                progress.residual <= tolerance.lane(lane).max(rounding.lane(lane))
+            });
         }
     }
 
-    fn choose(&mut self, lane: usize, course: &mut Course, reading: Reading) -> Move {
-        let sound = reading.is_sound(self.condition_limit.lane(lane));
-        let failure = if !sound && !course.extrapolated {
+    /// Moves each problem on from the last sweep. If that was in `f32`, the problem's
+    /// `narrow_tolerance` is given.
+    fn update(
+        &mut self,
+        courses: &mut [Course],
+        residual: L::Entry,
+        narrow_tolerance: Option<L::Entry>,
+    ) {
+        let condition = self.plain_step();
+        let mut moves = [Move::Stay; MAX_PROBLEMS];
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.moving) {
+            let (residual, condition) = (residual.lane(lane), condition.lane(lane));
+            let sound = residual.is_finite() && condition < self.condition_limit.lane(lane);
+            moves[lane] = match narrow_tolerance {
+                Some(tolerance) => {
+                    self.choose_narrow(course, residual, condition, sound, tolerance.lane(lane))
+                }
+                None => self.choose(lane, course, residual, sound),
+            };
+        }
+        vectorized!(L, {
+            let Stepper { next, residual, .. } = &self.stepper;
+            self.anderson.update(
+                self.map.vectors_mut(),
+                &self.unknowns,
+                residual,
+                next.vectors(),
+                &moves,
+            );
+            if self.plan.is_complex() {
+                self.map.restore_complex_pattern();
+            }
+        });
+    }
+
+    #[inline]
+    fn choose(&mut self, lane: usize, course: &mut Course, residual: f64, sound: bool) -> Move {
+        let failure = if !sound && !course.is_extrapolated() {
             Failure::Degenerate
         } else if course.sweeps >= self.plan.estimator.max_iterations {
             Failure::Unconverged
         } else {
-            return course.judge(reading, sound);
+            return course.choose(residual, sound);
         };
         self.progress[lane].failure = Some(failure);
         course.moving = false;
@@ -267,64 +282,27 @@ impl<L: Layout> Solver<L> {
     }
 
     /// Nothing fails in `f32`: a problem that it can take no further waits for `f64`.
+    #[inline]
     fn choose_narrow(
-        &mut self,
-        lane: usize,
+        &self,
         course: &mut Course,
-        reading: Reading,
+        residual: f64,
+        condition: f64,
+        sound: bool,
         tolerance: f64,
     ) -> Move {
-        self.progress[lane].iterations += 1;
-        course.sweeps += 1;
-        let sound = reading.is_sound(NARROW_CONDITION_LIMIT.min(self.condition_limit.lane(lane)));
-        let rate = if course.previous.is_finite() {
-            (reading.residual / course.previous).min(1.0)
-        } else {
-            1.0
-        };
-        let floor = NARROW_FLOOR * (reading.condition / self.plan.order() as f64).sqrt().max(1.0);
-        let stalled = rate == 1.0 && reading.residual < 100.0 * floor;
-        let budget = MAX_NARROW_SWEEPS.min(self.plan.estimator.max_iterations - 1);
-        course.moving = sound
-            && !stalled
-            && reading.residual * rate > floor.max(tolerance)
-            && course.sweeps < budget;
-        course.judge(reading, sound)
-    }
-}
-
-/// What a sweep says about one problem.
-#[derive(Clone, Copy)]
-struct Reading {
-    residual: f64,
-    /// Of the plain step.
-    condition: f64,
-}
-
-impl Reading {
-    fn is_sound(self, condition_limit: f64) -> bool {
-        self.residual.is_finite() && self.condition < condition_limit
-    }
-}
-
-/// One problem's course through an iteration.
-#[derive(Clone, Copy)]
-struct Course {
-    /// The residual of the last iterate that was kept.
-    previous: f64,
-    extrapolated: bool,
-    moving: bool,
-    sweeps: usize,
-}
-
-impl Course {
-    fn judge(&self, reading: Reading, sound: bool) -> Move {
-        if self.extrapolated && (!sound || reading.residual > SETBACK * self.previous) {
-            Move::Retreat
-        } else if sound {
-            Move::Advance
-        } else {
-            Move::Stay
+        let floor = NARROW_FLOOR * (condition / self.plan.order() as f64).sqrt().max(1.0);
+        let sound = sound && condition < NARROW_CONDITION_LIMIT;
+        if sound && course.sweeps == 1 && residual < floor {
+            // A start this good would only pick up rounding noise.
+            course.moving = false;
+            return Move::Stay;
         }
+        let rate = if course.sweeps > 1 { (residual / course.previous).min(1.0) } else { 1.0 };
+        let stalled = course.sweeps > 1 && rate == 1.0 && residual < 100.0 * floor;
+        let budget = MAX_NARROW_SWEEPS.min(self.plan.estimator.max_iterations - 1);
+        course.moving =
+            sound && !stalled && residual * rate > floor.max(tolerance) && course.sweeps < budget;
+        course.choose(residual, sound)
     }
 }

@@ -5,14 +5,10 @@ use super::layout::{Layout, Vector};
 use super::matrix::{Matrix, Part};
 use super::plan::Plan;
 use super::rule::Rule;
+use super::scale::{self, Scale};
 use super::simd::{Lanes, vectorized};
 use super::sweep::Sums;
 use super::working_copy::WorkingCopy;
-
-/// The scale step goes at most this factor beyond the plain one.
-const MAX_SCALE_STEP: f64 = 10.0;
-/// Below this, the scale equation's slope says nothing about the distance to its root.
-const MIN_ELASTICITY: f64 = 1e-4;
 
 /// A set of estimating equations.
 #[derive(Clone, Copy)]
@@ -21,21 +17,6 @@ pub struct Equations<'a, E> {
     pub scale: Scale<E>,
     /// Flags the problems whose location is an unknown.
     pub located: E,
-}
-
-/// The equation that fixes the scatter's size. Its shape always follows the weighted moments.
-#[derive(Clone, Copy)]
-pub enum Scale<E> {
-    /// None: every multiple is a solution.
-    Free,
-    /// The scatter is the weighted mean of the products.
-    WeightedMean,
-    /// mean ψ(t) = m, as Eq. (8) implies.
-    MeanPsi,
-    /// The rule's level has this mean.
-    Level(E),
-    /// The whitening map keeps this log-determinant.
-    LnDet(E),
 }
 
 pub struct Stepper<L: Layout> {
@@ -118,14 +99,7 @@ impl<L: Layout> Stepper<L> {
                     ((map.ln_det() - ln_det) * (inverse_order + inverse_order), one)
                 }
             };
-            // Solves the scale equation as if its mean were a·s/(s + b): exact for the sample
-            // covariance, and for Student's weight on equal distances. A redescending weight can
-            // have a negative slope, and then takes the plain step.
-            let elasticity =
-                elasticity.if_less(zero, one, elasticity.max(L::Entry::splat(MIN_ELASTICITY)));
-            let (plain, reach) =
-                ((one + gap).max(L::Entry::splat(f64::EPSILON)), L::Entry::splat(MAX_SCALE_STEP));
-            let factor = (one + gap / elasticity).max(plain / reach).min(plain * reach);
+            let factor = scale::step(gap, elasticity);
             self.weight_unit = size;
 
             let inverse_size = match &mut self.constraint {

@@ -229,7 +229,7 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
 }
 
 /// Apart from the tiles, so that the rules are compiled once for all their sizes.
-fn weigh<L: Layout, P: Precision<L>>(
+pub fn weigh<L: Layout, P: Precision<L>>(
     rule: &Rule<L::Entry>,
     located: bool,
     [distances, shares]: [&[P::Vector]; 2],

@@ -1,0 +1,24 @@
+//! The estimators against a naive implementation, published results and their own invariances.
+
+/// Runs a test that is generic over the scalar for real and for complex data.
+macro_rules! in_both_fields {
+    ($($test:ident),* $(,)?) => {
+        mod real {
+            $(#[test] fn $test() { super::$test::<f64>(); })*
+        }
+        mod complex {
+            $(#[test] fn $test() { super::$test::<mest_core::Complex64>(); })*
+        }
+    };
+}
+
+mod bad_input;
+mod batches;
+mod constraints;
+mod data;
+mod equations;
+mod high_breakdown;
+mod invariance;
+mod naive;
+mod published;
+mod untidy_data;

@@ -1,0 +1,153 @@
+//! Singular, ill-conditioned and dirty data gives the right fit.
+
+use mest_core::{Control, Estimator, FillReason, Samples, Scalar, Screened};
+
+use crate::data::{all_estimators, fit, fit_gap, heavy, largest_gap, m_estimators, white};
+
+in_both_fields!(
+    a_dependent_column_changes_no_distance,
+    rounding_to_f32_does_not_hide_a_subspace,
+    poor_conditioning_is_not_rank_deficiency,
+    huge_outliers_cost_no_digits,
+    fill_values_and_missing_rows_are_left_out,
+    ordinary_repeats_stay,
+);
+
+fn to_single<T: Scalar>(value: T) -> T {
+    T::from_parts(f64::from(value.re() as f32), f64::from(value.im() as f32))
+}
+
+fn a_dependent_column_changes_no_distance<T: Scalar>() {
+    let values = heavy::<T>(150, 3, 1);
+    let extras: [&dyn Fn(&[T]) -> T; 2] =
+        [&|_| T::default(), &|row| row[0] * 1e6 - row[2] * T::from_parts(2e6, 1e6)];
+    for extra in extras {
+        let widened: Vec<T> =
+            values.chunks(3).flat_map(|row| [row[0], extra(row), row[1], row[2]]).collect();
+        for estimator in m_estimators() {
+            let (plain, singular) = (fit(&estimator, &values, 3), fit(&estimator, &widened, 4));
+            assert_eq!(singular.rank(), 3);
+            assert!(
+                largest_gap(plain.squared_distances(), singular.squared_distances()) < 1e-6,
+                "{estimator:?}"
+            );
+            assert!((singular.scatter()[(3, 0)] - plain.scatter()[(2, 0)]).norm_sqr() < 1e-12);
+            assert!((singular.location()[2] - plain.location()[1]).norm_sqr() < 1e-12);
+
+            let mut new = widened[..8].to_vec();
+            new[5] += T::from(100.0);
+            let distances =
+                singular.ellipsoid().squared_distances(&Samples::new(&new, 4).unwrap()).unwrap();
+            assert!((distances[0] / plain.squared_distances()[0] - 1.0).abs() < 1e-6);
+            assert_eq!(distances[1], f64::INFINITY);
+        }
+    }
+}
+
+fn rounding_to_f32_does_not_hide_a_subspace<T: Scalar>() {
+    let reference = |row: &[T]| -> Vec<T> {
+        let mean = to_single(row.iter().map(|&value| to_single(value * 1e-5)).sum::<T>() / 16.0);
+        row.iter().map(|&value| to_single(to_single(value * 1e-5) - mean)).collect()
+    };
+    let values: Vec<T> = heavy::<T>(400, 16, 2).chunks(16).flat_map(reference).collect();
+    for estimator in all_estimators() {
+        let fit = fit(&estimator, &values[..300 * 16], 16);
+        assert_eq!(fit.rank(), 15, "{estimator:?}");
+        let unseen = fit
+            .ellipsoid()
+            .squared_distances(&Samples::new(&values[300 * 16..], 16).unwrap())
+            .unwrap();
+        assert!(unseen.iter().all(|distance| distance.is_finite()));
+    }
+}
+
+fn poor_conditioning_is_not_rank_deficiency<T: Scalar>() {
+    let values = white::<T>(500, 6, 3);
+    for (smallest, single, allowed) in
+        [(1e-6_f64, false, 1e-6), (1e-9, false, 1e-4), (1e-4, true, 1e-2)]
+    {
+        // Shrinks the axes geometrically, and mixes them by a Householder reflection.
+        let distort = |row: &[T]| -> Vec<T> {
+            let shrunk: Vec<T> = (0..6).map(|j| row[j] * smallest.powf(j as f64 / 5.0)).collect();
+            let along = shrunk.iter().copied().sum::<T>() / 3.0;
+            shrunk
+                .iter()
+                .map(|&value| if single { to_single(value - along) } else { value - along })
+                .collect()
+        };
+        let distorted: Vec<T> = values.chunks(6).flat_map(distort).collect();
+        for estimator in m_estimators() {
+            let fitted = fit(&estimator, &distorted, 6);
+            assert_eq!(fitted.rank(), 6);
+            let gap = largest_gap(
+                fitted.squared_distances(),
+                fit(&estimator, &values, 6).squared_distances(),
+            );
+            assert!(gap < allowed, "{estimator:?} at {smallest:e}: {gap:e}");
+        }
+    }
+}
+
+fn huge_outliers_cost_no_digits<T: Scalar>() {
+    let with_outliers = |size: f64| {
+        let mut values = heavy::<T>(300, 4, 4);
+        values.chunks_mut(4).step_by(20).flatten().for_each(|value| *value *= size);
+        values
+    };
+    for estimator in [
+        Estimator::tyler(),
+        Estimator::huber(0.9),
+        Estimator::student(3.0),
+        Estimator::mcd(),
+        Estimator::mm(),
+    ] {
+        let gap = fit_gap(
+            &fit(&estimator, &with_outliers(1e10), 4),
+            &fit(&estimator, &with_outliers(1e100), 4),
+        );
+        assert!(gap < 1e-7, "{estimator:?}: {gap:e}");
+    }
+}
+
+fn screened<T: Scalar>(estimator: &Estimator, values: &[T], dim: usize) -> Screened<T> {
+    estimator.fit_screened(&Samples::new(values, dim).unwrap(), &Control::default()).unwrap()
+}
+
+fn fill_values_and_missing_rows_are_left_out<T: Scalar>() {
+    let clean = white::<T>(500, 6, 5);
+    let cases = [
+        (10, -9999.0, FillReason::Outlying),
+        (50, 0.0, FillReason::TooFrequent),
+        (900, -3.4e38, FillReason::Outlying),
+    ];
+    for (count, fill, reason) in cases {
+        let mut missing = clean[..6].to_vec();
+        missing[3] = T::from(f64::NAN);
+        let values = [clean.clone(), missing, vec![T::from(fill); 6 * count]].concat();
+        for estimator in [Estimator::tyler(), Estimator::student_auto(), Estimator::mm()] {
+            let Screened { fit: fitted, missing, fills } = screened(&estimator, &values, 6);
+            assert_eq!(missing, [500]);
+            assert_eq!(
+                (fills.len(), &fills[0].rows, fills[0].reason),
+                (1, &(501..501 + count).collect(), reason)
+            );
+            assert!(
+                fit_gap(&fitted, &fit(&estimator, &clean, 6)) < 1e-6,
+                "{estimator:?} with {fill}"
+            );
+        }
+    }
+}
+
+fn ordinary_repeats_stay<T: Scalar>() {
+    let clean = white::<T>(2000, 2, 6);
+    let discrete: Vec<T> = clean
+        .iter()
+        .map(|value| T::from_parts((2.0 * value.re()).round(), (2.0 * value.im()).round()))
+        .collect();
+    let a_few_zeros = [clean.clone(), vec![T::default(); 2 * 20]].concat();
+    for values in [clean.repeat(2), discrete, a_few_zeros] {
+        let screened = screened(&Estimator::tyler(), &values, 2);
+        assert_eq!((screened.fills.len(), screened.fit.samples_used()), (0, values.len() / 2));
+    }
+}
