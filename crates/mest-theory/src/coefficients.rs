@@ -77,10 +77,16 @@ impl Coefficients {
     /// If σ has no solution, or a moment does not exist or converges too slowly to compute.
     pub fn integrate(weight: &dyn Weight, radial: &Radial) -> Result<Self, TheoryError> {
         let m = radial.dim() as f64;
-        if [1e-30, 1.0, 1e30].iter().all(|t| (weight.psi(m * t) / m - 1.0).abs() < 1e-14) {
-            return Ok(Self::from_moments(radial, closed_form::TYLER));
+        let is_always = |level: f64| {
+            [1e-30, 1.0, 1e30].iter().all(|t| (weight.psi(m * t) / level - 1.0).abs() < 1e-14)
+        };
+        if is_always(m) {
+            Ok(Self::from_moments(radial, closed_form::TYLER))
+        } else if is_always(weight.psi(m)) {
+            Err(TheoryError::NoSigma { dim: radial.dim() })
+        } else {
+            Ok(Self::from_moments(radial, integrals::moments(weight, radial)?))
         }
-        Ok(Self::from_moments(radial, integrals::moments(weight, radial)?))
     }
 
     fn from_moments(radial: &Radial, moments: CentredMoments) -> Self {
