@@ -1,0 +1,195 @@
+//! `mest fit`: a file's location and scatter matrix.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use ces_models::{Complex64, Field};
+use clap::Args;
+use mest_core::{Ellipsoid, Estimator, Fit, Method};
+use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
+use serde::Serialize;
+
+use crate::Global;
+use crate::estimator_args::EstimatorArgs;
+use crate::fitting::{Fitted, Skipped};
+use crate::input::{Input, Number};
+use crate::input_args::InputArgs;
+use crate::output::{self, counted, number, write_table};
+
+/// A larger matrix does not fit a screen.
+const MAX_SHOWN_DIM: usize = 12;
+
+#[derive(Args)]
+pub struct FitArgs {
+    /// A text table (- for standard input), or a NumPy, MATLAB, ENVI, SigMF or raw IQ file
+    file: PathBuf,
+    /// Save the scatter (.csv, .npy), all results (.npz), or the fit for --start (.json)
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Start from a saved fit, which is quicker if the data is similar
+    #[arg(long, value_name = "FIT.json")]
+    start: Option<PathBuf>,
+    #[command(flatten)]
+    estimator: EstimatorArgs,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+#[derive(Serialize)]
+struct Report<'a, T> {
+    estimator: &'a Estimator,
+    field: Field,
+    columns: Vec<String>,
+    location: &'a [T],
+    scatter: Vec<&'a [T]>,
+    rank: usize,
+    iterations: usize,
+    residual: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nu: Option<f64>,
+    shrinkage: f64,
+    rows: usize,
+    samples_used: usize,
+    skipped: &'a Skipped,
+}
+
+impl FitArgs {
+    pub fn run(&self, global: &Global) -> Result<()> {
+        let mut sources = Vec::from_iter(self.start.clone());
+        let estimator = self.estimator.build(Method::Tyler, &mut sources)?;
+        let input = self.input.load(&self.file)?;
+        sources.extend_from_slice(&input.dataset.sources);
+        let destination =
+            self.output.as_ref().map(|path| destination(path, &sources)).transpose()?;
+        let run = match input.field() {
+            Field::Real => Self::run_in::<f64>,
+            Field::Complex => Self::run_in::<Complex64>,
+        };
+        run(self, &input, &estimator, destination.as_ref(), global)
+    }
+
+    fn run_in<T: Number>(
+        &self,
+        input: &Input,
+        estimator: &Estimator,
+        destination: Option<&Destination>,
+        global: &Global,
+    ) -> Result<()> {
+        let start = self.start.as_deref().map(read_start::<T>).transpose()?;
+        let rows = input.rows::<T>();
+        let samples = start.iter().fold(rows.samples(), |samples, start| samples.with_start(start));
+        let fitted = Fitted::new(input, &samples, estimator)?;
+        if let Some(destination) = destination {
+            save(destination, input, &fitted)?;
+        }
+        let fit = &fitted.fit;
+        let report = Report {
+            estimator,
+            field: T::FIELD,
+            columns: input.column_names(),
+            location: fit.location(),
+            scatter: scatter_rows(fit).collect(),
+            rank: fit.rank(),
+            iterations: fit.iterations(),
+            residual: fit.residual(),
+            nu: fit.nu(),
+            shrinkage: fit.shrinkage(),
+            rows: samples.len(),
+            samples_used: fit.samples_used(),
+            skipped: &fitted.skipped,
+        };
+        if global.json {
+            output::print_json(&report)
+        } else {
+            output::print(|out| report.write(input, out))
+        }
+    }
+}
+
+fn scatter_rows<T: Number>(fit: &Fit<T>) -> impl Iterator<Item = &[T]> {
+    fit.ellipsoid().scatter_entries().chunks(fit.location().len())
+}
+
+fn destination(path: &Path, sources: &[PathBuf]) -> Result<Destination> {
+    let destination = Destination::new(path, sources)?;
+    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    ensure!(
+        is_json || destination.format().is_some_and(|format| format != OutputFormat::Envi),
+        "{}: the name must end in .csv, .npy, .npz or .json",
+        path.display()
+    );
+    Ok(destination)
+}
+
+fn read_start<T: Number>(path: &Path) -> Result<Ellipsoid<T>> {
+    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+    read().with_context(|| format!("{} is no saved fit of {} data", path.display(), T::FIELD))
+}
+
+fn save<T: Number>(destination: &Destination, input: &Input, fitted: &Fitted<T>) -> Result<()> {
+    let (fit, names) = (&fitted.fit, input.column_names());
+    let (dim, row_shape) = (names.len(), input.dataset.array.row_shape());
+    let scatter = ArrayRef::new(&[dim, dim], fit.ellipsoid().scatter_entries());
+    Ok(match destination.format() {
+        Some(OutputFormat::Npy) => destination.write_npy(&scatter),
+        Some(OutputFormat::Npz) => destination.write_npz(&[
+            ("location", ArrayRef::new(&[dim], fit.location())),
+            ("scatter", scatter),
+            ("squared_distances", ArrayRef::new(row_shape, &fitted.squared_distances())),
+            ("weights", ArrayRef::new(row_shape, fit.weights())),
+        ]),
+        Some(OutputFormat::Csv) => destination.write_csv(|csv| {
+            // Bare numbers for names would read back as a row of the matrix.
+            if input.dataset.column_names.iter().any(|name| name.parse::<f64>().is_err()) {
+                csv.row(names.iter().map(|name| Cell::Text(name)))?;
+            }
+            scatter_rows(fit).try_for_each(|row| csv.row(row.iter().copied()))
+        }),
+        _ => destination.write_with(|out| output::write_json(out, fit.ellipsoid())),
+    }?)
+}
+
+impl<T: Number> Report<'_, T> {
+    fn write(&self, input: &Input, out: &mut dyn Write) -> io::Result<()> {
+        let dim = self.columns.len();
+        writeln!(out, "estimator  {}", self.estimator.method)?;
+        if let (Some(nu), Method::Student { nu: None }) = (self.nu, &self.estimator.method) {
+            writeln!(out, "nu         {}", number(nu))?;
+        }
+        if self.estimator.shrinkage.is_some() {
+            writeln!(out, "shrinkage  {}", number(self.shrinkage))?;
+        }
+        writeln!(out, "columns    {}", input.describe_columns())?;
+        writeln!(
+            out,
+            "samples    {} of {}, {}",
+            self.samples_used,
+            counted(self.rows, "row"),
+            self.field
+        )?;
+        writeln!(out, "rank       {} of {dim}", self.rank)?;
+        writeln!(
+            out,
+            "converged  {}, residual {:.1e}\n",
+            counted(self.iterations, "iteration"),
+            self.residual
+        )?;
+
+        let mut variables = vec![vec![String::new(), "location".into(), "spread".into()]];
+        variables.extend((0..dim).map(|i| {
+            let spread = self.scatter[i][i].re().sqrt();
+            vec![self.columns[i].clone(), number(self.location[i]), number(spread)]
+        }));
+        write_table(out, &variables)?;
+        writeln!(out)?;
+        if dim > MAX_SHOWN_DIM {
+            return writeln!(out, "--json or -o OUT gives the {dim} × {dim} scatter matrix.");
+        }
+        let mut matrix = vec![[&["scatter".into()], &self.columns[..]].concat()];
+        matrix.extend(self.columns.iter().zip(&self.scatter).map(|(name, row)| {
+            std::iter::once(name.clone()).chain(row.iter().map(|&entry| number(entry))).collect()
+        }));
+        write_table(out, &matrix)
+    }
+}

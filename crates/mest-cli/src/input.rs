@@ -1,0 +1,116 @@
+//! A command's data, with the names that the user knows its rows and columns by.
+
+use std::borrow::Cow;
+
+use anyhow::{Result, bail};
+use ces_models::{Field, Scalar};
+use mest_core::Samples;
+use mest_io::{Array, Dataset};
+
+use crate::output::list;
+
+/// Up to this size, converting the data once is worth the memory. Larger data is converted piece by
+/// piece in every sweep.
+const MAX_CONVERTED_BYTES: usize = 512 << 20;
+
+/// `f64` or `Complex64`, with all that the libraries ask of it.
+pub trait Number: Scalar + mest_io::Value + mest_io::Stored + Into<mest_io::Cell<'static>> {}
+impl Number for f64 {}
+impl Number for ces_models::Complex64 {}
+
+pub struct Input {
+    pub dataset: Dataset,
+    /// The rows that `--mask` leaves out, in ascending order.
+    pub masked: Vec<usize>,
+    /// The user's weights, with zero for masked rows and for rows whose weight is missing.
+    pub weights: Option<Vec<f64>>,
+    /// The rows whose weight is missing.
+    pub unweighted: Vec<usize>,
+}
+
+impl Input {
+    pub fn new(
+        dataset: Dataset,
+        mask: Option<Vec<f64>>,
+        mut weights: Option<Vec<f64>>,
+    ) -> Result<Self> {
+        let rows_where = |values: &Option<Vec<f64>>, holds: fn(f64) -> bool| -> Vec<usize> {
+            let values = values.iter().flatten().enumerate();
+            values.filter_map(|(row, &value)| holds(value).then_some(row)).collect()
+        };
+        let masked = rows_where(&mask, |value| value == 0.0 || value.is_nan());
+        let unweighted = rows_where(&weights, f64::is_nan);
+        if masked.len() == dataset.array.rows() {
+            bail!("--mask leaves out every row: it must be 0 only where there is no data");
+        }
+        for &row in masked.iter().chain(&unweighted) {
+            weights.get_or_insert_with(|| vec![1.0; dataset.array.rows()])[row] = 0.0;
+        }
+        Ok(Self { dataset, masked, weights, unweighted })
+    }
+
+    pub fn field(&self) -> Field {
+        if self.dataset.array.is_complex() { Field::Complex } else { Field::Real }
+    }
+
+    /// `T` must be complex if the data is.
+    pub fn rows<T: Number>(&self) -> Rows<'_, T> {
+        let array = &self.dataset.array;
+        let is_small = array.len() <= MAX_CONVERTED_BYTES / size_of::<T>();
+        let values = array.as_slice().map(Cow::Borrowed);
+        let values = values.or_else(|| is_small.then(|| array.to_vec().into()));
+        Rows { array, values, weights: self.weights.as_deref() }
+    }
+
+    pub fn column_names(&self) -> Vec<String> {
+        (0..self.dataset.array.columns()).map(|column| self.dataset.column_name(column)).collect()
+    }
+
+    /// The columns in use, in a line for people.
+    pub fn describe_columns(&self) -> String {
+        match (&self.dataset.column_names[..], self.dataset.array.columns()) {
+            ([], 1) => "1".into(),
+            ([], count) => format!("1-{count}"),
+            (names, _) => list(names.iter().cloned(), 40),
+        }
+    }
+
+    /// A row's number counted from 1, with its name or its index in the array.
+    pub fn describe_row(&self, row: usize) -> String {
+        let (number, shape) = ((row + 1).to_string(), self.dataset.array.row_shape());
+        if shape.len() > 1 {
+            let along =
+                |axis: usize| row / shape[axis + 1..].iter().product::<usize>() % shape[axis];
+            return format!(
+                "{number} (index {:?})",
+                (0..shape.len()).map(along).collect::<Vec<_>>()
+            );
+        }
+        match self.dataset.row_names.as_ref().and_then(|names| names.get(row)) {
+            Some(name) if !name.is_empty() && name != number => format!("{number} ({name})"),
+            _ => number,
+        }
+    }
+}
+
+/// The data as numbers of one type.
+pub struct Rows<'a, T: Number> {
+    array: &'a Array,
+    values: Option<Cow<'a, [T]>>,
+    weights: Option<&'a [f64]>,
+}
+
+impl<T: Number> Rows<'_, T> {
+    /// Masked rows have a weight of zero, and missing values are NaN.
+    pub fn samples(&self) -> Samples<'_, T> {
+        let (rows, dim) = (self.array.rows(), self.array.columns());
+        let samples = match &self.values {
+            Some(values) => Samples::new(values, dim).expect("an array has whole rows"),
+            None => Samples::from_reader(rows, dim, |first, out| self.array.read_rows(first, out)),
+        };
+        match self.weights {
+            Some(weights) => samples.with_weights(weights),
+            None => samples,
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The `mest` command.
+
+mod commands;
+mod estimator_args;
+mod fitting;
+mod input;
+mod input_args;
+mod output;
+mod progress;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+/// Robust scatter estimation and outlier detection, for real and complex data
+#[derive(Parser)]
+#[command(name = "mest", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+/// The options of every command.
+#[derive(Args)]
+#[command(next_help_heading = "General")]
+struct Global {
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+    /// How many threads to use, which changes no result [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Seed for whatever is drawn at random
+    #[arg(long, global = true, value_name = "N")]
+    seed: Option<u64>,
+}
+
+fn run(Cli { command, global }: Cli) -> Result<()> {
+    if let Some(threads) = global.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    command.run(&global)
+}
+
+/// Whether the reader of our output has had enough, as `head` does.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let closed = io::ErrorKind::BrokenPipe;
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == closed)
+        || error
+            .downcast_ref::<mest_io::Error>()
+            .is_some_and(|e| e.kind() == mest_io::ErrorKind::Io(closed))
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Err(error) if !is_closed_pipe(&error) => {
+            output::tell("error", format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

@@ -1,0 +1,5 @@
+//! The `mest` command, run as users run it.
+
+mod fit;
+mod harness;
+mod ordinary_inputs;
