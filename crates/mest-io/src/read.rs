@@ -111,7 +111,9 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
         let total = dataset.array.len();
         dataset.array = dataset.array.into_blocks(length)?;
         if !total.is_multiple_of(length) {
-            dataset.notices.push(format!("left out the last {} values", total % length));
+            dataset
+                .notices
+                .push(format!("left out {} value(s) after the last whole block", total % length));
         }
         if dataset.aside.is_some() {
             return Err(fault!(Options, "another column cannot follow a series into blocks"));

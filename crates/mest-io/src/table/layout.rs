@@ -205,21 +205,28 @@ impl Search<'_> {
         };
         let values_below =
             |column: usize| below.iter().filter_map(move |row| value(row.fields[column]));
-        let word_above_values = line.kinds.iter().zip(&self.columns).any(|(&kind, &column)| {
-            kind == Kind::Text && matches!(column, Kind::Number | Kind::Date)
-        });
+        let words_above_values: Vec<_> = (0..self.columns.len())
+            .filter(|&c| {
+                line.kinds[c] == Kind::Text && matches!(self.columns[c], Kind::Number | Kind::Date)
+            })
+            .map(|column| line.fields[column])
+            .collect();
         let corner = usize::from(line.kinds[0] == Kind::Empty);
-        let counts_from_zero =
-            line.fields[corner..].iter().enumerate().all(|(i, field)| *field == i.to_string());
+        let mut names = line.fields[..line.filled_width()].iter().skip(corner).enumerate();
+        let counts_from_zero = names.all(|(index, name)| *name == index.to_string());
         let fractions = below.iter().flat_map(|row| &row.fields).any(|f| f.contains(['.', ',']));
         let numbers: Vec<_> = line.fields.iter().map(|field| value(field)).enumerate().collect();
         let numbers: Vec<_> = numbers.into_iter().filter_map(|(c, v)| Some((c, v?))).collect();
         let increasing = numbers.windows(2).all(|pair| pair[0].1 < pair[1].1);
         // pandas numbers unnamed columns from 0, and leaves the corner above its index empty.
         let from_pandas = counts_from_zero && (corner == 1 || (fractions && numbers.len() > 1));
+        // A word with a digit in it may be a damaged number.
+        let titled = words_above_values.iter().any(|word| !word.contains(char::is_numeric));
+        let like_names =
+            increasing && (numbers.len() >= 8 || numbers.iter().all(|(_, v)| v.fract() == 0.0));
         let is_header = from_pandas
-            || (word_above_values && increasing && numbers.len() != 1)
-            || (word_above_values && line.count(Kind::Text) > numbers.len());
+            || (titled && like_names)
+            || words_above_values.len() > numbers.len().max(1);
         let place = || {
             format!(
                 "line {} ({})",
@@ -237,7 +244,7 @@ impl Search<'_> {
             && numbers.iter().all(|&(column, name)| {
                 values_below(column).all(|v| v < name) || values_below(column).all(|v| v > name)
             });
-        if word_above_values || (like_an_axis && unlike_rows) {
+        if !words_above_values.is_empty() || (like_an_axis && unlike_rows) {
             return Err(fault!(Ambiguous, "{} could be a row or the column names", place())
                 .with_remedy(Setting::Header));
         }

@@ -19,7 +19,7 @@ use self::cell::Content;
 pub use self::cell::parse_number;
 use self::layout::Layout;
 use self::role::Role;
-use self::sample::{Kind, Sample};
+use self::sample::{Kind, Sample, is_quantity};
 use crate::error::{Error, Result, Setting, fault, list, quote};
 use crate::{Array, Dataset, Decimal, ReadOptions, columns};
 
@@ -27,9 +27,6 @@ use crate::{Array, Dataset, Decimal, ReadOptions, columns};
 const HEAD_BYTES: usize = 1 << 12;
 
 const MAX_COLUMNS: usize = 1 << 20;
-
-/// No line of [`MAX_COLUMNS`] numbers is longer.
-const MAX_LINE_BYTES: usize = 64 << 20;
 
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -47,8 +44,8 @@ fn check_is_text(bytes: &[u8]) -> Result<()> {
     if decode(head).contains('\0') {
         return Err(fault!(
             Unsupported,
-            "this is no format that can be read: it is not text (UTF-16 needs a byte-order mark), \
-             not NumPy or MATLAB, and has no ENVI header beside it"
+            "this is no format that can be read: it holds zero bytes, so it is not text (UTF-16 \
+             needs a byte-order mark), it is not NumPy or MATLAB, and no ENVI header lies beside it"
         )
         .with_remedy(Setting::Raw));
     }
@@ -64,17 +61,15 @@ struct Table<'a> {
 pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
     check_is_text(bytes)?;
     let text = &*decode(bytes);
-    if records::line_end(text, 0) > MAX_LINE_BYTES {
-        return Err(fault!(TooLarge, "the first line is longer than {MAX_LINE_BYTES} bytes"));
-    }
+
     let mut notices = Vec::new();
     let sample = Sample::take(text, options);
-    if sample.width > MAX_COLUMNS {
+    if sample.lines.iter().any(|line| line.fields.len() > MAX_COLUMNS) {
         return Err(fault!(TooLarge, "a table may have up to {MAX_COLUMNS} columns"));
     }
     let layout = Layout::find(text, &sample, options, &mut notices)?;
     let decimal = match options.decimal {
-        None => sample.decimal(text, layout.body.start, &mut notices)?,
+        None => sample.decimal(text, layout.body.start)?,
         stated => stated,
     };
     Table { text, sample, layout }.read(decimal, options, notices)
@@ -118,6 +113,11 @@ impl Table<'_> {
             let demanded = !selected.is_empty() || Some(field) == aside;
             roles[field] = self.judge(&body, index, field, demanded, options)?;
             kept.extend((roles[field] == Role::Variable).then_some(index));
+        }
+        if selected.is_empty() {
+            (0..*width)
+                .filter(|&field| roles[field] == Role::Text)
+                .try_for_each(|field| self.refuse_quantities(field))?;
         }
         let left_out = self.describe_left_out(&roles);
         let variables = kept.len() - usize::from(aside.is_some());
@@ -182,7 +182,7 @@ impl Table<'_> {
         let leading =
             field == 0 || names.get(..field).is_some_and(|n| n.iter().all(String::is_empty));
         let name = names.get(field).map(String::as_str);
-        Role::of_numbers(name, leading && field + 1 < self.layout.width, values)
+        Role::of_numbers(name, leading, self.layout.width == 1, values)
     }
 
     /// Whether the sample shows that a column of numbers labels the rows.
@@ -224,12 +224,28 @@ impl Table<'_> {
         }
     }
 
+    /// Leaving out "12.5 kg" or "$3" as text would quietly drop a variable.
+    fn refuse_quantities(&self, field: usize) -> Result<()> {
+        let texts: Vec<_> = self.rows().filter(|row| row.kinds[field] == Kind::Text).collect();
+        let quantities: Vec<_> =
+            texts.iter().filter(|row| is_quantity(row.fields[field])).collect();
+        match quantities.first() {
+            Some(row) if 2 * quantities.len() > texts.len() => {
+                Err(self.not_a_number(row.start, field, row.fields[field]))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn not_a_number(&self, start: usize, field: usize, text: &str) -> Error {
         let (line, column) = (records::line_number(self.text, start), quote(&self.name(field)));
         let place = format!("line {line}, column {column}: {}", quote(text));
         if Kind::of(text) == Kind::Number {
             fault!(Ambiguous, "{place} has another decimal mark than the rows before")
                 .with_remedy(Setting::Decimal)
+        } else if is_quantity(text) {
+            fault!(Malformed, "{place} is not a plain number: remove what surrounds it")
+                .with_remedy(Setting::Columns)
         } else {
             fault!(Malformed, "{place} is not a number").with_remedy(Setting::Columns)
         }

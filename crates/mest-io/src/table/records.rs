@@ -16,11 +16,12 @@ impl Delimiter {
     }
 }
 
-/// Whether a line is a comment or a code fence. A spreadsheet's `#N/A` is neither.
+/// Whether a line is a comment, a code fence or Excel's `sep=;`. A spreadsheet's `#N/A` is neither.
 pub(super) fn is_comment(line: &str) -> bool {
     match line.as_bytes() {
         [b'#', ..] => !super::cell::SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)),
         [b'%', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..] => true,
+        [b's', b'e', b'p', b'=', _] => true,
         _ => false,
     }
 }
@@ -86,6 +87,10 @@ impl<'a> Records<'a> {
             }
             let closing =
                 (at < end && bytes[at] == b'"').then(|| closing_quote(bytes, at)).flatten();
+            // A stray quote must not swallow the rows up to the next one.
+            let ends_field = |next: &u8| [separator, also, b'\n', b'\r'].contains(next);
+            let closing = closing
+                .filter(|&closing| closing < end || bytes.get(closing + 1).is_none_or(ends_field));
             let from = closing.map_or(at, |closing| closing + 1);
             if from > end {
                 end = line_end(text, from);
@@ -98,7 +103,7 @@ impl<'a> Records<'a> {
                 Some(closing) if text[from..stop].trim().is_empty() => text[at + 1..closing].trim(),
                 _ => text[at..stop].trim_ascii_end(),
             });
-            if stop == end {
+            if stop == end || fields.len() > super::MAX_COLUMNS {
                 break;
             }
             at = stop + 1;

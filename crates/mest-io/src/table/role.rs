@@ -17,6 +17,7 @@ impl Role {
     pub fn of_numbers<Values: Iterator<Item = f64>>(
         name: Option<&str>,
         leading: bool,
+        alone: bool,
         values: impl Fn() -> Values,
     ) -> Self {
         let present = || values().filter(|value| !value.is_nan());
@@ -25,6 +26,7 @@ impl Role {
         let long = || steps().nth(MIN_COUNTER_ROWS - 2).is_some();
         let name = name.map(str::to_lowercase);
         let last_word = name.as_deref().and_then(|name| name.rsplit([' ', '_', '.']).next());
+        let leading = leading && !alone;
         match (name.as_deref(), last_word) {
             (Some(""), _) if leading => Self::RowNames,
             (Some("rownames" | "row.names" | "row_names" | "rowname" | "unnamed: 0"), _) => {
@@ -40,7 +42,7 @@ impl Role {
             (Some("index" | "row" | "obs" | "no" | "no."), _) if leading && whole() => {
                 Self::RowNames
             }
-            _ if leading && steps().all(|step| step == 1.0) && long() && whole() => Self::RowNames,
+            _ if !alone && steps().all(|step| step == 1.0) && long() && whole() => Self::RowNames,
             _ => Self::Variable,
         }
     }

@@ -36,12 +36,23 @@ impl Kind {
     }
 }
 
+/// Whether text is a number with a unit, a currency or an accountant's sign, and no label like "2B".
+pub(super) fn is_quantity(text: &str) -> bool {
+    let from_number = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '#');
+    let number = from_number.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let unit = &from_number[number.len()..];
+    let is_label = unit.starts_with(char::is_alphabetic) && !number.contains(['.', ',']);
+    Kind::of(number) == Kind::Number && unit.chars().count() <= 6 && !is_label
+}
+
 pub(super) struct Line<'a> {
     pub start: usize,
     /// Where the next line starts.
     pub end: usize,
     pub fields: Vec<&'a str>,
     pub kinds: Vec<Kind>,
+    /// How many fields are of each kind.
+    counts: [usize; 5],
     /// The last comment between this record and the one before.
     pub comment: Option<&'a str>,
 }
@@ -50,13 +61,15 @@ impl<'a> Line<'a> {
     pub fn read(records: &mut Records<'a>) -> Option<Self> {
         let mut fields = Vec::new();
         let start = records.next(&mut fields)?;
-        let kinds = fields.iter().map(|field| Kind::of(field)).collect();
+        let kinds: Vec<_> = fields.iter().map(|field| Kind::of(field)).collect();
+        let mut counts = [0; 5];
+        kinds.iter().for_each(|&kind| counts[kind as usize] += 1);
         let comment = records.last_comment.take();
-        Some(Self { start, end: records.position, fields, kinds, comment })
+        Some(Self { start, end: records.position, fields, kinds, counts, comment })
     }
 
     pub fn count(&self, kind: Kind) -> usize {
-        self.kinds.iter().filter(|&&other| other == kind).count()
+        self.counts[kind as usize]
     }
 
     /// The number of fields without the empty ones at the end.
@@ -125,12 +138,7 @@ impl<'a> Sample<'a> {
     }
 
     /// The decimal mark that most numbers from byte `start` on need, if any needs one.
-    pub fn decimal(
-        &self,
-        text: &str,
-        start: usize,
-        notices: &mut Vec<String>,
-    ) -> Result<Option<Decimal>> {
+    pub fn decimal(&self, text: &str, start: usize) -> Result<Option<Decimal>> {
         let (mut points, mut commas, mut either) = (0, 0, Vec::new());
         for line in self.rows().filter(|line| line.start >= start) {
             for field in line.fields.iter().filter(|field| field.contains(['.', ','])) {
@@ -146,18 +154,18 @@ impl<'a> Sample<'a> {
         if points + commas > 0 {
             return Ok(Some(if commas > points { Decimal::Comma } else { Decimal::Point }));
         }
-        if let Some(&(position, field)) = either.iter().find(|(_, field)| field.contains(',')) {
-            return Err(fault!(
+        // Semicolons come from the countries where a point separates thousands.
+        let is_doubtful =
+            |field: &str| field.contains(',') || self.delimiter == Delimiter::Semicolon;
+        match either.into_iter().find(|(_, field)| is_doubtful(field)) {
+            Some((position, field)) => Err(fault!(
                 Ambiguous,
-                "line {}: the comma in {} could be a decimal mark or separate thousands",
+                "line {}: the mark in {} could be a decimal mark or separate thousands",
                 line_number(text, position),
                 quote(field)
             )
-            .with_remedy(Setting::Decimal));
+            .with_remedy(Setting::Decimal)),
+            None => Ok(None),
         }
-        if let (Some((_, field)), Delimiter::Semicolon) = (either.first(), self.delimiter) {
-            notices.push(format!("took the point in {} for a decimal mark", quote(field)));
-        }
-        Ok(None)
     }
 }

@@ -121,6 +121,8 @@ fn headers_beside_their_data() {
     for (name, original) in files {
         let path = folder.path().join(name);
         survives(original, |bytes| {
+            // Truncating an existing file waits for the disk on some file systems.
+            fs::remove_file(&path).ok();
             fs::write(&path, bytes).unwrap();
             read(&path, &ReadOptions::default())
         });

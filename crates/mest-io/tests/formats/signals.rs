@@ -53,7 +53,7 @@ fn bare_samples_are_cut_into_blocks() {
         (dataset.array.shape(), dataset.array.to_vec::<Complex64>()),
         (&[2, 2][..], expected())
     );
-    assert_eq!(dataset.notices, ["left out the last 1 values"]);
+    assert_eq!(dataset.notices, ["left out 1 value(s) after the last whole block"]);
     assert!(read_bytes(bytes[1..].into(), &options).unwrap_err().to_string().contains("truncated"));
 }
 

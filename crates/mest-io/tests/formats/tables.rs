@@ -34,6 +34,7 @@ pub const SPELLINGS: &[&str] = &[
     "a,patient_id,b\n1234.5,907,-2\n3,12,4.25\n",
     "site,a,b\nx,1234.5,-2\ny,3,4.25\nTotal,1237.5,2.25\n",
     "a,note,b\n1234.5,\"one, \"\"two\"\"\nthree\",-2\n3,5\" disk,4.25\n",
+    "a,note,b\n1234.5,\"2B,-2\n3,\"x\",4.25\n",
     "a,empty,b\n1234.5,,-2\n3,NA,4.25\n",
 ];
 
@@ -77,6 +78,8 @@ fn headers_that_are_absent_or_numbers() {
         "0,1\n1.5,2\n3,4\n",
         ",0,1\n0,1.5,2\n1,3,4\n",
         "x,1.5,2\ny,3,4\n",
+        "sep=,\n,0,1,\n0,1.5,2,\n1,3,4,\n",
+        "id,400,410\n7,1.5,2\n5,3,4\n",
     ] {
         assert_eq!(values(&table(text)), "[1.5, 2.0, 3.0, 4.0]", "{text:?}");
     }
@@ -152,6 +155,10 @@ fn what_cannot_be_read_is_named() {
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 field(s)"),
         ("a,b\n1,2\n4,5,6\n6,7\n", "line 3 has 3 field(s)"),
         ("a;b\n1,234;2\n", "could be a decimal mark"),
+        ("a;b\n1.234;2\n", "could be a decimal mark"),
+        ("a,b\n1.5 kg,2\n3 kg,4\n", "\"1.5 kg\" is not a plain number"),
+        ("a,b\n$15,2\n$3,4\n", "\"$15\" is not a plain number"),
+        ("about 1.5,2,7\n3,4,1\n5,6,0\n", "could be a row or the column names"),
         ("a;b\n1,5;2,5\n1.5;3\n", "another decimal mark"),
         ("x\n1,5\n2,25\n", "could separate fields or be decimal marks"),
         ("\0\x01\x02", "no format"),
@@ -176,4 +183,12 @@ fn a_long_table_is_read_in_order_whatever_appears_late() {
     assert!((0..rows).all(|row| values[2 * row].re == row as f64 * 7.0 + 0.5));
     assert_eq!(values[2 * rows - 1], Complex64::new(0.0, 2.0));
     assert!(dataset.row_names.unwrap().get(rows - 1).unwrap().ends_with("number 59999"));
+}
+
+#[test]
+fn width_has_a_limit_and_costs_no_more_than_length() {
+    let wide = format!("{}3\n", "1.5,".repeat(49_999)).repeat(3);
+    assert_eq!(table(&wide).array.shape(), [3, 50_000]);
+    let error = read_bytes(",".repeat(2 << 20).into(), &ReadOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("up to 1048576 columns"), "{error}");
 }
