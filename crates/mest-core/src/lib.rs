@@ -31,4 +31,6 @@ pub use fitter::Fitter;
 pub use method::{CustomWeight, Method};
 pub use samples::Samples;
 pub use screen::{Fill, FillReason, Screened};
+#[doc(hidden)]
+pub use tuning::HighBreakdownTuning;
 pub use weight::{RationalWeight, Weight};

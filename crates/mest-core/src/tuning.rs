@@ -13,6 +13,7 @@ pub fn gaussian_quantile(field: Field, dim: usize, fraction: f64) -> f64 {
     field.r() * gamma_upper_quantile(dim as f64 / field.r(), 1.0 - fraction)
 }
 
+/// The constants of MCD and the S-estimator, from which their limits under other laws follow.
 #[derive(Clone, Copy)]
 pub struct HighBreakdownTuning {
     /// The share h/K of the samples in MCD's subset, for the highest breakdown point.
@@ -25,6 +26,7 @@ pub struct HighBreakdownTuning {
     pub reweighting_consistency: f64,
     /// The S-estimator's mean of ρ, which is also its breakdown point.
     pub s_level: f64,
+    /// The squared distance from which the S-estimator gives no weight.
     pub s_cutoff: f64,
 }
 

@@ -1,0 +1,143 @@
+//! The law of a squared distance when there is no outlier.
+
+use std::fmt;
+
+use ces_models::Field;
+use ces_models::special::{
+    beta_prime_upper_quantile, beta_prime_upper_tail, beta_upper_quantile, beta_upper_tail,
+    gamma_upper_quantile, gamma_upper_tail,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Setting, TailCurve, Tested};
+
+/// Turns squared distances into p-values, and false-alarm rates into thresholds.
+///
+/// A [`Calibrator`](crate::Calibrator) gives the one that is right for a [`Setting`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NullLaw(Form);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Form {
+    Gamma { shape: f64, scale: f64 },
+    BetaPrime { a: f64, b: f64, scale: f64 },
+    Beta { a: f64, b: f64, scale: f64 },
+    Asymptotic(TailCurve),
+    Simulated(TailCurve),
+}
+
+/// How a null law was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// χ², beta prime or beta.
+    ClosedForm,
+    /// The limit for many samples.
+    Asymptotic,
+    /// From simulated fits.
+    Simulated,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::ClosedForm => "closed form",
+            Self::Asymptotic => "large-sample limit",
+            Self::Simulated => "simulated",
+        })
+    }
+}
+
+impl NullLaw {
+    /// The χ² law, Gamma(shape m/r, scale r). It is exact for Gaussian data whose location and
+    /// scatter are known, and gives too many false alarms once they are estimated.
+    pub fn chi_squared(field: Field, dim: usize) -> Self {
+        Self(Form::Gamma { shape: dim as f64 / field.r(), scale: field.r() })
+    }
+
+    /// The beta-prime law of Eq. (17) for new samples, and the beta law for training samples. They
+    /// are exact for the sample covariance of Gaussian data. Of the setting, only the field, the
+    /// sizes and whether the location is estimated count.
+    ///
+    /// # Errors
+    /// If the samples are too few for the law to exist.
+    pub fn beta_prime(setting: &Setting, tested: Tested) -> Result<Self, Error> {
+        let (r, dim, located) =
+            (setting.field().r(), setting.dim() as f64, f64::from(setting.is_located()));
+        let (a, free) = (dim / r, setting.samples as f64 - located);
+        let (b, form): (f64, fn(f64, f64, f64) -> Form) = match tested {
+            Tested::New => (free - dim + 1.0, |a, b, scale| Form::BetaPrime { a, b, scale }),
+            Tested::Training => (free - dim, |a, b, scale| Form::Beta { a, b, scale }),
+        };
+        if b <= 0.0 {
+            let samples = setting.samples;
+            let needed = samples as f64 + 1.0 - b;
+            return Err(Error::Invalid(format!(
+                "{samples} samples are too few to test in {dim} variables: the beta laws need {needed}"
+            )));
+        }
+        Ok(Self(form(a, b / r, if tested == Tested::New { free + 2.0 * located } else { free })))
+    }
+
+    pub(crate) fn asymptotic(curve: TailCurve) -> Self {
+        Self(Form::Asymptotic(curve))
+    }
+
+    /// From a tail that was estimated elsewhere.
+    pub fn simulated(curve: TailCurve) -> Self {
+        Self(Form::Simulated(curve))
+    }
+
+    /// The probability that a clean sample lies further out than this. NaN gives NaN.
+    #[inline]
+    pub fn p_value(&self, squared_distance: f64) -> f64 {
+        let x = squared_distance.clamp(0.0, f64::INFINITY);
+        match self.0 {
+            Form::Asymptotic(ref curve) | Form::Simulated(ref curve) => curve.tail(x),
+            _ if x == f64::INFINITY => 0.0,
+            Form::Gamma { shape, scale } => gamma_upper_tail(shape, x / scale),
+            Form::BetaPrime { a, b, scale } => beta_prime_upper_tail(a, b, x / scale),
+            Form::Beta { a, b, scale } => beta_upper_tail(a, b, (x / scale).clamp(0.0, 1.0)),
+        }
+    }
+
+    /// [`Self::p_value`] of each.
+    pub fn p_values(&self, squared_distances: &[f64]) -> Vec<f64> {
+        squared_distances.iter().map(|&distance| self.p_value(distance)).collect()
+    }
+
+    /// The squared distance that clean samples exceed with probability `pfa`, or NaN if that is
+    /// not a probability.
+    pub fn threshold(&self, pfa: f64) -> f64 {
+        match self.0 {
+            Form::Gamma { shape, scale } => scale * gamma_upper_quantile(shape, pfa),
+            Form::BetaPrime { a, b, scale } => scale * beta_prime_upper_quantile(a, b, pfa),
+            Form::Beta { a, b, scale } => scale * beta_upper_quantile(a, b, pfa),
+            Form::Asymptotic(ref curve) | Form::Simulated(ref curve) => curve.quantile(pfa),
+        }
+    }
+
+    /// The standard error that simulation leaves in the true rate at [`Self::threshold`], relative
+    /// to `pfa`. It is zero where nothing was simulated.
+    pub fn relative_error(&self, pfa: f64) -> f64 {
+        self.curve().map_or(0.0, |curve| curve.relative_error(pfa))
+    }
+
+    /// How the law was found.
+    pub fn source(&self) -> Source {
+        match self.0 {
+            Form::Asymptotic(_) => Source::Asymptotic,
+            Form::Simulated(_) => Source::Simulated,
+            _ => Source::ClosedForm,
+        }
+    }
+
+    /// The table behind a law that has no closed form.
+    pub fn curve(&self) -> Option<&TailCurve> {
+        match &self.0 {
+            Form::Asymptotic(curve) | Form::Simulated(curve) => Some(curve),
+            _ => None,
+        }
+    }
+}

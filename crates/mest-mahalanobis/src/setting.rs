@@ -1,0 +1,177 @@
+//! All that the null law of a distance depends on.
+
+use ces_models::{Complex64, Elliptical, Field, Law, Radial, Scalar, Scatter};
+use mest_core::faer::MatRef;
+use mest_core::{Estimator, FitError, Location, Method, TylerScale};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// Which samples are tested. The two have different laws, since a sample pulls its own fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tested {
+    /// Samples of the same law that took no part in the fit.
+    New,
+    /// The samples that were fitted.
+    Training,
+}
+
+/// An estimator, fitted to K independent samples of an elliptical law.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub(crate) radial: Radial,
+    pub(crate) samples: usize,
+    pub(crate) estimator: Estimator,
+    /// Row by row. Only kept where it matters, and the identity otherwise.
+    scatter: Option<Vec<Complex64>>,
+}
+
+impl Setting {
+    /// For a built-in law. For rank-deficient data, `dim` is the rank.
+    ///
+    /// # Errors
+    /// If an option is invalid, or the samples are too few for the estimator.
+    pub fn new(
+        field: Field,
+        dim: usize,
+        samples: usize,
+        estimator: &Estimator,
+        law: Law,
+    ) -> Result<Self, Error> {
+        Self::from_radial(Radial::new(law, field, dim)?, samples, estimator)
+    }
+
+    /// For any radial law.
+    ///
+    /// # Errors
+    /// As [`Self::new`].
+    pub fn from_radial(
+        radial: Radial,
+        samples: usize,
+        estimator: &Estimator,
+    ) -> Result<Self, Error> {
+        // Such an error in a fit is far below its sampling noise.
+        let tolerance = if samples < 4 * radial.dim() { 1e-5 } else { 1e-4 };
+        let mut estimator = estimator.clone().with_tolerance(tolerance);
+        if estimator.location != Location::Joint {
+            estimator.location = Location::Zero;
+        }
+        estimator.validate(radial.field(), radial.dim())?;
+        Self { radial, samples, estimator, scatter: None }.with_samples(samples)
+    }
+
+    /// Sets the true scatter matrix, in place of the identity. It matters only to an estimator
+    /// that is not affine equivariant: one with shrinkage, a structure, or Tyler's trace or
+    /// determinant scale.
+    ///
+    /// # Errors
+    /// If the matrix has another field or dimension.
+    pub fn at_scatter<T: Scalar>(mut self, scatter: &Scatter<T>) -> Result<Self, Error> {
+        if (T::FIELD, scatter.dim()) != (self.field(), self.dim()) {
+            let (field, dim) = (self.field(), self.dim());
+            return Err(Error::Invalid(format!("the scatter must be {field} and {dim} × {dim}")));
+        }
+        if !self.is_equivariant() {
+            let entries = scatter.as_slice().iter();
+            self.scatter =
+                Some(entries.map(|entry| Complex64::new(entry.re(), entry.im())).collect());
+        }
+        Ok(self)
+    }
+
+    /// The same with another K.
+    ///
+    /// # Errors
+    /// If the samples are too few for the estimator.
+    pub fn with_samples(&self, samples: usize) -> Result<Self, Error> {
+        let (dim, needed) = (self.dim(), self.estimator.fewest_samples(self.dim()));
+        if samples < needed {
+            return Err(FitError::TooFewSamples { samples, dim, needed }.into());
+        }
+        Ok(Self { samples, ..self.clone() })
+    }
+
+    /// Whether the samples are real or complex.
+    pub fn field(&self) -> Field {
+        self.radial.field()
+    }
+
+    /// The number of variables, m.
+    pub fn dim(&self) -> usize {
+        self.radial.dim()
+    }
+
+    /// The number of training samples, K.
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    /// The law of a sample's true squared distance.
+    pub fn radial(&self) -> &Radial {
+        &self.radial
+    }
+
+    /// The estimator as it is simulated: with a loose tolerance, and a known location at zero.
+    pub fn estimator(&self) -> &Estimator {
+        &self.estimator
+    }
+
+    /// The distribution that simulated samples come from, centred at zero.
+    ///
+    /// # Errors
+    /// If `T` is of the other field.
+    pub fn distribution<T: Scalar>(&self) -> Result<Elliptical<T>, Error> {
+        let dim = self.dim();
+        let scatter = match &self.scatter {
+            None => Scatter::identity(dim),
+            Some(entries) => {
+                let entries: Vec<T> = entries.iter().map(|z| T::from_parts(z.re, z.im)).collect();
+                Scatter::new(MatRef::from_row_major_slice(&entries, dim, dim))?
+            }
+        };
+        Ok(Elliptical::from_radial(self.radial.clone(), scatter)?)
+    }
+
+    pub(crate) fn is_located(&self) -> bool {
+        self.estimator.location == Location::Joint
+    }
+
+    pub(crate) fn is_equivariant(&self) -> bool {
+        let Estimator { method, tyler_scale, .. } = &self.estimator;
+        self.estimator.is_unconstrained()
+            && (*method != Method::Tyler || *tyler_scale == TylerScale::Median)
+    }
+
+    /// Users' own radial laws cannot be compared, so they are never the same.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let key = |setting: &Self| {
+            (setting.field(), setting.dim(), setting.samples, setting.radial.law())
+        };
+        self.radial.law().is_some()
+            && key(self) == key(other)
+            && self.estimator == other.estimator
+            && self.scatter == other.scatter
+    }
+
+    /// The real numbers in one trial's samples.
+    pub(crate) fn trial_size(&self) -> usize {
+        self.samples.saturating_mul(self.dim() * self.field().parts())
+    }
+
+    /// How many trials a budget pays for, by a model of their cost on a 3 GHz core with AVX-512.
+    pub(crate) fn affordable_trials(&self, seconds: f64) -> u64 {
+        let (dim, samples) = (self.dim() as f64, self.samples as f64);
+        let order = dim * self.field().parts() as f64;
+        let passes = match self.estimator.method {
+            Method::Scm => 0.3,
+            Method::Student { nu: None } => 5.0,
+            ref method if method.is_high_breakdown() => 6.0,
+            _ if !self.estimator.is_unconstrained() => 3.0,
+            _ => 1.0,
+        };
+        let per_sample = 20.0 + 3.0 * order + 0.25 * order * order;
+        let nanoseconds = 1000.0 + passes * per_sample * (samples + 3.0 * dim);
+        ((seconds * 1e9 / nanoseconds) as u64).max(2)
+    }
+}

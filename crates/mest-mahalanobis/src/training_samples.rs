@@ -1,0 +1,187 @@
+//! The law of a training sample's squared distance.
+//!
+//! Every fit gives K distances, so exceedances are counted down to the rate asked for. Further
+//! out, each of the largest distances is moved outwards along its own direction, where the
+//! probability of its radius is known. That is exact once a sample's pull on the fit no longer
+//! depends on its radius, as for Tyler, Huber and MCD.
+
+use ces_models::Scalar;
+use ces_models::special::find_positive_root;
+use mest_core::{Control, Method};
+use mest_sim::{Simulation, Trial};
+
+use crate::conditional::relative_error;
+use crate::curve::levels;
+use crate::splitting::require_most_fitted;
+use crate::{Accuracy, Error, Setting, TailCurve, TailLookup};
+
+/// The most distances in the first round, which alone keeps the small ones.
+const FIRST_DISTANCES: f64 = 40_000.0;
+/// Later rounds keep about this share of the distances.
+const KEPT_SHARE: f64 = 0.025;
+/// The most distances in all, which bounds the memory to about 60 MB.
+const MOST_DISTANCES: f64 = 1e8;
+/// With fewer trials, their spread says little, and the distances are taken as independent.
+const TRIALS_FOR_SPREAD: u64 = 16;
+
+#[derive(Clone, Copy)]
+struct Distance {
+    trial: u64,
+    fitted: f64,
+    /// From the true location and scatter.
+    radius: f64,
+}
+
+/// The distances above a floor, in the order of their trials.
+struct Tally {
+    distances: Vec<Distance>,
+    trials: u64,
+    samples: usize,
+}
+
+pub fn simulate<T: Scalar>(
+    setting: &Setting,
+    radius: &TailCurve,
+    accuracy: &Accuracy,
+    control: &Control,
+) -> Result<TailCurve, Error> {
+    let distribution = setting.distribution::<T>()?;
+    let (samples, dim) = (setting.samples, setting.dim());
+    let simulation = Simulation::new(&distribution, &setting.estimator, samples)
+        .with_seed(accuracy.stream_seed(0))
+        .with_control(control);
+    let run = |tally: &mut Tally, trials: std::ops::Range<u64>, floor: f64| {
+        let scatter = distribution.scatter();
+        let outcome =
+            simulation.collect(trials.clone(), |Trial { index, samples, fit, .. }| {
+                let rows = fit.squared_distances().iter().zip(samples.chunks_exact(dim));
+                let true_distance = |row: &[T]| {
+                    if scatter.is_identity() {
+                        row.iter().map(|value| value.norm_sqr()).sum()
+                    } else {
+                        scatter.squared_distance(row)
+                    }
+                };
+                let kept = rows.filter(|&(&fitted, _)| fitted > floor);
+                kept.map(|(&fitted, row)| Distance {
+                    trial: index,
+                    fitted,
+                    radius: true_distance(row),
+                })
+                .collect::<Vec<_>>()
+            })?;
+        require_most_fitted(outcome.value.len(), trials, &outcome.failures)?;
+        tally.trials += outcome.value.len() as u64;
+        tally.distances.extend(outcome.value.into_iter().flatten());
+        Ok::<_, Error>(())
+    };
+    let trials_for = |distances: f64| ((distances / samples as f64).ceil() as u64).max(2);
+    let budget = setting.affordable_trials(accuracy.seconds).min(trials_for(MOST_DISTANCES));
+    let goal = accuracy.goal_at(accuracy.rate);
+    let hits = goal.powi(-2);
+
+    let mut tally = Tally { distances: Vec::new(), trials: 0, samples };
+    let mut drawn = trials_for(FIRST_DISTANCES.min(hits / accuracy.rate)).min(budget);
+    run(&mut tally, 0..drawn, 0.0)?;
+    let mut estimates = tally.counted(levels().take_while(|&p| p > 1.5 * KEPT_SHARE));
+    let floor = tally.keep_above(KEPT_SHARE);
+    let mut wanted = trials_for(0.5 * hits / accuracy.rate);
+    while drawn < wanted.min(budget) {
+        run(&mut tally, drawn..wanted.min(budget), floor)?;
+        drawn = wanted.min(budget);
+        let excess =
+            tally.counted([accuracy.rate]).first().map_or(0.0, |&(_, _, error)| error / goal);
+        if excess > 1.0 {
+            wanted = (drawn as f64 * (excess * excess + 0.05)).ceil() as u64;
+        }
+    }
+
+    // Where the budget ran out, counting ends sooner.
+    let last_counted = (0.25 * hits / tally.total()).max(accuracy.rate).min(0.7 * KEPT_SHARE);
+    let counted = levels().filter(|&p| p < 0.7 * KEPT_SHARE && p > 1.5 * last_counted);
+    estimates.extend(tally.counted(counted.chain([last_counted])));
+    let start = tally.keep_above(last_counted);
+    estimates.extend(tally.moved_outwards(setting, &TailLookup::new(radius), start, last_counted));
+    TailCurve::from_estimates(estimates)
+}
+
+impl Tally {
+    fn total(&self) -> f64 {
+        self.trials as f64 * self.samples as f64
+    }
+
+    /// The distances that these shares of all exceed, which must be in descending order.
+    fn quantiles(&self, shares: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let mut values: Vec<f64> = self.distances.iter().map(|distance| distance.fitted).collect();
+        let quantile = |share: f64| {
+            let above = ((share * self.total()).round() as usize).min(values.len().checked_sub(1)?);
+            let quantile = *values.select_nth_unstable_by(above, |a, b| b.total_cmp(a)).1;
+            values.truncate(above + 1);
+            Some(quantile)
+        };
+        shares.into_iter().filter_map(quantile).collect()
+    }
+
+    /// Drops all but this share of the distances, and returns the largest dropped.
+    fn keep_above(&mut self, share: f64) -> f64 {
+        let floor = self.quantiles([share]).pop().unwrap_or(0.0);
+        self.distances.retain(|distance| distance.fitted > floor);
+        floor
+    }
+
+    fn counted(&self, shares: impl IntoIterator<Item = f64>) -> Vec<(f64, f64, f64)> {
+        let count = |x: f64| self.estimate(x, |index| f64::from(self.distances[index].fitted > x));
+        self.quantiles(shares).into_iter().map(count).collect()
+    }
+
+    /// The tail at `x`, to which each kept distance adds `part`.
+    fn estimate(&self, x: f64, part: impl Fn(usize) -> f64) -> (f64, f64, f64) {
+        let by_trial = self.trials >= TRIALS_FOR_SPREAD;
+        let (mut sum, mut squares, mut first) = (0.0, 0.0, 0);
+        for group in self.distances.chunk_by(|a, b| by_trial && a.trial == b.trial) {
+            let value: f64 = (first..first + group.len()).map(&part).sum();
+            (sum, squares, first) = (sum + value, squares + value * value, first + group.len());
+        }
+        let groups = if by_trial { self.trials as f64 } else { self.total() };
+        (x, sum / self.total(), relative_error(sum, squares, groups))
+    }
+
+    /// The tail beyond `start`, which is a `share` of all distances and below the kept ones.
+    fn moved_outwards(
+        &self,
+        setting: &Setting,
+        radius: &TailLookup,
+        start: f64,
+        share: f64,
+    ) -> Vec<(f64, f64, f64)> {
+        // A sample's pull shortens its own distance by the factor 1 − ψ/K, exactly so for the SCM.
+        let method = &setting.estimator.method;
+        let weight = method.weight(setting.field(), setting.dim()).ok();
+        let weight =
+            weight.filter(|_| *method != Method::Tyler && setting.estimator.is_unconstrained());
+        let free = (setting.samples - usize::from(setting.is_located())) as f64;
+        let unpulled = |x: f64| {
+            x / (1.0 - weight.as_ref().map_or(0.0, |weight| weight.psi(x) / free)).max(1e-300)
+        };
+        let ray = |distance: &Distance| {
+            let slope = distance.radius / unpulled(distance.fitted);
+            (slope, radius.tail(slope * unpulled(start)).max(f64::MIN_POSITIVE).recip())
+        };
+        let rays: Vec<(f64, f64)> = self.distances.iter().map(ray).collect();
+        let part =
+            |&(slope, scale): &(f64, f64), unpulled: f64| scale * radius.tail(slope * unpulled);
+        let tail = |x: f64| {
+            let unpulled = unpulled(x);
+            rays.iter().map(|ray| part(ray, unpulled)).sum::<f64>() / self.total()
+        };
+        // The search is in the step from the last point, which is tiny near the end of a bounded law.
+        let (mut x, mut step) = (start, 0.2 * start);
+        let further = levels().filter(|&p| p < share / 1.5).map_while(|p| {
+            step = find_positive_root(|step| (tail(x + step) / p).ln(), step, 0.05)?;
+            x += step;
+            let unpulled = unpulled(x);
+            Some(self.estimate(x, |index| part(&rays[index], unpulled)))
+        });
+        further.collect()
+    }
+}
