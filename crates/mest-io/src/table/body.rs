@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::cell::Content;
 use super::records::{Records, line_end, line_number};
-use crate::error::{Result, Setting, fault};
+use crate::error::{Error, Result, Setting, fault};
 use crate::{Decimal, Delimiter, RowNames};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -20,7 +20,7 @@ pub(super) struct Plan<'a> {
     /// The fields to parse as numbers.
     pub fields: Vec<usize>,
     /// The field to keep as text.
-    pub label: usize,
+    pub label: Option<usize>,
     pub complex: bool,
 }
 
@@ -34,18 +34,16 @@ pub(super) struct Tally<'a> {
     pub first_text: Option<(usize, &'a str)>,
 }
 
-/// A run of rows, with each value as one or two floats.
-#[derive(Default)]
-struct Chunk<'a> {
-    values: Vec<f64>,
-    rows: usize,
-    comments: usize,
-    labels: RowNames,
-    tallies: Vec<Tally<'a>>,
+/// A record with the wrong number of fields.
+struct Misfit {
+    start: usize,
+    fields: usize,
 }
 
+/// A run of rows, with each value as one or two floats.
+#[derive(Default)]
 pub(super) struct Body<'a> {
-    chunks: Vec<Vec<f64>>,
+    values: Vec<f64>,
     parts: usize,
     pub rows: usize,
     pub comments: usize,
@@ -56,52 +54,41 @@ pub(super) struct Body<'a> {
 impl<'a> Plan<'a> {
     pub fn parse(&self, range: Range<usize>) -> Result<Body<'a>> {
         let ranges = split(self.text, range);
-        let chunks: Vec<_> = match &ranges[..] {
-            [only] => vec![self.parse_chunk(only.clone())],
-            _ => ranges.into_par_iter().map(|range| self.parse_chunk(range)).collect(),
-        };
-        let mut body = Body {
-            chunks: Vec::new(),
-            parts: 1 + usize::from(self.complex),
-            rows: 0,
-            comments: 0,
-            labels: RowNames::default(),
-            tallies: vec![Tally::default(); self.fields.len()],
-        };
-        for chunk in chunks {
-            let chunk = chunk.map_err(|(start, found)| {
-                let (line, width) = (line_number(self.text, start), self.width);
-                fault!(
-                    Malformed,
-                    "line {line} has {found} field(s), and the other rows have {width}"
-                )
-                .with_remedy(Setting::Delimiter)
-            })?;
-            body.rows += chunk.rows;
-            body.comments += chunk.comments;
-            body.labels.append(&chunk.labels);
-            body.chunks.push(chunk.values);
-            for (total, tally) in body.tallies.iter_mut().zip(chunk.tallies) {
-                total.missing += tally.missing;
-                total.texts += tally.texts;
-                total.complex |= tally.complex;
-                total.first_text = total.first_text.or(tally.first_text);
+        if let [only] = &ranges[..] {
+            return self.parse_chunk(only.clone()).map_err(|misfit| self.explain(misfit));
+        }
+        let mut body = self.empty_body();
+        // A few chunks at a time, so that the values are never held twice.
+        for wave in ranges.chunks(4 * rayon::current_num_threads()) {
+            let chunks: Vec<_> =
+                wave.par_iter().map(|range| self.parse_chunk(range.clone())).collect();
+            for chunk in chunks {
+                body.append(chunk.map_err(|misfit| self.explain(misfit))?);
             }
         }
         Ok(body)
     }
 
-    /// Fails with the start and the width of a record that does not fit.
-    fn parse_chunk(&self, range: Range<usize>) -> std::result::Result<Chunk<'a>, (usize, usize)> {
-        let mut records = Records::new(&self.text[..range.end], range.start, self.delimiter);
+    fn empty_body(&self) -> Body<'a> {
         let tallies = vec![Tally::default(); self.fields.len()];
-        let (mut chunk, mut fields) = (Chunk { tallies, ..Chunk::default() }, Vec::new());
+        Body { parts: 1 + usize::from(self.complex), tallies, ..Body::default() }
+    }
+
+    fn explain(&self, Misfit { start, fields }: Misfit) -> Error {
+        let (line, width) = (line_number(self.text, start), self.width);
+        fault!(Malformed, "line {line} has {fields} field(s), and the other rows have {width}")
+            .with_remedy(Setting::Delimiter)
+    }
+
+    fn parse_chunk(&self, range: Range<usize>) -> std::result::Result<Body<'a>, Misfit> {
+        let mut records = Records::new(&self.text[..range.end], range.start, self.delimiter);
+        let (mut chunk, mut fields) = (self.empty_body(), Vec::new());
         while let Some(start) = records.next(&mut fields) {
             let is_blank = |fields: &[&str]| fields.iter().all(|field| field.is_empty());
             match fields.get(self.width..) {
                 Some(extra) if is_blank(extra) => {}
                 None if is_blank(&fields) => continue,
-                _ => return Err((start, fields.len())),
+                _ => return Err(Misfit { start, fields: fields.len() }),
             }
             for (&field, tally) in self.fields.iter().zip(&mut chunk.tallies) {
                 let (re, im) = match Content::parse(fields[field], self.decimal) {
@@ -125,9 +112,12 @@ impl<'a> Plan<'a> {
                     chunk.values.push(im);
                 }
             }
-            match fields[self.label] {
-                label if label.contains('"') => chunk.labels.push(&label.replace("\"\"", "\"")),
-                label => chunk.labels.push(label),
+            match self.label.map(|field| fields[field]) {
+                Some(label) if label.contains('"') => {
+                    chunk.labels.push(&label.replace("\"\"", "\""))
+                }
+                Some(label) => chunk.labels.push(label),
+                None => {}
             }
             chunk.rows += 1;
             if chunk.rows == 1 {
@@ -159,29 +149,39 @@ fn split(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
 }
 
 impl Body<'_> {
-    fn each_row(&self) -> impl Iterator<Item = &[f64]> {
-        self.chunks.iter().flat_map(|chunk| chunk.chunks_exact(self.tallies.len() * self.parts))
+    fn append(&mut self, later: Self) {
+        self.rows += later.rows;
+        self.comments += later.comments;
+        self.labels.append(&later.labels);
+        self.values.extend_from_slice(&later.values);
+        for (total, tally) in self.tallies.iter_mut().zip(later.tallies) {
+            total.missing += tally.missing;
+            total.texts += tally.texts;
+            total.complex |= tally.complex;
+            total.first_text = total.first_text.or(tally.first_text);
+        }
     }
 
     /// The real parts of one parsed field.
     pub fn column(&self, index: usize) -> impl Iterator<Item = f64> {
-        self.each_row().map(move |row| row[index * self.parts])
+        self.values
+            .chunks_exact(self.tallies.len() * self.parts)
+            .map(move |row| row[index * self.parts])
     }
 
-    /// The chosen fields, row after row. Each chunk is freed once it is copied.
-    pub fn into_values(self, chosen: &[usize], complex: bool) -> Vec<f64> {
+    /// The chosen fields, which must be in ascending order, row after row.
+    pub fn into_values(mut self, chosen: &[usize], complex: bool) -> Vec<f64> {
         let (width, parts) = (self.tallies.len() * self.parts, 1 + usize::from(complex));
         let offsets: Vec<_> = chosen.iter().flat_map(|c| (c * self.parts..).take(parts)).collect();
-        let mut values = Vec::with_capacity(self.rows * offsets.len());
-        for chunk in self.chunks {
-            if offsets.iter().copied().eq(0..width) {
-                values.extend_from_slice(&chunk);
-                continue;
+        if offsets.len() < width {
+            for row in 0..self.rows {
+                for (slot, offset) in offsets.iter().enumerate() {
+                    self.values[row * offsets.len() + slot] = self.values[row * width + offset];
+                }
             }
-            for row in chunk.chunks_exact(width) {
-                values.extend(offsets.iter().map(|&offset| row[offset]));
-            }
+            self.values.truncate(self.rows * offsets.len());
+            self.values.shrink_to_fit();
         }
-        values
+        self.values
     }
 }

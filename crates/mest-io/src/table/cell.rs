@@ -25,7 +25,11 @@ impl Content {
     /// Without a known decimal mark, a point is one and a comma makes text.
     #[inline]
     pub fn parse(field: &str, decimal: Option<Decimal>) -> Self {
-        if decimal != Some(Decimal::Comma)
+        let mark = if decimal == Some(Decimal::Comma) { b',' } else { b'.' };
+        if let Some(value) = parse_short(field.as_bytes(), mark) {
+            return Self::Real(value);
+        }
+        if mark == b'.'
             && let Ok(value) = fast_float2::parse::<f64, _>(field)
         {
             return if value.is_nan() { Self::Missing } else { Self::Real(value) };
@@ -33,6 +37,7 @@ impl Content {
         Self::parse_unusual(field.trim(), decimal)
     }
 
+    #[inline(never)]
     fn parse_unusual(field: &str, decimal: Option<Decimal>) -> Self {
         let number = parse_real(field, decimal).map(Self::Real);
         match number.or_else(|| parse_complex(field, decimal).map(Self::Complex)) {
@@ -58,6 +63,30 @@ pub fn parse_number(text: &str) -> Option<Complex64> {
         Content::Complex(value) => Some(value),
         Content::Missing | Content::Text => None,
     }
+}
+
+/// Reads the commonest fields, such as -12.345. Up to 15 digits and their power of ten are exact
+/// floats, so their quotient is correctly rounded.
+#[inline]
+fn parse_short(field: &[u8], mark: u8) -> Option<f64> {
+    const POWERS: [f64; 15] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    // Signs come at random, so nothing branches on them.
+    let negative = *field.first()? == b'-';
+    let digits = &field[usize::from(negative)..];
+    if digits.len() > POWERS.len() || !digits.last()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut whole, mut decimals) = (0, 0);
+    for (index, &byte) in digits.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ 0..=9 => whole = 10 * whole + i64::from(digit),
+            _ if byte == mark && decimals == 0 => decimals = digits.len() - 1 - index,
+            _ => return None,
+        }
+    }
+    let magnitude = whole as f64 / POWERS[decimals];
+    Some(f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63))
 }
 
 /// Reads thousands in groups of three, the typographic minus, and Fortran's `D` exponent.

@@ -96,8 +96,8 @@ impl Table<'_> {
         }
         fields.retain(|&field| Some(field) != aside);
         fields.extend(aside);
-        let label = roles.iter().position(|&role| role != Role::Variable);
-        let label = label.filter(|&field| field == 0 || !self.is_named_label(0)).unwrap_or(0);
+        let label =
+            (0..*width).find(|&field| roles[field] != Role::Variable || self.is_named_label(field));
         let is_complex =
             |field: &str| matches!(Content::parse(field, decimal), Content::Complex(_));
         let complex = self.rows().any(|row| fields.iter().any(|&f| is_complex(row.fields[f])));
@@ -138,14 +138,15 @@ impl Table<'_> {
         }
 
         let mut labels = std::mem::take(&mut body.labels);
-        labels.title = names.get(label).cloned().unwrap_or_default();
-        let labelled = roles[label] != Role::Variable
-            || (!plan.fields.contains(&label) && self.is_named_label(label));
+        labels.title = label.and_then(|field| names.get(field)).cloned().unwrap_or_default();
+        let labelled = label.is_some_and(|field| {
+            roles[field] != Role::Empty && !kept.iter().any(|&index| plan.fields[index] == field)
+        });
         let shape = [body.rows, kept.len()];
         let array = Array::from_parts(body.into_values(&kept, complex), complex, &shape)?;
         let mut dataset = Dataset::new(array);
         dataset.column_names = kept.iter().map(|&index| self.name(plan.fields[index])).collect();
-        dataset.row_names = (labelled && roles[label] != Role::Empty).then_some(labels);
+        dataset.row_names = labelled.then_some(labels);
         dataset.notices = notices;
         if aside.is_some() {
             dataset.aside = Some(dataset.array.select_columns(&[variables]));

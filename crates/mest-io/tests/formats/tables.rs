@@ -1,6 +1,8 @@
 //! Text tables.
 
 use mest_io::{Complex64, Dataset, Decimal, ReadOptions, Setting, parse_number, read_bytes};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 
 use crate::columns;
 
@@ -191,4 +193,21 @@ fn width_has_a_limit_and_costs_no_more_than_length() {
     assert_eq!(table(&wide).array.shape(), [3, 50_000]);
     let error = read_bytes(",".repeat(2 << 20).into(), &ReadOptions::default()).unwrap_err();
     assert!(error.to_string().contains("up to 1048576 columns"), "{error}");
+}
+
+#[test]
+fn numbers_are_rounded_as_the_standard_library_rounds_them() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let fields: Vec<_> = (0..20_000)
+        .map(|_| {
+            let value = rng.random_range(-1.0..1.0) * 10_f64.powi(rng.random_range(-3..16));
+            format!("{value:.*}", rng.random_range(0..18))
+        })
+        .collect();
+    let expected: Vec<f64> = fields.iter().map(|field| field.parse().unwrap()).collect();
+    for mark in [".", ","] {
+        let rows: String =
+            fields.iter().map(|field| format!("x;{}\n", field.replace('.', mark))).collect();
+        assert!(table(&rows).array.to_vec::<f64>() == expected, "{mark}");
+    }
 }
