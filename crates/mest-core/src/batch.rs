@@ -4,10 +4,12 @@ use ces_models::Scalar;
 use rayon::prelude::*;
 
 use crate::engine::MAX_PROBLEMS;
+use crate::memory::prefetch;
 use crate::{Control, Estimator, Fit, FitError, Fitter, Samples};
 
 /// Multiply-adds in one sweep over the problems of a task that is handed to a thread.
 const TASK_WORK: usize = 1 << 19;
+const MAX_PREFETCHED: usize = 1024;
 
 /// A source of problems: a stack in memory, the windows of an image, simulated trials.
 ///
@@ -73,6 +75,9 @@ impl<T: Scalar> Problems<T> for Stack<'_, T> {
 
     fn gather<'a>(&'a self, index: usize, _: &'a mut Vec<T>) -> (Samples<'a, T>, ()) {
         let size = self.samples * self.dim;
+        // Small problems are read across each other, in an order that the processor cannot foresee.
+        let ahead = self.values.get((index + MAX_PROBLEMS) * size..).unwrap_or_default();
+        prefetch(&ahead[..size.min(ahead.len()).min(MAX_PREFETCHED)]);
         (Samples::from_whole_rows(&self.values[index * size..][..size], self.samples, self.dim), ())
     }
 }

@@ -3,6 +3,10 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use ces_models::{Complex64, Field, Scalar};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::prelude::default;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 /// Sets `product` to `left · rightᵀ`. All are row-major, and both factors have `inner` columns.
@@ -31,6 +35,37 @@ pub fn multiply_transposed<T: Scalar>(product: &mut [T], left: &[T], right: &[T]
         }
     }
     in_field(T::FIELD, cast_slice_mut(product), cast_slice(left), cast_slice(right), inner);
+}
+
+/// With `moments` = CCᵀ, multiplies `map` by C⁻¹, or fills it with NaN if there is no such C.
+///
+/// Both have `order` padded rows. The moments are an upper triangle, which is destroyed, and the map
+/// is a lower one with one more column.
+#[inline(never)]
+pub fn whiten_triangle(map: &mut [f64], moments: &mut [f64], order: usize) {
+    const PANEL: usize = 64;
+    let stride = map.len() / order;
+    let mut factor = MatMut::from_column_major_slice_with_stride_mut(moments, order, order, stride);
+    let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(order, Par::Seq, default()));
+    if cholesky_in_place(
+        factor.as_mut(),
+        default(),
+        Par::Seq,
+        MemStack::new(&mut memory),
+        default(),
+    )
+    .is_err()
+    {
+        return map.fill(f64::NAN);
+    }
+    let mut map = MatMut::from_column_major_slice_with_stride_mut(map, order + 1, order, stride)
+        .transpose_mut();
+    // Panels skip the zeros above the diagonal.
+    for first in (0..order).step_by(PANEL) {
+        let panel = map.as_mut().get_mut(first.., first..order.min(first + PANEL));
+        solve_lower_triangular_in_place(factor.as_ref().get(first.., first..), panel, Par::Seq);
+    }
+    solve_lower_triangular_in_place(factor.as_ref(), map.get_mut(.., order..), Par::Seq);
 }
 
 /// Replaces row-major rows by the triangle R of their QR decomposition, which has the same Gram

@@ -133,7 +133,7 @@ impl Estimator {
             shrinkage: None,
             structure: Structure::Free,
             tolerance: 1e-9,
-            max_iterations: 2000,
+            max_iterations: 5000,
         }
     }
 

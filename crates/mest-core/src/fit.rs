@@ -5,6 +5,7 @@ use ces_models::Scalar;
 use faer::MatRef;
 
 use crate::engine::Output;
+use crate::memory::set_length;
 use crate::{Ellipsoid, Samples, TylerScale};
 
 /// An estimate, with what it made of each sample.
@@ -101,6 +102,7 @@ impl<T: Scalar> Fit<T> {
     }
 
     /// Makes room for a fit of full rank.
+    #[inline]
     pub(crate) fn output(&mut self, samples: usize, dim: usize) -> Output<'_> {
         let Ellipsoid { location, scatter, whitener, normals, ln_det } = &mut self.ellipsoid;
         location.resize(dim, T::default());
@@ -108,8 +110,8 @@ impl<T: Scalar> Fit<T> {
         whitener.resize(dim * dim, T::default());
         normals.clear();
         *ln_det = None;
-        self.squared_distances.resize(samples, 0.0);
-        self.weights.resize(samples, 0.0);
+        set_length(&mut self.squared_distances, samples);
+        set_length(&mut self.weights, samples);
         Output {
             location: cast_slice_mut(location),
             scatter: cast_slice_mut(scatter),

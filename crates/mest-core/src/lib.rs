@@ -11,6 +11,7 @@ mod estimator;
 mod fit;
 mod fitter;
 mod frame;
+mod memory;
 mod method;
 mod rank;
 mod samples;

@@ -113,7 +113,7 @@ fn survey(
 ) -> (Vec<f64>, Vec<Variable>) {
     let mut pilot = vec![Vec::with_capacity(PILOT_SIZE); rows.width];
     let mut buffer = Vec::new();
-    for index in rows.spread_indices(PILOT_SIZE) {
+    for index in rows.spread_indices::<PILOT_SIZE>() {
         pilot
             .iter_mut()
             .zip(rows.read(index..index + 1, &mut buffer))

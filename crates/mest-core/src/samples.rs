@@ -187,16 +187,13 @@ impl Rows<'_> {
         }
     }
 
-    /// `size` evenly spread rows of positive weight, which repeat if there are fewer.
+    /// Evenly spread rows of positive weight, which repeat if there are too few.
     #[inline]
-    pub fn spread_indices(&self, size: usize) -> impl Iterator<Item = usize> {
-        let used = self
-            .weights
-            .map_or(self.count, |weights| weights.iter().filter(|&&weight| weight > 0.0).count());
+    pub fn spread_indices<const SIZE: usize>(&self) -> [usize; SIZE] {
+        let spread = |used: usize| std::array::from_fn(|slot| (2 * slot + 1) * used / (2 * SIZE));
+        let Some(weights) = self.weights else { return spread(self.count) };
         let (mut row, mut passed) = (0, 0);
-        (0..size).map(move |slot| {
-            let rank = (2 * slot + 1) * used / (2 * size);
-            let Some(weights) = self.weights else { return rank };
+        spread(weights.iter().filter(|&&weight| weight > 0.0).count()).map(|rank| {
             while passed < rank || weights[row] == 0.0 {
                 passed += usize::from(weights[row] > 0.0);
                 row += 1;

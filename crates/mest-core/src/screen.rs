@@ -11,9 +11,10 @@ use crate::{Control, Estimator, Fit, FitError, Samples};
 /// A fill value repeats at least this many times as often as any ordinary row.
 const PROMINENCE: usize = 4;
 const MAX_FILL_VALUES: usize = 8;
-/// Repeats are looked for among about this many rows, so a fill value is found if it makes up a
-/// thousandth of a large table.
-const MAX_COUNTED_ROWS: usize = 1 << 14;
+/// Repeats are looked for among about this many values, in a number of rows within this range. A
+/// fill value is found if it makes up a few thousandths of a large table.
+const COUNTED_VALUES: usize = 1 << 17;
+const COUNTED_ROWS: [usize; 2] = [1 << 11, 1 << 13];
 
 /// A fit, with the rows that were left out of it. Rows count from 0.
 #[derive(Clone, Debug)]
@@ -139,7 +140,8 @@ fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
         first: u16,
         count: u16,
     }
-    let counted = rows.count.min(MAX_COUNTED_ROWS);
+    let counted =
+        rows.count.min((COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]));
     // One row from each of equal runs, at an offset that no period of an image follows.
     let row_of = |slot: usize| {
         if counted == rows.count {

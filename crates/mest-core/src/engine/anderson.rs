@@ -3,7 +3,8 @@
 //! Any combination of triangular maps stands for a positive definite scatter, so an extrapolation
 //! never leaves the domain. It can still be a poor step, which the driver then takes back.
 
-use super::course::Move;
+use super::course::Moves;
+use super::flags::Flags;
 use super::layout::{Layout, Vector};
 use super::simd::Lanes;
 
@@ -16,19 +17,13 @@ const RIDGE: f64 = 1e-8;
 pub struct Anderson<L: Layout> {
     residuals: Vec<[Vector<L>; MEMORY]>,
     steps: Vec<[Vector<L>; MEMORY]>,
-    /// How many of them are valid.
-    remembered: L::Entry,
 }
 
 #[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 impl<L: Layout> Anderson<L> {
     pub fn new(residual_length: usize, step_length: usize) -> Self {
         let unknown = [Lanes::zero(); MEMORY];
-        Self {
-            residuals: vec![unknown; residual_length],
-            steps: vec![unknown; step_length],
-            remembered: Lanes::zero(),
-        }
+        Self { residuals: vec![unknown; residual_length], steps: vec![unknown; step_length] }
     }
 
     /// Also clears the values, since an earlier problem may have left NaN behind.
@@ -36,40 +31,39 @@ impl<L: Layout> Anderson<L> {
     pub fn forget(&mut self) {
         self.residuals.fill([Lanes::zero(); MEMORY]);
         self.steps.fill([Lanes::zero(); MEMORY]);
-        self.remembered = Lanes::zero();
     }
 
-    /// Updates the vectors of `iterate` at `positions`, given its residual and its plain step.
+    /// Updates the vectors of `iterate` at `positions`, given its residual and its plain step. The
+    /// `rounded` iterates become `f32` numbers, so that a sweep in `f32` sees them exactly.
     #[inline(always)]
     pub fn update(
         &mut self,
-        iterate: &mut [Vector<L>],
-        positions: &[u32],
-        residual: &[Vector<L>],
-        step: &[Vector<L>],
-        moves: &[Move],
+        (iterate, positions): (&mut [Vector<L>], &[u32]),
+        (residual, step): (&[Vector<L>], &[Vector<L>]),
+        moves: Moves<L::Entry>,
+        rounded: Flags<L::Entry>,
     ) {
-        let stepping = L::Entry::flags(|lane| matches!(moves[lane], Move::Advance | Move::Restart));
-        let forgetting =
-            L::Entry::flags(|lane| matches!(moves[lane], Move::Retreat | Move::Restart));
-        self.remembered = forgetting.if_positive(Lanes::zero(), self.remembered);
-        let mixing = self.mixing(residual, stepping);
-        let (advance, retreat) = (L::spread(stepping), L::spread(forgetting));
+        let mixing = self.mixing(residual, &moves);
+        let (stepping, retreating) =
+            (L::spread(moves.step.count()), L::spread(moves.retreat.count()));
+        let any_rounded = rounded.any();
         for (&position, earlier) in positions.iter().zip(&mut self.steps) {
             let (iterate, step) = (&mut iterate[position as usize], step[position as usize]);
             let mut mixed = step;
             for i in 0..MEMORY {
                 mixed = mixed.sub_product(L::spread(mixing[i]), step - earlier[i]);
             }
-            *iterate = advance.if_positive(mixed, retreat.if_positive(earlier[0], *iterate));
-            remember(earlier, step, advance);
+            if any_rounded {
+                mixed = L::spread(rounded.count()).if_positive(mixed.rounded(), mixed);
+            }
+            *iterate = stepping.if_positive(mixed, retreating.if_positive(earlier[0], *iterate));
+            remember(earlier, step, stepping);
         }
-        self.remembered = self.remembered + stepping;
     }
 
     /// The combination of differences from earlier residuals that comes closest to `residual`.
     #[inline(always)]
-    fn mixing(&mut self, residual: &[Vector<L>], advance: L::Entry) -> [L::Entry; MEMORY] {
+    fn mixing(&mut self, residual: &[Vector<L>], moves: &Moves<L::Entry>) -> [L::Entry; MEMORY] {
         // The normal equations, with their right-hand side as the last column.
         let mut sums = [[Vector::<L>::zero(); MEMORY + 1]; MEMORY];
         for (&current, earlier) in residual.iter().zip(&mut self.residuals) {
@@ -82,7 +76,7 @@ impl<L: Layout> Anderson<L> {
                     sums[i][j] = sums[i][j].add_product(columns[i], columns[j]);
                 }
             }
-            remember(earlier, current, L::spread(advance));
+            remember(earlier, current, L::spread(moves.step.count()));
         }
 
         let mut system = [[L::Entry::zero(); MEMORY + 1]; MEMORY];
@@ -97,7 +91,7 @@ impl<L: Layout> Anderson<L> {
         let mut inverse_pivots = [L::Entry::zero(); MEMORY];
         for i in 0..MEMORY {
             let age = L::Entry::splat(i as f64);
-            inverse_pivots[i] = age.if_less(self.remembered, system[i][i].recip(), Lanes::zero());
+            inverse_pivots[i] = age.if_less(moves.memory, system[i][i].recip(), Lanes::zero());
             for below in i + 1..MEMORY {
                 let multiple = system[i][below] * inverse_pivots[i];
                 for j in below..MEMORY + 1 {

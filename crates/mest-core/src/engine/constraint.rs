@@ -46,6 +46,9 @@ impl<L: Layout> Constraint<L> {
         plan: &Plan,
     ) {
         let (structure, shrinkage) = (plan.estimator.structure, plan.estimator.shrinkage.as_ref());
+        if plan.is_complex() {
+            vectorized!(L, moments.complete_complex_rows(Part::Upper));
+        }
         self.set_whitener(map, data);
         let blind = matches!(
             shrinkage,
@@ -157,7 +160,7 @@ impl<L: Layout> Constraint<L> {
                 }
             }
             whitened_target.set_product(Part::Upper, &self.whitener, transposed, Part::Upper);
-            let (own_trace, target_trace) = (moments.trace(), whitened_target.trace());
+            let (own_trace, target_trace) = (moments.trace(1), whitened_target.trace(1));
             self.amount = match shrinkage.amount {
                 Amount::Fixed(amount) => L::Entry::splat(amount),
                 Amount::Auto => {

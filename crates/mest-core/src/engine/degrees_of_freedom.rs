@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use ces_models::special::{digamma, find_root};
 
+use super::flags::Flags;
 use super::layout::{Layout, MAX_PROBLEMS, Vector};
 use super::m_estimators::COLLAPSE_MARGIN;
 use super::simd::{Lanes, vectorized};
@@ -27,22 +28,17 @@ impl<L: Layout> Solver<L> {
         });
         let mut nu = least.map(|least| least.max(FIRST_GUESS));
         let final_tolerance = self.plan.estimator.tolerance;
-        let mut goal = Goal {
-            tolerance: L::Entry::from_fn(|_| final_tolerance.max(1e-2)),
-            ..self.full_goal()
-        };
+        let mut goal =
+            Goal { tolerance: L::Entry::uniform(final_tolerance.max(1e-2)), ..self.full_goal() };
         let mut profile =
             Profile::<L> { samples: Vec::new(), half_order: self.plan.order() as f64 / 2.0 };
         let mut secants = [Secant::default(); MAX_PROBLEMS];
         for _ in 0..MAX_ROUNDS {
             self.iterate(&self.student_equations(|lane| nu[lane]), goal, poll)?;
-            let mut inflation = L::Entry::flags(|_| true);
-            for lane in 0..L::PROBLEMS {
+            let mut inflation = L::Entry::uniform(1.0);
+            let mut unsettled = [false; MAX_PROBLEMS];
+            for lane in (goal.active & self.healthy()).lanes() {
                 let tolerance = &mut goal.tolerance.elements_mut()[lane];
-                if goal.active.lane(lane) == 0.0 || self.progress[lane].failure.is_some() {
-                    goal.active.elements_mut()[lane] = 0.0;
-                    continue;
-                }
                 profile.load(self, lane);
                 let unit = self.plan.field.r() / 2.0;
                 let accuracy = (0.1 * *tolerance).max(1e-12);
@@ -50,22 +46,21 @@ impl<L: Layout> Solver<L> {
                     profile.maximise(nu[lane].min(GREATEST) * unit, least[lane], accuracy);
                 let change = (tail_weight(best) - tail_weight(nu[lane])).abs();
                 if *tolerance <= final_tolerance && change <= (100.0 * final_tolerance).max(1e-9) {
-                    goal.active.elements_mut()[lane] = 0.0;
                     continue;
                 }
+                unsettled[lane] = true;
                 *tolerance = (0.1 * change.min(*tolerance)).max(final_tolerance);
                 inflation.elements_mut()[lane] = size.map_or(1.0, |shift| shift / (best * unit));
                 nu[lane] = secants[lane].extrapolate(nu[lane], best).max(least[lane]);
             }
-            if goal.active.elements().iter().all(|&active| active == 0.0) {
+            goal.active = Flags::from_fn(|lane| unsettled[lane]);
+            if !goal.active.any() {
                 return ControlFlow::Continue(nu);
             }
             self.inflate(inflation);
             goal.start_narrow = false;
         }
-        for lane in (0..L::PROBLEMS).filter(|&lane| goal.active.lane(lane) > 0.0) {
-            self.progress[lane].failure = Some(Failure::Unconverged);
-        }
+        self.fail(goal.active, &Failure::Unconverged);
         ControlFlow::Continue(nu)
     }
 }
@@ -106,20 +101,16 @@ struct Profile<L: Layout> {
 impl<L: Layout> Profile<L> {
     fn load(&mut self, solver: &Solver<L>, lane: usize) {
         self.samples.clear();
-        for chunk in &solver.data.chunks {
-            if L::PROBLEMS == 1 {
-                self.samples.extend(
-                    chunk.distances.iter().zip(&chunk.shares).map(|(&t, &share)| [t, share]),
-                );
-                continue;
-            }
-            let runs = chunk.distances.chunks(L::PROBLEMS).zip(chunk.shares.chunks(L::PROBLEMS));
-            let gather = |run: &[Vector<L>]| {
-                Vector::<L>::from_fn(|k| run.get(k).map_or(0.0, |value| value.lane(lane)))
-            };
-            self.samples
-                .extend(runs.map(|(distances, shares)| [gather(distances), gather(shares)]));
+        let (distances, shares) = (&solver.data.distances, &solver.data.shares);
+        if L::PROBLEMS == 1 {
+            self.samples.extend(distances.iter().zip(&**shares).map(|(&t, &share)| [t, share]));
+            return;
         }
+        let runs = distances.chunks(L::PROBLEMS).zip(shares.chunks(L::PROBLEMS));
+        let gather = |run: &[Vector<L>]| {
+            Vector::<L>::from_fn(|k| run.get(k).map_or(0.0, |value| value.lane(lane)))
+        };
+        self.samples.extend(runs.map(|(distances, shares)| [gather(distances), gather(shares)]));
     }
 
     /// The ν for which `c` is the best scale, and the likelihood's slope in ν there, scaled to

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
+use super::flags::Flags;
 use super::high_breakdown::Tunings;
 use super::layout::{Layout, MAX_PROBLEMS};
 use super::plan::Plan;
@@ -10,7 +11,7 @@ use super::results::Results;
 use super::rule::Rule;
 use super::scale::Scale;
 use super::simd::Lanes;
-use super::solver::{Progress, Solver};
+use super::solver::Solver;
 use super::{Engine, Failure, Output, Poll};
 use crate::fit::Summary;
 use crate::samples::{Rows, Start};
@@ -102,7 +103,7 @@ impl<L: Layout> Group<L> {
         match self.recipe.clone() {
             Recipe::Tyler { gaussian_median } => {
                 self.solver.solve_tyler(poll)?;
-                let median = self.solver.data.distance_quantile(L::Entry::from_fn(|_| 0.5));
+                let median = self.solver.data.distance_quantile(L::Entry::uniform(0.5));
                 return ControlFlow::Continue(L::Entry::from_fn(|lane| {
                     median.lane(lane) / gaussian_median
                 }));
@@ -125,7 +126,7 @@ impl<L: Layout> Group<L> {
                 )?;
             }
             Recipe::Plain(Method::Scm) => {
-                let everything = self.solver.cut_equations(L::Entry::from_fn(|_| f64::INFINITY));
+                let everything = self.solver.cut_equations(L::Entry::uniform(f64::INFINITY));
                 self.solver.iterate(&everything, goal, poll)?;
             }
             high_breakdown => {
@@ -140,7 +141,7 @@ impl<L: Layout> Group<L> {
                 }
             }
         }
-        ControlFlow::Continue(L::Entry::flags(|_| true))
+        ControlFlow::Continue(L::Entry::uniform(1.0))
     }
 }
 
@@ -158,39 +159,34 @@ impl<L: Layout> Engine for Group<L> {
         self.solver.set_condition_limit();
         self.solver.map.clear();
         for i in 0..self.solver.plan.order() {
-            self.solver.map[(i, i)] = L::Entry::flags(|_| true);
+            self.solver.map[(i, i)] = L::Entry::uniform(1.0);
         }
         for (lane, rows) in lanes.iter().enumerate() {
-            self.solver.progress[lane] =
-                Progress { failure: self.admit(lane).err(), ..Progress::default() };
+            self.solver.failures[lane] = self.admit(lane).err();
             if let Some(start) = rows.start {
                 self.set_start(lane, start);
             }
         }
-        if self.solver.progress[..L::PROBLEMS].iter().any(|progress| progress.failure.is_none()) {
+        (self.solver.iterations, self.solver.residual) = (Lanes::zero(), Lanes::zero());
+        if self.solver.healthy().any() {
             let inflation = self.solve(poll)?;
-            self.results.prepare(&mut self.solver, inflation);
-            for (lane, progress) in self.solver.progress[..L::PROBLEMS].iter_mut().enumerate() {
-                if inflation.lane(lane) == 0.0 {
-                    progress.failure.get_or_insert(Failure::Degenerate);
-                } else if !self.results.is_in_range(lane) {
-                    progress.failure.get_or_insert(Failure::OutOfRange);
-                }
-            }
+            let out_of_range = self.results.prepare(&mut self.solver, inflation);
+            self.solver
+                .fail(Flags::from_fn(|lane| inflation.lane(lane) == 0.0), &Failure::Degenerate);
+            self.solver.fail(out_of_range, &Failure::OutOfRange);
         }
         ControlFlow::Continue(())
     }
 
     fn result(&mut self, lane: usize, output: &mut Output) -> Result<(), Failure> {
-        let Progress { failure, iterations, residual } =
-            std::mem::take(&mut self.solver.progress[lane]);
+        let failure = self.solver.failures[lane].take();
         if matches!(failure, None | Some(Failure::Unconverged)) {
             self.results.write(&self.solver, lane, output);
             let census = self.solver.data.census[lane];
             let constraint = self.solver.stepper.constraint.as_ref();
             *output.summary = Summary {
-                iterations,
-                residual,
+                iterations: self.solver.iterations.lane(lane) as usize,
+                residual: self.solver.residual.lane(lane),
                 samples_used: census.used,
                 zero_samples: census.zero_samples,
                 nu: self.nu[lane],

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::flags::Flags;
 use super::layout::{Layout, MAX_PROBLEMS};
 use super::matrix::Matrix;
 use super::rule::Rule;
@@ -39,28 +40,26 @@ impl<L: Layout> Solver<L> {
         let coarse =
             L::Entry::from_fn(|lane| (1e-6 * self.data.census[lane].effective as f64).min(1e-2));
         let medians = self.median_map();
-        let (mut best, mut best_ln_det) =
-            (medians.clone(), L::Entry::from_fn(|_| f64::NEG_INFINITY));
+        let (mut best, mut best_ln_det) = (medians.clone(), L::Entry::uniform(f64::NEG_INFINITY));
         for start in STARTS {
             self.map.clone_from(&medians);
             let started = self.take_start(start, tunings);
             let ln_det = self.concentrate(half, started, coarse, poll)?;
             vectorized!(L, {
                 // The margin keeps rounding from choosing between starts that found the same half.
-                let better = (best_ln_det + L::Entry::splat(1e-9)).if_less(
-                    ln_det,
-                    Lanes::one(),
-                    Lanes::zero(),
-                );
+                let better = Flags::less(best_ln_det + L::Entry::splat(1e-9), ln_det);
                 best.take(better, &self.map);
-                best_ln_det = better.if_positive(ln_det, best_ln_det);
+                best_ln_det = better.pick(ln_det, best_ln_det);
             });
         }
         self.map = best;
-        self.fail_unless(L::Entry::flags(|lane| best_ln_det.lane(lane).is_finite()));
+        self.fail(
+            Flags::from_fn(|lane| best_ln_det.lane(lane).is_infinite()),
+            &Failure::Degenerate,
+        );
         let fine = L::Entry::from_fn(|lane| coarse.lane(lane) / 100.0);
         let ln_det = self.concentrate(half, self.healthy(), fine, poll)?;
-        self.fail_unless(L::Entry::flags(|lane| ln_det.lane(lane).is_finite()));
+        self.fail(Flags::from_fn(|lane| ln_det.lane(lane).is_infinite()), &Failure::Degenerate);
         ControlFlow::Continue(())
     }
 
@@ -71,7 +70,7 @@ impl<L: Layout> Solver<L> {
             self.data.distance_quantile(L::Entry::from_fn(|lane| tunings[lane].mcd_fraction));
         let limit = L::Entry::from_fn(|lane| edge.lane(lane) * tunings[lane].reweighting_reach);
         let stepped = self.step(&self.cut_equations(limit), self.healthy());
-        self.fail_unless(stepped);
+        self.fail(!stepped, &Failure::Degenerate);
         let consistency = L::Entry::from_fn(|lane| tunings[lane].reweighting_consistency);
         self.inflate(consistency);
         self.weight_unit =
@@ -95,12 +94,6 @@ impl<L: Layout> Solver<L> {
         self.iterate(&self.equations(rule, Scale::LnDet(self.map.ln_det())), self.full_goal(), poll)
     }
 
-    fn fail_unless(&mut self, sound: L::Entry) {
-        for lane in (0..L::PROBLEMS).filter(|&lane| sound.lane(lane) == 0.0) {
-            self.progress[lane].failure.get_or_insert(Failure::Degenerate);
-        }
-    }
-
     /// Centres each variable on its median, and scales it by its median absolute deviation.
     pub fn median_map(&mut self) -> Matrix<L> {
         let (order, parts) = (self.plan.order(), self.plan.field.parts());
@@ -109,9 +102,9 @@ impl<L: Layout> Solver<L> {
             let (mut centres, mut deviations) = ([L::Entry::zero(); 2], [L::Entry::zero(); 2]);
             for part in 0..parts {
                 if self.plan.located() {
-                    centres[part] = self.data.median(first + part);
+                    centres[part] = self.data.median(first + part, None);
                 }
-                deviations[part] = self.data.median_deviation(first + part, centres[part]);
+                deviations[part] = self.data.median(first + part, Some(centres[part]));
             }
             vectorized!(L, {
                 // Where ties make the deviation zero, the pilot's scale stays.
@@ -126,8 +119,8 @@ impl<L: Layout> Solver<L> {
         map
     }
 
-    /// Flags the problems that have this start.
-    fn take_start(&mut self, start: Start, tunings: &Tunings) -> L::Entry {
+    /// Says which problems have this start.
+    fn take_start(&mut self, start: Start, tunings: &Tunings) -> Flags<L::Entry> {
         let healthy = self.healthy();
         match start {
             Start::Medians => healthy,
@@ -138,12 +131,12 @@ impl<L: Layout> Solver<L> {
                 self.step_to_nearest(L::Entry::from_fn(|lane| tunings[lane].core_fraction), healthy)
             }
             Start::Classical => {
-                self.step(&self.cut_equations(L::Entry::from_fn(|_| f64::INFINITY)), healthy)
+                self.step(&self.cut_equations(L::Entry::uniform(f64::INFINITY)), healthy)
             }
         }
     }
 
-    fn step_to_nearest(&mut self, fraction: L::Entry, active: L::Entry) -> L::Entry {
+    fn step_to_nearest(&mut self, fraction: L::Entry, active: Flags<L::Entry>) -> Flags<L::Entry> {
         self.measure_distances();
         let limit = self.data.distance_quantile(fraction);
         self.step(&self.cut_equations(limit), active)
@@ -155,23 +148,23 @@ impl<L: Layout> Solver<L> {
     fn concentrate(
         &mut self,
         fraction: L::Entry,
-        mut active: L::Entry,
+        mut active: Flags<L::Entry>,
         tolerance: L::Entry,
         poll: Poll,
     ) -> ControlFlow<(), L::Entry> {
-        let mut reached = L::Entry::from_fn(|_| f64::NEG_INFINITY);
+        let mut reached = L::Entry::uniform(f64::NEG_INFINITY);
         for _ in 0..MAX_CONCENTRATIONS {
-            if active.elements().iter().all(|&active| active == 0.0) {
+            if !active.any() {
                 break;
             }
             poll()?;
             let stepped = self.step_to_nearest(fraction, active);
             let ln_det = self.map.ln_det();
             vectorized!(L, {
-                let ln_det = stepped.if_positive(ln_det, L::Entry::splat(f64::NEG_INFINITY));
+                let ln_det = stepped.pick(ln_det, L::Entry::splat(f64::NEG_INFINITY));
                 let gain = (ln_det - reached) * L::Entry::splat(2.0 / self.plan.order() as f64);
-                reached = active.if_positive(ln_det, reached);
-                active = tolerance.if_less(gain, stepped, Lanes::zero());
+                reached = active.pick(ln_det, reached);
+                active = stepped & Flags::less(tolerance, gain);
             });
         }
         ControlFlow::Continue(reached)

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::Poll;
+use super::flags::Flags;
 use super::layout::Layout;
 use super::rule::Rule;
 use super::scale::Scale;
@@ -11,10 +12,6 @@ use super::solver::{Goal, Solver};
 use super::step::Equations;
 use crate::weight::RationalWeight;
 
-/// Below this many samples for each variable, Tyler's joint equations can have several solutions.
-const JOINT_TYLER_SAMPLES_PER_VARIABLE: usize = 3;
-/// So they can below this many samples: about one real problem in a hundred at 2 × 6.
-const JOINT_TYLER_SAMPLES: usize = 20;
 /// Student's weight with this shift has a unique joint solution whenever K > m + 1.
 const UNIQUE_SHIFT: f64 = 1.0;
 /// A ν of our choosing stays this many times above the value at which the likelihood collapses.
@@ -27,8 +24,8 @@ impl<L: Layout> Solver<L> {
     pub fn full_goal(&self) -> Goal<L::Entry> {
         Goal {
             active: self.healthy(),
-            tolerance: L::Entry::from_fn(|_| self.plan.estimator.tolerance),
-            start_narrow: self.plan.starts_narrow(),
+            tolerance: L::Entry::uniform(self.plan.estimator.tolerance),
+            start_narrow: self.data.suits_narrow,
             exact_scale: false,
         }
     }
@@ -39,7 +36,7 @@ impl<L: Layout> Solver<L> {
         rule: Rule<'a, L::Entry>,
         scale: Scale<L::Entry>,
     ) -> Equations<'a, L::Entry> {
-        Equations { rule, scale, located: L::Entry::flags(|_| true) }
+        Equations { rule, scale, located: Flags::all(true) }
     }
 
     /// The mean and covariance of the samples within a squared distance.
@@ -51,7 +48,7 @@ impl<L: Layout> Solver<L> {
         &self,
         RationalWeight { gain, floor, .. }: RationalWeight,
     ) -> Equations<'static, L::Entry> {
-        let [gain, floor] = [gain, floor].map(|constant| L::Entry::from_fn(|_| constant));
+        let [gain, floor] = [gain, floor].map(L::Entry::uniform);
         self.equations(Rule::Huber { gain, floor }, Scale::MeanPsi)
     }
 
@@ -65,7 +62,7 @@ impl<L: Layout> Solver<L> {
     }
 
     pub fn tyler_equations(&self) -> Equations<'static, L::Entry> {
-        let dim = L::Entry::from_fn(|_| self.plan.dim as f64);
+        let dim = L::Entry::uniform(self.plan.dim as f64);
         if !self.plan.located() {
             return self.equations(Rule::Tyler { dim }, Scale::Free);
         }
@@ -80,19 +77,17 @@ impl<L: Layout> Solver<L> {
         let mut equations = self.tyler_equations();
         let univariate = self.plan.order() == 1;
         let unconstrained = self.plan.estimator.shrinkage.is_none();
-        let enough = JOINT_TYLER_SAMPLES.max(JOINT_TYLER_SAMPLES_PER_VARIABLE * self.plan.dim);
-        // Flags the problems whose location is found first, in a way that has one answer.
-        let apart = L::Entry::flags(|lane| {
+        let enough = fewest_for_joint_tyler(self.plan.dim);
+        // The problems whose location is found first, in a way that has one answer.
+        let apart = Flags::<L::Entry>::from_fn(|lane| {
             univariate || (unconstrained && self.data.census[lane].effective < enough)
         });
         if let Rule::JointTyler { floor, .. } = &mut equations.rule
-            && apart.elements().contains(&1.0)
+            && apart.any()
         {
             *floor =
-                L::Entry::from_fn(
-                    |lane| if apart.lane(lane) > 0.0 { NO_FLOOR } else { floor.lane(lane) },
-                );
-            equations.located = L::Entry::flags(|lane| apart.lane(lane) == 0.0);
+                L::Entry::from_fn(|lane| if apart.get(lane) { NO_FLOOR } else { floor.lane(lane) });
+            equations.located = !apart;
             if univariate {
                 self.map = self.median_map();
             } else {
@@ -106,6 +101,12 @@ impl<L: Layout> Solver<L> {
         }
         self.iterate(&equations, self.full_goal(), poll)
     }
+}
+
+/// With fewer samples Tyler's joint equations can have several solutions, as about one real problem
+/// in a hundred has at 2 × 6. The margin that is needed grows more slowly than the dimension.
+fn fewest_for_joint_tyler(dim: usize) -> usize {
+    (3 * dim).min(2 * dim + 16).max(20)
 }
 
 /// The floor under joint Tyler's squared distances, as a fraction of the typical one.

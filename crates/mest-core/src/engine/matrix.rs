@@ -4,12 +4,19 @@
 //! dimension m is a real one of order 2m whose matrices keep that pattern.
 //!
 //! A matrix of order n has one more column, which holds a vector: an affine map's offset, or the
-//! mean that goes with second moments. Rows are padded with zeros to whole vectors.
+//! mean that goes with second moments. Rows are padded with zeros to whole vectors, by at least one entry.
 
 use std::ops::{Index, IndexMut, Range};
 
+use bytemuck::cast_slice_mut;
+
+use super::flags::Flags;
 use super::layout::{Layout, Vector};
 use super::simd::{Lanes, vectorized};
+use crate::dense::whiten_triangle;
+
+/// From this dimension on, blocked factorisation is faster than elimination row by row.
+const LEAST_ORDER_FOR_FAER: usize = 128;
 
 #[derive(Clone)]
 pub struct Matrix<L: Layout> {
@@ -25,6 +32,8 @@ pub enum Part {
     Upper,
     Full,
 }
+
+type Pairs<L> = [[<L as Layout>::Entry; 2]];
 
 impl<L: Layout> Index<(usize, usize)> for Matrix<L> {
     type Output = L::Entry;
@@ -44,7 +53,7 @@ impl<L: Layout> IndexMut<(usize, usize)> for Matrix<L> {
 
 impl<L: Layout> Matrix<L> {
     pub fn zeros(order: usize) -> Self {
-        let stride = (order + 1).div_ceil(L::SPAN);
+        let stride = (order + 2).div_ceil(L::SPAN);
         Self { vectors: vec![Lanes::zero(); order * stride], order, stride }
     }
 
@@ -86,10 +95,23 @@ impl<L: Layout> Matrix<L> {
         self.vectors.fill(Lanes::zero());
     }
 
+    /// Clears the upper triangle and the extra column.
     #[inline(always)]
-    pub fn trace(&self) -> L::Entry {
-        let mut trace = L::Entry::zero();
+    pub fn clear_upper(&mut self) {
+        // An opaque zero keeps these short runs from becoming calls to `memset`.
+        let zero = std::hint::black_box(Lanes::zero());
         for i in 0..self.order {
+            for vector in &mut self.row_mut(i)[i / L::SPAN..] {
+                *vector = zero;
+            }
+        }
+    }
+
+    /// Over the real or complex numbers, which have this many `parts`.
+    #[inline(always)]
+    pub fn trace(&self, parts: usize) -> L::Entry {
+        let mut trace = L::Entry::zero();
+        for i in (0..self.order).step_by(parts) {
             trace = trace + self[(i, i)];
         }
         trace
@@ -106,8 +128,8 @@ impl<L: Layout> Matrix<L> {
 
     /// Takes the problems flagged in `chosen` from `other`.
     #[inline(always)]
-    pub fn take(&mut self, chosen: L::Entry, other: &Self) {
-        let chosen = L::spread(chosen);
+    pub fn take(&mut self, chosen: Flags<L::Entry>, other: &Self) {
+        let chosen = L::spread(chosen.count());
         for (own, &other) in self.vectors.iter_mut().zip(&other.vectors) {
             *own = chosen.if_positive(other, *own);
         }
@@ -148,81 +170,133 @@ impl<L: Layout> Matrix<L> {
         }
     }
 
-    /// Turns the upper triangle of the real and imaginary parts' moments into the complex moments.
+    /// Turns the upper triangle of the real and imaginary parts' moments into the even rows of the
+    /// complex moments.
     #[inline(always)]
     pub fn fold_complex_moments(&mut self) {
         for i in (0..self.order).step_by(2) {
-            for j in (i..self.order).step_by(2) {
-                let re = self[(i, j)] + self[(i + 1, j + 1)];
-                (self[(i, j)], self[(i + 1, j + 1)]) = (re, re);
-                if i == j {
-                    self[(i, j + 1)] = Lanes::zero();
-                } else {
-                    let (upper, lower) = (self[(i, j + 1)], self[(i + 1, j)]);
-                    (self[(i, j + 1)], self[(i + 1, j)]) = (upper - lower, lower - upper);
-                }
+            let (even, odd) = self.row_pair(i, i..self.order);
+            (even[0][0], even[0][1]) = (even[0][0] + odd[0][1], Lanes::zero());
+            for (even, odd) in even.iter_mut().zip(odd).skip(1) {
+                *even = [even[0] + odd[1], even[1] - odd[0]];
             }
         }
     }
 
-    /// Rewrites a lower triangle's even rows from its odd ones. The iteration does not correct
-    /// rounding errors that break the complex pattern, and extrapolation would amplify them.
+    /// Fills in the odd row that follows a complex matrix's even `row`.
     #[inline(always)]
-    pub fn restore_complex_pattern(&mut self) {
-        for i in (0..self.order).step_by(2) {
-            for j in (0..i).step_by(2) {
-                self[(i, j)] = self[(i + 1, j + 1)];
-                self[(i, j + 1)] = L::Entry::zero() - self[(i + 1, j)];
-            }
-            self[(i, i)] = self[(i + 1, i + 1)];
-            self[(i + 1, i)] = Lanes::zero();
+    fn complete_complex_row(&mut self, row: usize, columns: Range<usize>) {
+        let (even, odd) = self.row_pair(row, columns);
+        for (&mut [re, negated_im], odd) in even.iter_mut().zip(odd) {
+            *odd = [L::Entry::zero() - negated_im, re];
         }
     }
 
-    /// `start − Σⱼ coefficient(j) · self[j]` over `rows`, for the vector at `column`.
     #[inline(always)]
-    fn eliminated(
-        &self,
-        start: Vector<L>,
-        column: usize,
-        rows: Range<usize>,
-        coefficients: &[L::Entry],
-    ) -> Vector<L> {
-        let mut sum = start;
-        let mut position = rows.start * self.stride + column;
-        for &coefficient in &coefficients[rows] {
-            sum = sum.sub_product(L::spread(coefficient), self.vectors[position]);
-            position += self.stride;
+    pub fn complete_complex_rows(&mut self, part: Part) {
+        for row in (0..self.order).step_by(2) {
+            self.complete_complex_row(
+                row,
+                if part == Part::Upper { row..self.order } else { 0..row + 2 },
+            );
         }
-        sum
     }
 
-    /// With `moments` = CCᵀ, given as an upper triangle and destroyed, replaces this lower
-    /// triangle and its extra column by C⁻¹ times them. A pivot that is not positive gives NaN or
-    /// infinity.
     #[inline(always)]
-    pub fn whiten_by(&mut self, moments: &mut Self, column: &mut [L::Entry]) {
-        let n = self.order;
-        for i in 0..n {
-            let mut offset = self[(i, n)];
-            for (j, coefficient) in column[..i].iter_mut().enumerate() {
+    fn row_pair(&mut self, row: usize, columns: Range<usize>) -> (&mut Pairs<L>, &mut Pairs<L>) {
+        let (even, odd) = self.vectors[row * self.stride..].split_at_mut(self.stride);
+        (
+            L::entries_mut(even)[columns.clone()].as_chunks_mut().0,
+            L::entries_mut(odd)[columns].as_chunks_mut().0,
+        )
+    }
+
+    /// With `moments` = CCᵀ, becomes C⁻¹ times: `factor`·`map`, and as the extra column that of
+    /// `moments` if it has `offsets`. The moments are an upper triangle, of which a complex matrix needs
+    /// only the even rows, and are destroyed. A pivot that is not positive gives NaN or infinity.
+    #[inline(always)]
+    pub fn set_whitened(
+        &mut self,
+        (map, factor): (&Self, L::Entry),
+        (moments, offsets): (&mut Self, bool),
+        complex: bool,
+        column: &mut [L::Entry],
+    ) {
+        let (n, stride, parts) = (self.order, self.stride, 1 + usize::from(complex));
+        if L::PROBLEMS == 1 && n >= parts * LEAST_ORDER_FOR_FAER {
+            return self.set_whitened_by_faer((map, factor), moments, complex);
+        }
+        let width = if offsets { n + parts } else { n };
+        for i in (0..n).step_by(parts) {
+            let column = &mut column[..i];
+            let mut pivot = moments[(i, i)];
+            for (j, coefficient) in column.iter_mut().enumerate() {
                 *coefficient = moments[(j, i)];
-                offset = offset.sub_product(*coefficient, self[(j, n)]);
+                pivot = pivot.sub_product(*coefficient, *coefficient);
             }
-            let upper = moments.span(i, Part::Upper);
-            for v in upper.clone() {
-                moments.row_mut(i)[v] = moments.eliminated(moments.row(i)[v], v, 0..i, column);
+            let inverse_pivot = pivot.sqrt().recip();
+
+            if complex && offsets {
+                // Continues the complex pattern into the two extra columns.
+                moments[(i, n + 1)] = L::Entry::zero() - moments[(i + 1, n)];
             }
-            let inverse_pivot = moments[(i, i)].sqrt().recip();
-            for vector in &mut moments.row_mut(i)[upper] {
-                *vector = *vector * L::spread(inverse_pivot);
+            let span = (i + parts) / L::SPAN..width.div_ceil(L::SPAN);
+            let (above, row) = moments.vectors.split_at_mut(i * stride);
+            eliminate::<L>(
+                row,
+                span,
+                Rows { vectors: above, stride, part: Part::Full },
+                column,
+                inverse_pivot,
+            );
+
+            let span = self.span(i, Part::Lower);
+            let (above, row) = self.vectors.split_at_mut(i * stride);
+            for (own, &entries) in row[span.clone()].iter_mut().zip(map.row(i)) {
+                *own = entries * L::spread(factor);
             }
-            for v in self.span(i, Part::Lower) {
-                let row = self.eliminated(self.row(i)[v], v, v * L::SPAN..i, column);
-                self.row_mut(i)[v] = row * L::spread(inverse_pivot);
+            eliminate::<L>(
+                row,
+                span,
+                Rows { vectors: above, stride, part: Part::Lower },
+                column,
+                inverse_pivot,
+            );
+
+            if complex {
+                moments.complete_complex_row(i, i + 2..width);
+                self.complete_complex_row(i, 0..i + 2);
             }
-            self[(i, n)] = offset * inverse_pivot;
         }
+        if offsets {
+            for i in 0..n {
+                self[(i, n)] = moments[(i, n)];
+            }
+        }
+    }
+
+    fn set_whitened_by_faer(
+        &mut self,
+        (map, factor): (&Self, L::Entry),
+        moments: &mut Self,
+        complex: bool,
+    ) {
+        vectorized!(L, {
+            if complex {
+                moments.complete_complex_rows(Part::Upper);
+            }
+            for (own, &entries) in self.vectors.iter_mut().zip(&map.vectors) {
+                *own = entries * L::spread(factor);
+            }
+            for i in 0..map.order {
+                self[(i, map.order)] = moments[(i, map.order)];
+            }
+        });
+        whiten_triangle(
+            cast_slice_mut(&mut self.vectors),
+            cast_slice_mut(&mut moments.vectors),
+            self.order,
+        );
     }
 
     /// Becomes the inverse of the lower triangle of `lower`.
@@ -231,12 +305,16 @@ impl<L: Layout> Matrix<L> {
             self.clear();
             for i in 0..self.order {
                 self[(i, i)] = Lanes::one();
-                let inverse_pivot = L::spread(lower[(i, i)].recip());
-                let coefficients = L::entries(lower.row(i));
-                for v in self.span(i, Part::Lower) {
-                    let row = self.eliminated(self.row(i)[v], v, v * L::SPAN..i, coefficients);
-                    self.row_mut(i)[v] = row * inverse_pivot;
-                }
+                let (span, stride) = (self.span(i, Part::Lower), self.stride);
+                let (above, row) = self.vectors.split_at_mut(i * stride);
+                let above = Rows { vectors: above, stride, part: Part::Lower };
+                eliminate::<L>(
+                    row,
+                    span,
+                    above,
+                    &L::entries(lower.row(i))[..i],
+                    lower[(i, i)].recip(),
+                );
             }
         })
     }
@@ -245,14 +323,18 @@ impl<L: Layout> Matrix<L> {
     /// of the matrix is unspecified.
     pub fn set_product(&mut self, wanted: Part, lower: &Self, right: &Self, right_part: Part) {
         vectorized!(L, {
+            self.clear();
+            let right =
+                Rows { vectors: &right.vectors[..], stride: right.stride, part: right_part };
             for i in 0..self.order {
-                let coefficients = L::entries(lower.row(i));
-                for v in self.span(i, wanted) {
-                    let last = if right_part == Part::Upper { (v + 1) * L::SPAN - 1 } else { i };
-                    let negated =
-                        right.eliminated(Lanes::zero(), v, 0..last.min(i) + 1, coefficients);
-                    self.row_mut(i)[v] = Vector::<L>::zero() - negated;
-                }
+                let span = self.span(i, wanted);
+                eliminate::<L>(
+                    self.row_mut(i),
+                    span,
+                    right,
+                    &L::entries(lower.row(i))[..=i],
+                    L::Entry::splat(-1.0),
+                );
             }
         })
     }
@@ -271,4 +353,62 @@ impl<L: Layout> Matrix<L> {
         }
         self.mirror_upper();
     }
+}
+
+/// Rows of a matrix that is zero outside `part`.
+#[derive(Clone, Copy)]
+struct Rows<'a, V> {
+    vectors: &'a [V],
+    stride: usize,
+    part: Part,
+}
+
+/// row ← (row − Σⱼ coefficients[j]·rows[j])·factor over `span`: the step that factorising, inverting
+/// and multiplying all consist of.
+#[inline(always)]
+fn eliminate<L: Layout>(
+    row: &mut [Vector<L>],
+    Range { mut start, end }: Range<usize>,
+    rows: Rows<Vector<L>>,
+    coefficients: &[L::Entry],
+    factor: L::Entry,
+) {
+    while start < end {
+        start += match end - start {
+            1 => eliminate_tile::<L, 1>(row, start, rows, coefficients, factor),
+            2 => eliminate_tile::<L, 2>(row, start, rows, coefficients, factor),
+            3 => eliminate_tile::<L, 3>(row, start, rows, coefficients, factor),
+            4..8 => eliminate_tile::<L, 4>(row, start, rows, coefficients, factor),
+            _ => eliminate_tile::<L, 8>(row, start, rows, coefficients, factor),
+        };
+    }
+}
+
+#[inline(always)]
+fn eliminate_tile<L: Layout, const WIDTH: usize>(
+    row: &mut [Vector<L>],
+    start: usize,
+    rows: Rows<Vector<L>>,
+    coefficients: &[L::Entry],
+    factor: L::Entry,
+) -> usize {
+    let non_zero = match rows.part {
+        Part::Lower => coefficients.len().min(start * L::SPAN)..coefficients.len(),
+        Part::Upper => 0..coefficients.len().min((start + WIDTH) * L::SPAN),
+        Part::Full => 0..coefficients.len(),
+    };
+    let row = &mut row[start..][..WIDTH];
+    let mut tile = [Vector::<L>::zero(); WIDTH];
+    tile.copy_from_slice(row);
+    let mut position = non_zero.start * rows.stride + start;
+    for &coefficient in &coefficients[non_zero] {
+        for (sum, &entries) in tile.iter_mut().zip(&rows.vectors[position..position + WIDTH]) {
+            *sum = sum.sub_product(L::spread(coefficient), entries);
+        }
+        position += rows.stride;
+    }
+    for (entries, sum) in row.iter_mut().zip(tile) {
+        *entries = sum * L::spread(factor);
+    }
+    WIDTH
 }

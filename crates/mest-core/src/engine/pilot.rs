@@ -3,19 +3,16 @@
 //! Standardising by them makes the data's units and offsets irrelevant to overflow and to `f32`,
 //! and no outlier can cost the other samples their digits. The fit itself does not depend on them.
 
-use std::sync::LazyLock;
-
-use super::layout::{Layout, Vector};
+use super::layout::{Layout, MAX_PROBLEMS, Vector};
 use super::plan::Plan;
-use super::quantile::SortingNetwork;
+use super::quantile::is_exchanged;
+
 use super::simd::{Lanes, vectorized};
 use crate::samples::Rows;
 
 const SIZE: usize = 15;
 /// The standard normal's median absolute deviation.
 const NORMAL_MAD: f64 = 0.6745;
-
-static NETWORK: LazyLock<SortingNetwork> = LazyLock::new(|| SortingNetwork::new(SIZE));
 
 pub struct Pilot<L: Layout> {
     samples: Vec<[Vector<L>; SIZE]>,
@@ -65,16 +62,8 @@ impl<L: Layout> Pilot<L> {
 
     pub fn estimate(&mut self, problems: &[&Rows], plan: &Plan) {
         let order = self.order();
-        let mut buffer = Vec::new();
-        for (lane, rows) in problems.iter().enumerate() {
-            for (slot, index) in rows.spread_indices(SIZE).enumerate() {
-                for (j, &value) in rows.read(index..index + 1, &mut buffer).iter().enumerate() {
-                    self.samples[j / L::SPAN][slot].elements_mut()
-                        [j % L::SPAN * L::PROBLEMS + lane] = value;
-                }
-            }
-        }
-        let network = &*NETWORK;
+
+        self.gather(problems);
         vectorized!(L, {
             for (centre, &known) in
                 L::entries_mut(&mut self.centre).iter_mut().zip(plan.known_location())
@@ -85,14 +74,14 @@ impl<L: Layout> Pilot<L> {
                 self.samples.iter_mut().zip(&mut self.centre).zip(&mut self.scale)
             {
                 if plan.located() {
-                    network.sort(samples);
-                    *centre = samples[SIZE / 2];
+                    *centre = sorted(samples)[SIZE / 2];
                 }
                 for sample in &mut *samples {
                     *sample = (*sample - *centre).abs();
                 }
-                network.sort(samples);
-                *scale = samples[SIZE / 2].if_positive(samples[SIZE / 2], samples[SIZE - 1]);
+                let deviations = sorted(samples);
+                *scale =
+                    deviations[SIZE / 2].if_positive(deviations[SIZE / 2], deviations[SIZE - 1]);
                 *scale = *scale * Vector::<L>::splat(1.0 / NORMAL_MAD);
             }
             let scale = &mut L::entries_mut(&mut self.scale)[..order];
@@ -117,6 +106,31 @@ impl<L: Layout> Pilot<L> {
         })
     }
 
+    fn gather(&mut self, problems: &[&Rows]) {
+        let (order, problems) = (self.order(), &problems[..L::PROBLEMS]);
+        let mut indices = [[0; SIZE]; MAX_PROBLEMS];
+        for (indices, rows) in indices.iter_mut().zip(problems) {
+            *indices = rows.spread_indices();
+        }
+        let mut buffers: [Vec<f64>; MAX_PROBLEMS] = Default::default();
+        vectorized!(L, {
+            for slot in 0..SIZE {
+                let mut sources = [&self.blank_row[..order]; MAX_PROBLEMS];
+                for (((source, rows), indices), buffer) in
+                    sources.iter_mut().zip(problems).zip(&indices).zip(&mut buffers)
+                {
+                    *source = &rows.read(indices[slot]..indices[slot] + 1, buffer)[..order];
+                }
+                for (vector, samples) in self.samples.iter_mut().enumerate() {
+                    let variable =
+                        |lane: usize| (vector * L::SPAN + lane / L::PROBLEMS).min(order - 1);
+                    samples[slot] =
+                        Lanes::from_fn(|lane| sources[lane % L::PROBLEMS][variable(lane)]);
+                }
+            }
+        })
+    }
+
     /// A variable on which the few samples agree is scaled by its range, and a constant one like
     /// the widest of the others.
     #[cold]
@@ -130,4 +144,21 @@ impl<L: Layout> Pilot<L> {
                 choices.into_iter().find(|&scale| scale > 0.0).unwrap_or(1.0);
         }
     }
+}
+
+/// Batcher's odd–even merge sort, with constant sizes so that it runs in registers.
+#[inline(always)]
+fn sorted<V: Lanes>(values: &[V; SIZE]) -> [V; SIZE] {
+    let mut values = *values;
+    macro_rules! stages {
+        ($(($run:literal, $gap:literal)),*) => {$(
+            for low in 0..SIZE - $gap {
+                if is_exchanged(low, $run, $gap) {
+                    (values[low], values[low + $gap]) = (values[low].min(values[low + $gap]), values[low].max(values[low + $gap]));
+                }
+            }
+        )*};
+    }
+    stages!((1, 1), (2, 2), (2, 1), (4, 4), (4, 2), (4, 1), (8, 8), (8, 4), (8, 2), (8, 1));
+    values
 }

@@ -2,13 +2,14 @@
 
 use super::layout::{Layout, Vector};
 use super::simd::{Lanes, vectorized};
+use crate::memory::Buffer;
 
 /// Shares that differ by less than this are equal but for rounding.
 const SHARE_ROUNDING: f64 = 1e-11;
 
 /// Batcher's odd–even merge sort, which sorts every lane at once.
 #[derive(Default)]
-pub struct SortingNetwork {
+struct SortingNetwork {
     length: usize,
     exchanges: Vec<[u16; 2]>,
 }
@@ -18,11 +19,8 @@ impl SortingNetwork {
         let mut exchanges = Vec::with_capacity(4 * length);
         for run in (0..usize::BITS).map(|power| 1 << power).take_while(|&run| run < length) {
             for gap in (0..=run.ilog2()).rev().map(|power| 1 << power) {
-                for start in (gap % run..length - gap).step_by(2 * gap) {
-                    let in_one_merge = |&low: &usize| (low ^ (low + gap)) < 2 * run;
-                    let lows = (start..(start + gap).min(length - gap)).filter(in_one_merge);
-                    exchanges.extend(lows.map(|low| [low as u16, (low + gap) as u16]));
-                }
+                let lows = (0..length - gap).filter(|&low| is_exchanged(low, run, gap));
+                exchanges.extend(lows.map(|low| [low as u16, (low + gap) as u16]));
             }
         }
         Self { length, exchanges }
@@ -37,16 +35,44 @@ impl SortingNetwork {
     }
 }
 
+/// Whether Batcher's network compares `low` with the element `gap` further on, while it merges
+/// sorted runs of length `run`.
+#[inline(always)]
+pub fn is_exchanged(low: usize, run: usize, gap: usize) -> bool {
+    (low & gap == 0) == (gap == run) && (low ^ (low + gap)) < 2 * run
+}
+
 /// Finds quantiles. Where a quantile falls between two samples, it is their midpoint.
 pub struct Quantiles<L: Layout> {
     /// The samples, with infinity for those that are absent.
-    pub values: Vec<Vector<L>>,
+    values: Buffer<Vector<L>>,
     network: SortingNetwork,
 }
 
 impl<L: Layout> Quantiles<L> {
     pub fn new() -> Self {
-        Self { values: Vec::new(), network: SortingNetwork::default() }
+        Self { values: Buffer::new(), network: SortingNetwork::default() }
+    }
+
+    /// Takes the values of the samples that have a share, or their distances from a `centre`.
+    pub fn fill<'a>(
+        &mut self,
+        shares: &[Vector<L>],
+        values: impl Iterator<Item = &'a Vector<L>>,
+        centre: Option<L::Entry>,
+    ) {
+        self.values.set_length(shares.len());
+        vectorized!(L, {
+            let absent = Vector::<L>::splat(f64::INFINITY);
+            for ((slot, share), &value) in self.values.iter_mut().zip(shares).zip(values) {
+                let value = if let Some(centre) = centre {
+                    (value - L::spread(centre)).abs()
+                } else {
+                    value
+                };
+                *slot = share.if_positive(value.min(absent), absent);
+            }
+        })
     }
 
     /// For `counts` samples of equal weight. Reorders the values.
@@ -64,23 +90,25 @@ impl<L: Layout> Quantiles<L> {
             let (below, &mut upper, _) = values.select_nth_unstable_by(high, f64::total_cmp);
             let lower =
                 if low == high { upper } else { below.iter().copied().fold(f64::MIN, f64::max) };
-            return L::Entry::from_fn(|_| lower.midpoint(upper));
+            return L::Entry::uniform(0.5 * (lower + upper));
         }
         if self.network.length != self.values.len() {
             self.network = SortingNetwork::new(self.values.len());
         }
         vectorized!(L, {
-            self.network.sort(&mut self.values);
+            let values = &mut *self.values;
+            self.network.sort(values);
             L::Entry::from_fn(|lane| {
                 let (low, high) = ranks(lane);
-                self.values[low].lane(lane).midpoint(self.values[high].lane(lane))
+                0.5 * (values[low].lane(lane) + values[high].lane(lane))
             })
         })
     }
 
     /// For one problem, whose `shares` add up to one.
-    pub fn weighted(&self, lane: usize, fraction: f64, shares: impl Iterator<Item = f64>) -> f64 {
+    pub fn weighted(&self, lane: usize, fraction: f64, shares: &[L::Entry]) -> f64 {
         let values = L::entries(&self.values).iter().map(|value| value.lane(lane));
+        let shares = shares.iter().map(|share| share.lane(lane));
         let mut samples: Vec<_> = values.zip(shares).filter(|&(_, share)| share > 0.0).collect();
         samples.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let first_past = |fraction: f64| {

@@ -1,6 +1,7 @@
 //! From the solver's standardised iterate to each problem's fit, in the data's units.
 
 use super::Output;
+use super::flags::Flags;
 use super::layout::Layout;
 use super::matrix::{Matrix, Part};
 use super::simd::{Lanes, vectorized};
@@ -12,8 +13,6 @@ pub struct Results<L: Layout> {
     transposed_factor: Matrix<L>,
     /// Its lower triangle, with the location in the extra column.
     scatter: Matrix<L>,
-    /// NaN where a number left the range of `f64`, and otherwise zero.
-    probe: L::Entry,
 }
 
 impl<L: Layout> Results<L> {
@@ -24,12 +23,12 @@ impl<L: Layout> Results<L> {
             factor: matrix(),
             transposed_factor: matrix(),
             scatter: matrix(),
-            probe: Lanes::zero(),
         }
     }
 
-    /// Finishes all problems, with their scatters multiplied by `inflation`.
-    pub fn prepare(&mut self, solver: &mut Solver<L>, inflation: L::Entry) {
+    /// Finishes all problems, with their scatters multiplied by `inflation`. Says where a number
+    /// left the range of `f64`.
+    pub fn prepare(&mut self, solver: &mut Solver<L>, inflation: L::Entry) -> Flags<L::Entry> {
         let Solver { map, data, weight_unit, .. } = solver;
         self.factor.set_inverse(map);
         vectorized!(L, {
@@ -54,34 +53,25 @@ impl<L: Layout> Results<L> {
                 &self.transposed_factor,
                 Part::Upper,
             );
-            self.probe = zero;
+            let (infinity, mut in_range) = (L::Entry::splat(f64::INFINITY), Flags::all(true));
             for i in 0..order {
                 self.scatter[(i, order)] = self.whitener[(i, order)];
                 let variance = self.scatter[(i, i)];
-                let lost = variance.if_less(
-                    L::Entry::splat(f64::MIN_POSITIVE),
-                    L::Entry::splat(f64::NAN),
-                    variance,
-                );
-                self.probe = self.probe.add_product(lost, zero);
+                in_range = in_range
+                    & Flags::less(L::Entry::splat(f64::MIN_POSITIVE), variance)
+                    & Flags::less(variance, infinity);
             }
 
             let used = L::Entry::from_fn(|lane| data.census[lane].used as f64);
             let weight_factor = L::spread(used * inflation / *weight_unit);
             let mut farthest = L::spread(zero);
-            for chunk in &mut data.chunks {
-                for (distance, weight) in chunk.distances.iter_mut().zip(&mut chunk.weights) {
-                    *distance = *distance * L::spread(deflation);
-                    *weight = *weight * weight_factor;
-                    farthest = farthest.max(*distance);
-                }
+            for (distance, weight) in data.distances.iter_mut().zip(&mut *data.weights) {
+                *distance = *distance * L::spread(deflation);
+                *weight = *weight * weight_factor;
+                farthest = farthest.max(*distance);
             }
-            self.probe = self.probe + L::fold(farthest * L::spread(zero));
+            !(in_range & Flags::less(L::fold(farthest), infinity))
         })
-    }
-
-    pub fn is_in_range(&self, lane: usize) -> bool {
-        self.probe.lane(lane) == 0.0
     }
 
     pub fn write(&self, solver: &Solver<L>, lane: usize, output: &mut Output) {
@@ -104,17 +94,13 @@ impl<L: Layout> Results<L> {
                 }
             }
         }
-        let mut first = 0;
-        for chunk in &solver.data.chunks {
-            for (target, source) in [
-                (&mut *output.squared_distances, &chunk.distances),
-                (&mut *output.weights, &chunk.weights),
-            ] {
-                for (target, source) in target[first..].iter_mut().zip(L::entries(source)) {
-                    *target = source.lane(lane);
-                }
+        for (target, source) in [
+            (&mut *output.squared_distances, &solver.data.distances),
+            (output.weights, &solver.data.weights),
+        ] {
+            for (target, source) in target.iter_mut().zip(L::entries(source)) {
+                *target = source.lane(lane);
             }
-            first += chunk.distances.len() * L::SPAN;
         }
     }
 }

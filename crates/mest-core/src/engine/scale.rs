@@ -1,5 +1,6 @@
 //! The equation that fixes the scatter's size, and its solution.
 
+use super::flags::Flags;
 use super::layout::{Double, Layout, Vector};
 use super::rule::{Rule, Totals};
 use super::simd::{Lanes, vectorized};
@@ -47,23 +48,23 @@ pub fn solve<L: Layout>(
     data: &WorkingCopy<L>,
     rule: &Rule<L::Entry>,
     target: L::Entry,
-    wanted: L::Entry,
+    wanted: Flags<L::Entry>,
 ) -> L::Entry {
-    let (zero, one) = (L::Entry::zero(), L::Entry::flags(|_| true));
+    let (zero, one) = (L::Entry::zero(), L::Entry::uniform(1.0));
     let (mut factor, mut unsolved) = (one, wanted);
-    let (mut low, mut high) = (zero, L::Entry::from_fn(|_| f64::INFINITY));
+    let (mut low, mut high) = (zero, L::Entry::uniform(f64::INFINITY));
     for _ in 0..MAX_EXACT_STEPS {
         let totals = totals_at(data, rule, factor);
         vectorized!(L, {
             let gap = totals.level / target - one;
-            unsolved = L::Entry::splat(1e-14).if_less(gap.abs(), unsolved, zero);
+            unsolved = unsolved & Flags::less(L::Entry::splat(1e-14), gap.abs());
             (low, high) = (gap.if_positive(factor, low), gap.if_positive(high, factor));
             let (proposed, middle) =
                 (factor * step(gap, totals.slope / target), (low * high).sqrt());
             let bracketed = low.if_less(proposed, proposed.if_less(high, proposed, middle), middle);
-            factor = unsolved.if_positive(bracketed, factor);
+            factor = unsolved.pick(bracketed, factor);
         });
-        if unsolved.elements().iter().all(|&unsolved| unsolved == 0.0) {
+        if !unsolved.any() {
             break;
         }
     }
@@ -81,27 +82,24 @@ fn totals_at<L: Layout>(
     vectorized!(L, {
         let [mut scaled, mut weights, mut unused] = [[Vector::<L>::zero(); DEPTH]; 3];
         let (inverse, mut totals) = (L::spread(factor.recip()), Totals::zero());
-        for chunk in &data.chunks {
-            for (distances, shares) in chunk.distances.chunks(DEPTH).zip(chunk.shares.chunks(DEPTH))
-            {
-                let (scaled, weights) = (&mut scaled[..shares.len()], &mut weights[..shares.len()]);
-                for (scaled, &t) in scaled.iter_mut().zip(distances) {
-                    *scaled = t * inverse;
+        for (distances, shares) in data.distances.chunks(DEPTH).zip(data.shares.chunks(DEPTH)) {
+            let (scaled, weights) = (&mut scaled[..shares.len()], &mut weights[..shares.len()]);
+            for (scaled, &t) in scaled.iter_mut().zip(distances) {
+                *scaled = t * inverse;
+            }
+            super::sweep::weigh::<L, Double>(
+                rule,
+                false,
+                [scaled, shares],
+                [weights, &mut unused],
+                &mut totals,
+            );
+            if !rule.has_level() {
+                let mut psi = Vector::<L>::zero();
+                for (&weight, &t) in weights.iter().zip(&*scaled) {
+                    psi = psi.add_product(weight, t);
                 }
-                super::sweep::weigh::<L, Double>(
-                    rule,
-                    false,
-                    [scaled, shares],
-                    [weights, &mut unused],
-                    &mut totals,
-                );
-                if !rule.has_level() {
-                    let mut psi = Vector::<L>::zero();
-                    for (&weight, &t) in weights.iter().zip(&*scaled) {
-                        psi = psi.add_product(weight, t);
-                    }
-                    totals.level = totals.level + L::fold(psi);
-                }
+                totals.level = totals.level + L::fold(psi);
             }
         }
         totals

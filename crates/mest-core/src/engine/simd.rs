@@ -7,7 +7,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 /// An instruction set that this processor has.
@@ -18,6 +18,33 @@ pub trait Isa: Simd {
     const FUSED: bool = true;
 
     fn token() -> Self;
+
+    /// Rounds two registers of `f64` into the halves of one of `f32`.
+    #[inline(always)]
+    fn join(low: Self::f64s, high: Self::f64s) -> Self::f32s {
+        let mut joined = Self::f32s::zeroed();
+        for (narrow, &wide) in cast_slice_mut::<_, f32>(std::slice::from_mut(&mut joined))
+            .iter_mut()
+            .zip(cast_slice::<_, f64>(&[low, high]))
+        {
+            *narrow = wide as f32;
+        }
+        joined
+    }
+
+    /// The low half of a register of `f32`, after adding the high half to it.
+    #[inline(always)]
+    fn add_halves(joined: Self::f32s) -> Self::f64s {
+        let mut sums = Self::f64s::zeroed();
+        let (low, high) =
+            cast_slice::<_, f32>(std::slice::from_ref(&joined)).split_at(Self::F64_LANES);
+        for (lane, sum) in
+            cast_slice_mut::<_, f64>(std::slice::from_mut(&mut sums)).iter_mut().enumerate()
+        {
+            *sum = (low[lane] + high[lane]).into();
+        }
+        sums
+    }
 
     /// Runs `body` with the instruction set enabled. Whatever it calls must be inlined into it.
     #[inline(always)]
@@ -45,23 +72,69 @@ macro_rules! vectorized {
 }
 pub(super) use vectorized;
 
-macro_rules! detected_isa {
-    ($architecture:literal, $isa:ty, $register:ty) => {
-        #[cfg(target_arch = $architecture)]
-        impl Isa for $isa {
-            type Alignment = $register;
+// Left to itself, the compiler turns loops of conversions into gathers and scatters on x86.
+#[cfg(target_arch = "x86_64")]
+impl Isa for pulp::x86::V4 {
+    type Alignment = std::arch::x86_64::__m512;
 
-            #[inline(always)]
-            fn token() -> Self {
-                // SAFETY: an engine for this instruction set is built only after it is detected.
-                unsafe { Self::new_unchecked() }
-            }
-        }
-    };
+    #[inline(always)]
+    fn token() -> Self {
+        // SAFETY: an engine for this instruction set is built only after it is detected.
+        unsafe { Self::new_unchecked() }
+    }
+
+    #[inline(always)]
+    fn join(low: Self::f64s, high: Self::f64s) -> Self::f32s {
+        let (isa, extended) = (Self::token().avx512f, Self::token().avx512dq);
+        let low = isa._mm512_castps256_ps512(isa._mm512_cvtpd_ps(bytemuck::cast(low)));
+        bytemuck::cast(
+            extended._mm512_insertf32x8::<1>(low, isa._mm512_cvtpd_ps(bytemuck::cast(high))),
+        )
+    }
+
+    #[inline(always)]
+    fn add_halves(joined: Self::f32s) -> Self::f64s {
+        let (isa, [low, high]) = (Self::token(), bytemuck::cast(joined));
+        bytemuck::cast(isa.avx512f._mm512_cvtps_pd(isa.avx._mm256_add_ps(low, high)))
+    }
 }
-detected_isa!("x86_64", pulp::x86::V4, std::arch::x86_64::__m512);
-detected_isa!("x86_64", pulp::x86::V3, std::arch::x86_64::__m256);
-detected_isa!("aarch64", pulp::aarch64::Neon, u128);
+
+#[cfg(target_arch = "x86_64")]
+impl Isa for pulp::x86::V3 {
+    type Alignment = std::arch::x86_64::__m256;
+
+    #[inline(always)]
+    fn token() -> Self {
+        // SAFETY: as for AVX-512.
+        unsafe { Self::new_unchecked() }
+    }
+
+    #[inline(always)]
+    fn join(low: Self::f64s, high: Self::f64s) -> Self::f32s {
+        let isa = Self::token().avx;
+        bytemuck::cast(isa._mm256_set_m128(
+            isa._mm256_cvtpd_ps(bytemuck::cast(high)),
+            isa._mm256_cvtpd_ps(bytemuck::cast(low)),
+        ))
+    }
+
+    #[inline(always)]
+    fn add_halves(joined: Self::f32s) -> Self::f64s {
+        let (isa, [low, high]) = (Self::token(), bytemuck::cast(joined));
+        bytemuck::cast(isa.avx._mm256_cvtps_pd(isa.sse._mm_add_ps(low, high)))
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Isa for pulp::aarch64::Neon {
+    type Alignment = u128;
+
+    #[inline(always)]
+    fn token() -> Self {
+        // SAFETY: as for AVX-512.
+        unsafe { Self::new_unchecked() }
+    }
+}
 
 impl Isa for pulp::Scalar128b {
     type Alignment = u128;
@@ -144,10 +217,10 @@ pub trait Lanes:
         lanes
     }
 
-    /// One in the lanes where `holds`, and zero in the rest.
+    /// The same value in every lane. Unlike [`Self::splat`], it is quick without the instruction set.
     #[inline(always)]
-    fn flags(mut holds: impl FnMut(usize) -> bool) -> Self {
-        Self::from_fn(|lane| f64::from(holds(lane)))
+    fn uniform(value: f64) -> Self {
+        Self::from_fn(|_| value)
     }
 }
 
@@ -262,19 +335,23 @@ impl<S: Isa> Narrow<S> {
     /// Rounds two wide registers into the halves of a narrow one.
     #[inline(always)]
     pub fn from_halves(low: Wide<S>, high: Wide<S>) -> Self {
-        let half = Wide::<S>::COUNT;
-        Self::from_fn(|lane| if lane < half { low.lane(lane) } else { high.lane(lane - half) })
+        Self(S::join(low.0, high.0), [])
     }
 
     /// The sum of the two halves.
     #[inline(always)]
     pub fn add_halves(self) -> Wide<S> {
-        let (low, high) = self.elements().split_at(Wide::<S>::COUNT);
-        Wide::from_fn(|lane| (low[lane] + high[lane]).into())
+        Wide(S::add_halves(self.0), [])
     }
 }
 
 impl<S: Isa> Wide<S> {
+    /// To the nearest values that `f32` holds.
+    #[inline(always)]
+    pub fn rounded(self) -> Self {
+        Narrow::from_halves(self, Self::zero()).add_halves()
+    }
+
     /// The natural logarithm of positive normal numbers, to a relative 1e-15.
     #[inline(always)]
     pub fn ln(self) -> Self {

@@ -6,7 +6,8 @@
 use std::ops::ControlFlow;
 
 use super::anderson::Anderson;
-use super::course::{Course, Move};
+use super::course::{Course, Moves};
+use super::flags::Flags;
 use super::layout::{Layout, MAX_PROBLEMS};
 use super::matrix::{Matrix, Part};
 use super::plan::Plan;
@@ -19,9 +20,10 @@ use super::working_copy::WorkingCopy;
 use super::{Failure, Poll};
 use crate::Structure;
 
-/// The residual that `f32` can reach on a well-conditioned problem.
-const NARROW_FLOOR: f64 = 4e-7;
-const MAX_NARROW_SWEEPS: usize = 30;
+/// The residual that `f32` leaves on a well-conditioned problem with as many samples as variables.
+/// Rounding errors average out over more samples.
+const NARROW_FLOOR: f64 = 3e-7;
+const MAX_NARROW_SWEEPS: usize = 40;
 
 // Limits on a map's sum of squares, which is about the standardised scatter's condition number.
 const NARROW_CONDITION_LIMIT: f64 = 1e7;
@@ -38,7 +40,9 @@ pub struct Solver<L: Layout> {
     /// The iterate: the affine map, lower triangular, that whitens the standardised samples.
     pub map: Matrix<L>,
     pub stepper: Stepper<L>,
-    pub progress: [Progress; MAX_PROBLEMS],
+    pub failures: [Option<Failure>; MAX_PROBLEMS],
+    pub iterations: L::Entry,
+    pub residual: L::Entry,
     /// Of the sweep that ended the last iteration.
     pub weight_unit: L::Entry,
     condition_limit: L::Entry,
@@ -48,18 +52,10 @@ pub struct Solver<L: Layout> {
     unknowns: Vec<u32>,
 }
 
-#[derive(Clone, Default)]
-pub struct Progress {
-    pub failure: Option<Failure>,
-    pub iterations: usize,
-    pub residual: f64,
-}
-
 /// How far one call iterates.
 #[derive(Clone, Copy)]
 pub struct Goal<E> {
-    /// Flags the problems that take part.
-    pub active: E,
+    pub active: Flags<E>,
     pub tolerance: E,
     /// Whether the iterate is far enough off for `f32` to be of use.
     pub start_narrow: bool,
@@ -74,8 +70,11 @@ impl<L: Layout> Solver<L> {
         let stride = map.row(0).len();
         let mut unknowns = Vec::with_capacity(map.vectors().len());
         for row in 0..order {
-            let span = map.span(row, Part::Lower);
-            let offset = (plan.located() && span.end < stride).then_some(stride - 1);
+            // A complex map's odd rows follow from its even ones, but for their offsets.
+            let span =
+                if row % plan.field.parts() == 0 { map.span(row, Part::Lower) } else { 0..0 };
+            let offset =
+                Some(order / L::SPAN).filter(|&offset| plan.located() && offset >= span.end);
             unknowns.extend(span.chain(offset).map(|vector| (row * stride + vector) as u32));
         }
         let stepper = Stepper::new(&plan);
@@ -83,7 +82,9 @@ impl<L: Layout> Solver<L> {
             data: WorkingCopy::new(order),
             anderson: Anderson::new(stepper.residual.len(), unknowns.len()),
             sweeper: Sweeper::new(order),
-            progress: Default::default(),
+            failures: Default::default(),
+            iterations: Lanes::zero(),
+            residual: Lanes::zero(),
             weight_unit: Lanes::zero(),
             condition_limit: Lanes::zero(),
             plan,
@@ -116,9 +117,16 @@ impl<L: Layout> Solver<L> {
         });
     }
 
-    /// Flags the problems that have not failed.
-    pub fn healthy(&self) -> L::Entry {
-        L::Entry::flags(|lane| self.progress[lane].failure.is_none())
+    /// The problems that have not failed.
+    pub fn healthy(&self) -> Flags<L::Entry> {
+        Flags::from_fn(|lane| self.failures[lane].is_none())
+    }
+
+    /// A problem keeps its first failure.
+    pub fn fail(&mut self, problems: Flags<L::Entry>, failure: &Failure) {
+        for lane in problems.lanes() {
+            self.failures[lane].get_or_insert_with(|| failure.clone());
+        }
     }
 
     /// Stores the squared distances at the current iterate.
@@ -145,15 +153,17 @@ impl<L: Layout> Solver<L> {
         self.stepper.advance(&mut self.sweeper.sums().moments, &self.map, &self.plan)
     }
 
-    /// Takes one plain step in the `active` problems, and flags those where that was possible.
-    pub fn step(&mut self, equations: &Equations<L::Entry>, active: L::Entry) -> L::Entry {
+    /// Takes one plain step in the `active` problems, and says where that was possible.
+    pub fn step(
+        &mut self,
+        equations: &Equations<L::Entry>,
+        active: Flags<L::Entry>,
+    ) -> Flags<L::Entry> {
         self.sweep(equations, false);
         let condition = self.plain_step();
-        for (lane, progress) in self.progress[..L::PROBLEMS].iter_mut().enumerate() {
-            progress.iterations += active.lane(lane) as usize;
-        }
         vectorized!(L, {
-            let taken = condition.if_less(self.condition_limit, active, Lanes::zero());
+            self.iterations = self.iterations + active.count();
+            let taken = active & Flags::less(condition, self.condition_limit);
             self.map.take(taken, &self.stepper.next);
             taken
         })
@@ -171,36 +181,101 @@ impl<L: Layout> Solver<L> {
         goal: Goal<L::Entry>,
         poll: Poll,
     ) -> ControlFlow<()> {
-        vectorized!(L, self.anderson.forget());
-        let mut courses = [Course::new(goal.exact_scale); MAX_PROBLEMS];
-        let courses = &mut courses[..L::PROBLEMS];
-        for narrow in [true, false].into_iter().skip(usize::from(!goal.start_narrow)) {
-            for (lane, course) in courses.iter_mut().enumerate() {
-                course.moving =
-                    goal.active.lane(lane) > 0.0 && self.progress[lane].failure.is_none();
+        vectorized!(L, {
+            self.anderson.forget();
+            let mut course = Course::new(goal.exact_scale);
+            let last_sweep =
+                self.iterations + L::Entry::splat(self.plan.estimator.max_iterations as f64);
+            if goal.start_narrow {
+                self.approach(equations, goal, &mut course, poll)?;
             }
-            while courses.iter().any(|course| course.moving) {
+            let mut moving = goal.active & self.healthy();
+            while moving.any() {
                 poll()?;
-                if courses.iter().any(|course| course.moving && course.exact_scale) {
-                    self.settle_scale(
-                        equations,
-                        L::Entry::flags(|lane| courses[lane].moving && courses[lane].exact_scale),
-                    );
+                let residual = self.sweep_moving(equations, moving, &course, false);
+                self.residual = moving.pick(residual, self.residual);
+                let rounding = self
+                    .stepper
+                    .constraint
+                    .as_ref()
+                    .map_or(Lanes::zero(), |constraint| constraint.rounding);
+                moving = moving & !Flags::less(residual, goal.tolerance.max(rounding));
+                if !moving.any() {
+                    break;
                 }
-                let residual = self.sweep(equations, narrow);
-                self.count_sweep(courses, residual, (!narrow).then_some(goal.tolerance));
-                if courses.iter().any(|course| course.moving) {
-                    self.update(courses, residual, narrow.then_some(goal.tolerance));
+                let sound = self.try_plain_step(residual, self.condition_limit).0;
+                let degenerate = moving & !sound & !course.is_extrapolated();
+                let exhausted = moving & !Flags::less(self.iterations, last_sweep);
+                if (degenerate | exhausted).any() {
+                    self.fail(degenerate, &Failure::Degenerate);
+                    self.fail(exhausted, &Failure::Unconverged);
+                    moving = moving & !degenerate & !exhausted;
                 }
+                self.make_moves(course.choose(moving, residual, sound), Flags::all(false));
             }
+            self.weight_unit = self.stepper.weight_unit;
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Iterates in `f32` for as long as that helps. Nothing fails or converges here.
+    #[inline(always)]
+    fn approach(
+        &mut self,
+        equations: &Equations<L::Entry>,
+        goal: Goal<L::Entry>,
+        course: &mut Course<L::Entry>,
+        poll: Poll,
+    ) -> ControlFlow<()> {
+        let condition_limit = self.condition_limit.min(L::Entry::splat(NARROW_CONDITION_LIMIT));
+        let samples = L::Entry::from_fn(|lane| self.data.census[lane].used as f64);
+        let noise =
+            L::Entry::splat(NARROW_FLOOR * NARROW_FLOOR * self.plan.field.parts() as f64) / samples;
+        let mut moving = goal.active & self.healthy();
+        for sweep in 0..MAX_NARROW_SWEEPS.min(self.plan.estimator.max_iterations - 1) {
+            if !moving.any() {
+                break;
+            }
+            poll()?;
+            let residual = self.sweep_moving(equations, moving, course, true);
+            let (sound, condition) = self.try_plain_step(residual, condition_limit);
+            let floor = (noise * condition.max(L::Entry::splat(self.plan.dim as f64))).sqrt();
+            let useful = if sweep == 0 {
+                // A start that is already this good would only pick up rounding noise.
+                moving = moving & Flags::less(floor.max(L::Entry::splat(NARROW_FLOOR)), residual);
+                Flags::less(goal.tolerance, residual)
+            } else {
+                let expected = residual * (residual / course.previous).min(Lanes::one());
+                let stalled = Flags::less(course.previous, residual)
+                    & Flags::less(residual, floor * L::Entry::splat(100.0));
+                Flags::less(floor.max(goal.tolerance), expected) & !stalled
+            };
+            let moves = course.choose(moving, residual, sound);
+            moving = moving & sound & useful;
+            // Rounding would move a location that is meant to stay.
+            self.make_moves(moves, moving & equations.located);
         }
-        self.weight_unit = self.stepper.weight_unit;
         ControlFlow::Continue(())
     }
 
-    fn settle_scale(&mut self, equations: &Equations<L::Entry>, wanted: L::Entry) {
+    #[inline(always)]
+    fn sweep_moving(
+        &mut self,
+        equations: &Equations<L::Entry>,
+        moving: Flags<L::Entry>,
+        course: &Course<L::Entry>,
+        narrow: bool,
+    ) -> L::Entry {
+        if (moving & course.exact_scale).any() {
+            self.settle_scale(equations, moving & course.exact_scale);
+        }
+        self.iterations = self.iterations + moving.count();
+        self.sweep(equations, narrow)
+    }
+
+    fn settle_scale(&mut self, equations: &Equations<L::Entry>, wanted: Flags<L::Entry>) {
         let target = match equations.scale {
-            Scale::MeanPsi => L::Entry::from_fn(|_| self.plan.dim as f64),
+            Scale::MeanPsi => L::Entry::uniform(self.plan.dim as f64),
             Scale::Level(level) => level,
             _ => return,
         };
@@ -208,101 +283,32 @@ impl<L: Layout> Solver<L> {
         self.inflate(scale::solve(&self.data, &equations.rule, target, wanted));
     }
 
-    /// Stops the problems within the `tolerance`, which only a sweep in `f64` is held to.
-    #[inline]
-    fn count_sweep(
+    /// Works out the plain step, and says where it can be used, and its condition.
+    #[inline(always)]
+    fn try_plain_step(
         &mut self,
-        courses: &mut [Course],
         residual: L::Entry,
-        tolerance: Option<L::Entry>,
-    ) {
-        let rounding = self
-            .stepper
-            .constraint
-            .as_ref()
-            .map_or(Lanes::zero(), |constraint| constraint.rounding);
-        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.moving) {
-            let progress = &mut self.progress[lane];
-            progress.iterations += 1;
-            progress.residual = residual.lane(lane);
-            course.sweeps += 1;
-            course.moving = !tolerance.is_some_and(|tolerance| {
-                progress.residual <= tolerance.lane(lane).max(rounding.lane(lane))
-            });
-        }
-    }
-
-    /// Moves each problem on from the last sweep. If that was in `f32`, the problem's
-    /// `narrow_tolerance` is given.
-    fn update(
-        &mut self,
-        courses: &mut [Course],
-        residual: L::Entry,
-        narrow_tolerance: Option<L::Entry>,
-    ) {
+        condition_limit: L::Entry,
+    ) -> (Flags<L::Entry>, L::Entry) {
         let condition = self.plain_step();
-        let mut moves = [Move::Stay; MAX_PROBLEMS];
-        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.moving) {
-            let (residual, condition) = (residual.lane(lane), condition.lane(lane));
-            let sound = residual.is_finite() && condition < self.condition_limit.lane(lane);
-            moves[lane] = match narrow_tolerance {
-                Some(tolerance) => {
-                    self.choose_narrow(course, residual, condition, sound, tolerance.lane(lane))
-                }
-                None => self.choose(lane, course, residual, sound),
-            };
-        }
-        vectorized!(L, {
-            let Stepper { next, residual, .. } = &self.stepper;
-            self.anderson.update(
-                self.map.vectors_mut(),
-                &self.unknowns,
-                residual,
-                next.vectors(),
-                &moves,
-            );
-            if self.plan.is_complex() {
-                self.map.restore_complex_pattern();
-            }
-        });
+        (
+            Flags::less(residual, L::Entry::splat(f64::INFINITY))
+                & Flags::less(condition, condition_limit),
+            condition,
+        )
     }
 
-    #[inline]
-    fn choose(&mut self, lane: usize, course: &mut Course, residual: f64, sound: bool) -> Move {
-        let failure = if !sound && !course.is_extrapolated() {
-            Failure::Degenerate
-        } else if course.sweeps >= self.plan.estimator.max_iterations {
-            Failure::Unconverged
-        } else {
-            return course.choose(residual, sound);
-        };
-        self.progress[lane].failure = Some(failure);
-        course.moving = false;
-        Move::Stay
-    }
-
-    /// Nothing fails in `f32`: a problem that it can take no further waits for `f64`.
-    #[inline]
-    fn choose_narrow(
-        &self,
-        course: &mut Course,
-        residual: f64,
-        condition: f64,
-        sound: bool,
-        tolerance: f64,
-    ) -> Move {
-        let floor = NARROW_FLOOR * (condition / self.plan.order() as f64).sqrt().max(1.0);
-        let sound = sound && condition < NARROW_CONDITION_LIMIT;
-        if sound && course.sweeps == 1 && residual < floor {
-            // A start this good would only pick up rounding noise.
-            course.moving = false;
-            return Move::Stay;
+    #[inline(always)]
+    fn make_moves(&mut self, moves: Moves<L::Entry>, rounded: Flags<L::Entry>) {
+        let Stepper { next, residual, .. } = &self.stepper;
+        self.anderson.update(
+            (self.map.vectors_mut(), &self.unknowns),
+            (residual, next.vectors()),
+            moves,
+            rounded,
+        );
+        if self.plan.is_complex() {
+            self.map.complete_complex_rows(Part::Lower);
         }
-        let rate = if course.sweeps > 1 { (residual / course.previous).min(1.0) } else { 1.0 };
-        let stalled = course.sweeps > 1 && rate == 1.0 && residual < 100.0 * floor;
-        let budget = MAX_NARROW_SWEEPS.min(self.plan.estimator.max_iterations - 1);
-        course.moving =
-            sound && !stalled && residual * rate > floor.max(tolerance) && course.sweeps < budget;
-        course.choose(residual, sound)
     }
 }

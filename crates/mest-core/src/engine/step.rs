@@ -1,6 +1,7 @@
 //! From the sums of a sweep to the residual of the estimating equations and the next iterate.
 
 use super::constraint::Constraint;
+use super::flags::Flags;
 use super::layout::{Layout, Vector};
 use super::matrix::{Matrix, Part};
 use super::plan::Plan;
@@ -16,7 +17,7 @@ pub struct Equations<'a, E> {
     pub rule: Rule<'a, E>,
     pub scale: Scale<E>,
     /// Flags the problems whose location is an unknown.
-    pub located: E,
+    pub located: Flags<E>,
 }
 
 pub struct Stepper<L: Layout> {
@@ -27,8 +28,8 @@ pub struct Stepper<L: Layout> {
     /// What the weights must be divided by, for the weighted moments to be the scatter.
     pub weight_unit: L::Entry,
     pub constraint: Option<Constraint<L>>,
-    /// The factor by which the next scatter exceeds the weighted moments.
-    growth: L::Entry,
+    /// The next map is this many times the one that whitens the weighted moments.
+    shrink: L::Entry,
     column: Vec<L::Entry>,
 }
 
@@ -36,13 +37,16 @@ impl<L: Layout> Stepper<L> {
     pub fn new(plan: &Plan) -> Self {
         let order = plan.order();
         let next = Matrix::zeros(order);
-        let triangle: usize = (0..order).map(|row| next.span(row, Part::Upper).len()).sum();
+        let triangle: usize = (0..order)
+            .step_by(plan.field.parts())
+            .map(|row| next.span(row, Part::Upper).len())
+            .sum();
         Self {
             next,
             residual: vec![Lanes::zero(); order.div_ceil(L::SPAN) + triangle],
             weight_unit: Lanes::zero(),
             constraint: Constraint::of(plan),
-            growth: Lanes::zero(),
+            shrink: Lanes::zero(),
             column: vec![Lanes::zero(); order],
         }
     }
@@ -58,16 +62,15 @@ impl<L: Layout> Stepper<L> {
         plan: &Plan,
     ) -> L::Entry {
         vectorized!(L, {
-            let order = map.order();
+            let (order, parts) = (map.order(), plan.field.parts());
             let (zero, one) = (L::Entry::zero(), L::Entry::one());
-            let (inverse_order, inverse_dim) =
-                (L::Entry::splat(1.0 / order as f64), L::Entry::splat(1.0 / plan.dim as f64));
+            let inverse_dim = L::Entry::splat(1.0 / plan.dim as f64);
             let (shift, triangle) = self.residual.split_at_mut(order.div_ceil(L::SPAN));
 
             let mut squared_shift = zero;
             if plan.located() {
                 let total = totals.location_weight;
-                let inverse_total = equations.located.if_positive(total.recip(), zero);
+                let inverse_total = equations.located.pick(total.recip(), zero);
                 for (i, shift) in L::entries_mut(shift)[..order].iter_mut().enumerate() {
                     *shift = std::mem::replace(&mut moments[(i, order)], zero) * inverse_total;
                     squared_shift = squared_shift.add_product(*shift, *shift);
@@ -89,32 +92,36 @@ impl<L: Layout> Stepper<L> {
                 moments.fold_complex_moments();
             }
 
-            let size = moments.trace() * inverse_order;
+            let size = moments.trace(parts) * inverse_dim;
             let (gap, elasticity) = match equations.scale {
                 Scale::Free => (zero, one),
                 Scale::WeightedMean => (size / totals.level - one, one),
                 Scale::MeanPsi => (size - one, totals.slope * inverse_dim),
                 Scale::Level(level) => (totals.level / level - one, totals.slope / level),
                 Scale::LnDet(ln_det) => {
-                    ((map.ln_det() - ln_det) * (inverse_order + inverse_order), one)
+                    ((map.ln_det() - ln_det) * L::Entry::splat(2.0 / order as f64), one)
                 }
             };
-            let factor = scale::step(gap, elasticity);
+            let factor = if matches!(equations.scale, Scale::Free) {
+                one
+            } else {
+                scale::step(gap, elasticity)
+            };
             self.weight_unit = size;
 
             let inverse_size = match &mut self.constraint {
                 Some(constraint) => {
                     constraint.apply(moments, map, data, plan);
-                    (moments.trace() * inverse_order).recip()
+                    (moments.trace(parts) * inverse_dim).recip()
                 }
                 None => size.recip(),
             };
-            self.growth = factor * inverse_size;
+            self.shrink = (factor * inverse_size).sqrt().recip();
 
             let root_half = L::Entry::splat(std::f64::consts::FRAC_1_SQRT_2);
             let mut squares = Vector::<L>::zero();
             let mut rest = triangle;
-            for i in 0..order {
+            for i in (0..order).step_by(parts) {
                 let span = moments.span(i, Part::Upper);
                 let row;
                 (row, rest) = rest.split_at_mut(span.len());
@@ -136,7 +143,7 @@ impl<L: Layout> Stepper<L> {
                     squares = squares.add_product(*residual, *residual);
                 }
             }
-            let shape = L::fold(squares) * (inverse_order + inverse_order);
+            let shape = L::fold(squares) * (inverse_dim + inverse_dim);
             (shape + gap * gap + squared_shift * inverse_dim).sqrt()
         })
     }
@@ -146,18 +153,19 @@ impl<L: Layout> Stepper<L> {
     pub fn advance(&mut self, moments: &mut Matrix<L>, map: &Matrix<L>, plan: &Plan) -> L::Entry {
         vectorized!(L, {
             let order = map.order();
-            let shrink = self.growth.sqrt().recip();
-            for (next, &current) in self.next.vectors_mut().iter_mut().zip(map.vectors()) {
-                *next = current * L::spread(shrink);
-            }
             if plan.located() {
                 for (i, &shift) in L::entries(&self.residual)[..order].iter().enumerate() {
-                    self.next[(i, order)] = self.next[(i, order)].sub_product(shift, shrink);
+                    moments[(i, order)] = (map[(i, order)] - shift) * self.shrink;
                 }
             }
-            self.next.whiten_by(moments, &mut self.column);
+            self.next.set_whitened(
+                (map, self.shrink),
+                (moments, plan.located()),
+                plan.is_complex(),
+                &mut self.column,
+            );
             let mut squares = Vector::<L>::zero();
-            for i in 0..order {
+            for i in (0..order).step_by(plan.field.parts()) {
                 let mut row = Vector::<L>::zero();
                 for &entries in &self.next.row(i)[self.next.span(i, Part::Lower)] {
                     row = row.add_product(entries, entries);

@@ -1,14 +1,17 @@
 //! One pass over the samples: whiten, weigh and accumulate, fused block by block.
 
+use std::ops::Range;
+
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::layout::{Double, Layout, Precision, Single};
+use super::layout::{Double, Layout, Precision, Single, Vector};
+use super::loading::narrow_rows;
 use super::matrix::Matrix;
 use super::rule::{Rule, Totals};
 use super::simd::{Lanes, Narrow, vectorized};
 use super::tiles::{self, DEPTH};
-use super::working_copy::{Chunk, WorkingCopy, narrow_rows};
+use super::working_copy::WorkingCopy;
 
 /// What a pass computes.
 #[derive(Clone, Copy)]
@@ -47,6 +50,24 @@ struct Scratch<L: Layout, P: Precision<L>> {
     vectors: Vec<P::Vector>,
 }
 
+/// The consecutive chunks that one thread takes.
+struct Portion<'a, L: Layout> {
+    /// The first vector of samples.
+    first: usize,
+    distances: &'a mut [Vector<L>],
+    weights: &'a mut [Vector<L>],
+    /// One for each chunk.
+    sums: &'a mut [Sums<L>],
+}
+
+/// What all threads read.
+#[derive(Clone, Copy)]
+struct Inputs<'a, L: Layout> {
+    wide: [&'a [Vector<L>]; 2],
+    narrow: [&'a [Narrow<L::Isa>]; 2],
+    chunk: usize,
+}
+
 /// Samples in the precision of a pass, and where their results go.
 struct Run<'a, V> {
     values: &'a [V],
@@ -67,20 +88,54 @@ impl<L: Layout> Sweeper<L> {
     }
 
     pub fn run(&mut self, data: &mut WorkingCopy<L>, pass: Pass<L>) {
-        let (chunks, threads) = (&mut data.chunks, data.threads);
-        let order = self.order;
-        self.sums.resize_with(chunks.len(), || Sums {
-            moments: Matrix::zeros(order),
-            totals: Totals::zero(),
-        });
-        self.workers.resize_with(threads, Worker::new);
-        if threads == 1 {
-            self.workers[0].run(chunks, &mut self.sums, pass);
+        let WorkingCopy {
+            values,
+            shares,
+            narrow_values,
+            narrow_shares,
+            distances,
+            weights,
+            chunk,
+            threads,
+            ..
+        } = data;
+        let inputs = Inputs {
+            wide: [values, shares],
+            narrow: [narrow_values, narrow_shares],
+            chunk: *chunk,
+        };
+        let (order, chunks) =
+            (self.order, if *chunk == shares.len() { 1 } else { shares.len().div_ceil(*chunk) });
+        if (self.sums.len(), self.workers.len()) != (chunks, *threads) {
+            self.sums.resize_with(chunks, || Sums {
+                moments: Matrix::zeros(order),
+                totals: Totals::zero(),
+            });
+            self.workers.resize_with(*threads, Worker::new);
+        }
+        if *threads == 1 {
+            self.workers[0].run(
+                inputs,
+                Portion { first: 0, distances, weights, sums: &mut self.sums },
+                pass,
+            );
         } else {
-            let each = chunks.len().div_ceil(threads);
-            (chunks.par_chunks_mut(each), self.sums.par_chunks_mut(each), &mut self.workers)
+            let (chunks, vectors) = (chunks.div_ceil(*threads), chunks.div_ceil(*threads) * *chunk);
+            (
+                &mut self.workers,
+                distances.par_chunks_mut(vectors),
+                weights.par_chunks_mut(vectors),
+                self.sums.par_chunks_mut(chunks),
+            )
                 .into_par_iter()
-                .for_each(|(chunks, sums, worker)| worker.run(chunks, sums, pass));
+                .enumerate()
+                .for_each(|(index, (worker, distances, weights, sums))| {
+                    worker.run(
+                        inputs,
+                        Portion { first: index * vectors, distances, weights, sums },
+                        pass,
+                    );
+                });
         }
         if let [total, partials @ ..] = &mut self.sums[..]
             && !partials.is_empty()
@@ -105,19 +160,21 @@ impl<L: Layout> Worker<L> {
         Self { double: Scratch::new(), single: Scratch::new(), narrowed: Vec::new() }
     }
 
-    fn run(&mut self, chunks: &mut [Chunk<L>], sums: &mut [Sums<L>], pass: Pass<L>) {
+    #[inline(always)]
+    fn run(&mut self, inputs: Inputs<L>, portion: Portion<L>, pass: Pass<L>) {
         // A tile needs its accumulators and its operands in registers.
         if const { L::Isa::REGISTER_COUNT >= 32 } {
-            self.run_in_strips::<4>(chunks, sums, pass);
+            self.run_in_strips::<4>(inputs, portion, pass);
         } else {
-            self.run_in_strips::<3>(chunks, sums, pass);
+            self.run_in_strips::<3>(inputs, portion, pass);
         }
     }
 
+    #[inline(always)]
     fn run_in_strips<const R: usize>(
         &mut self,
-        chunks: &mut [Chunk<L>],
-        sums: &mut [Sums<L>],
+        inputs: Inputs<L>,
+        portion: Portion<L>,
         pass: Pass<L>,
     ) {
         vectorized!(L, {
@@ -126,40 +183,64 @@ impl<L: Layout> Worker<L> {
             } else {
                 self.double.prepare::<R>(pass.map);
             }
-            for sums in &mut *sums {
-                sums.moments.clear();
+            let (order, [values, shares]) = (pass.map.order(), inputs.wide);
+            for (index, sums) in portion.sums.iter_mut().enumerate() {
+                sums.moments.clear_upper();
                 sums.totals = Totals::zero();
+                let own =
+                    index * inputs.chunk..portion.distances.len().min((index + 1) * inputs.chunk);
+                let first = portion.first + own.start;
+                if pass.narrow {
+                    self.run_narrow::<R>(inputs, first..first + own.len(), pass, sums);
+                } else {
+                    let (distances, weights) =
+                        (&mut portion.distances[own.clone()], &mut portion.weights[own]);
+                    let run = Run {
+                        values: &values[first * order..],
+                        shares: &shares[first..],
+                        distances,
+                        weights,
+                    };
+                    self.double.run::<R>(run, pass, sums);
+                }
             }
-        });
-        let order = pass.map.order();
-        for (chunk, sums) in chunks.iter_mut().zip(sums) {
-            if !pass.narrow {
-                let Chunk { values, shares, distances, weights, .. } = chunk;
-                self.double.run::<R>(Run { values, shares, distances, weights }, pass, sums);
-                continue;
-            }
-            self.narrowed.resize((order + 3) * DEPTH, Lanes::zero());
+        })
+    }
+
+    #[inline(always)]
+    fn run_narrow<const R: usize>(
+        &mut self,
+        inputs: Inputs<L>,
+        vectors: Range<usize>,
+        pass: Pass<L>,
+        sums: &mut Sums<L>,
+    ) {
+        let (order, [values, shares]) = (pass.map.order(), inputs.narrow);
+        self.narrowed.resize(DEPTH * if shares.is_empty() { order + 3 } else { 2 }, Lanes::zero());
+        for start in vectors.clone().step_by(2 * DEPTH) {
+            let block = start..vectors.end.min(start + 2 * DEPTH);
             let (distances, rest) = self.narrowed.split_at_mut(DEPTH);
             let (weights, rest) = rest.split_at_mut(DEPTH);
-            let (spare_shares, spare_values) = rest.split_at_mut(DEPTH);
-            let vectors = chunk.shares.len();
-            for first in (0..vectors.div_ceil(2)).step_by(DEPTH) {
-                let depth = DEPTH.min(vectors.div_ceil(2) - first);
-                let (values, shares) = if chunk.narrow_shares.is_empty() {
-                    let end = vectors.min(2 * (first + DEPTH));
-                    narrow_rows::<L>(
-                        &chunk.values[2 * first * order..end * order],
-                        order,
-                        spare_values,
-                    );
-                    narrow_rows::<L>(&chunk.shares[2 * first..end], 1, spare_shares);
-                    (&*spare_values, &*spare_shares)
-                } else {
-                    (&chunk.narrow_values[first * order..], &chunk.narrow_shares[first..])
-                };
-                let (distances, weights) = (&mut distances[..depth], &mut weights[..depth]);
-                self.single.run::<R>(Run { values, shares, distances, weights }, pass, sums);
-            }
+            let (values, shares) = if shares.is_empty() {
+                let (shares, values) = rest.split_at_mut(DEPTH);
+                narrow_rows::<L>(
+                    &inputs.wide[0][block.start * order..block.end * order],
+                    order,
+                    values,
+                );
+                narrow_rows::<L>(&inputs.wide[1][block.clone()], 1, shares);
+                (&*values, &*shares)
+            } else {
+                (&values[start / 2 * order..], &shares[start / 2..])
+            };
+            let depth = block.len().div_ceil(2);
+            let run = Run {
+                values,
+                shares,
+                distances: &mut distances[..depth],
+                weights: &mut weights[..depth],
+            };
+            self.single.run::<R>(run, pass, sums);
         }
     }
 }

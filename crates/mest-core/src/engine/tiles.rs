@@ -3,6 +3,7 @@
 //! The variables are cut into strips of `R`; the first strip, of `HEAD`, takes the remainder. A
 //! block holds each vector of samples as one run of `order` vectors, and its whitened copy holds
 //! each strip as one run of [`DEPTH`] arrays.
+#![expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 
 use super::layout::{Layout, Precision};
 use super::matrix::Matrix;
@@ -101,7 +102,6 @@ fn whiten_samples<L: Layout, P: Precision<L>, const R: usize, const HEAD: usize,
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 fn whiten_tile<L: Layout, P: Precision<L>, const R: usize, const H: usize, const S: usize>(
     strip: &[[P::Coefficient; R]],
     first: usize,
@@ -174,7 +174,6 @@ pub fn accumulate<L: Layout, P: Precision<L>, const R: usize, const HEAD: usize>
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 fn diagonal_tile<L: Layout, P: Precision<L>, const R: usize, const H: usize>(
     strip: &[[P::Vector; R]; DEPTH],
     weights: &[P::Vector],
@@ -218,7 +217,6 @@ fn diagonal_tile<L: Layout, P: Precision<L>, const R: usize, const H: usize>(
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 fn full_tile<L: Layout, P: Precision<L>, const R: usize, const H: usize>(
     rows: &[[P::Vector; R]; DEPTH],
     columns: &[[P::Vector; R]],

@@ -84,9 +84,21 @@ fn tylers_shape_ignores_each_samples_scale<T: Scalar>() {
 }
 
 fn joint_tyler_does_not_depend_on_its_start<T: Scalar>() {
-    for (dim, count) in
-        [(1, 3), (1, 4), (1, 50), (2, 6), (2, 10), (2, 40), (3, 9), (5, 15), (10, 12), (10, 30)]
-    {
+    for (dim, count) in [
+        (1, 3),
+        (1, 4),
+        (1, 50),
+        (2, 6),
+        (2, 10),
+        (2, 40),
+        (3, 9),
+        (5, 15),
+        (2, 20),
+        (6, 20),
+        (10, 12),
+        (10, 30),
+        (20, 56),
+    ] {
         for seed in 0..60 {
             let values = heavy::<T>(count, dim, seed);
             let cold = fit(&Estimator::tyler(), &values, dim);

@@ -19,8 +19,8 @@ fn to_single<T: Scalar>(value: T) -> T {
 
 fn a_dependent_column_changes_no_distance<T: Scalar>() {
     let values = heavy::<T>(150, 3, 1);
-    let extras: [&dyn Fn(&[T]) -> T; 2] =
-        [&|_| T::default(), &|row| row[0] * 1e6 - row[2] * T::from_parts(2e6, 1e6)];
+    let extras: [fn(&[T]) -> T; 2] =
+        [|_| T::default(), |row| row[0] * 1e6 - row[2] * T::from_parts(2e6, 1e6)];
     for extra in extras {
         let widened: Vec<T> =
             values.chunks(3).flat_map(|row| [row[0], extra(row), row[1], row[2]]).collect();

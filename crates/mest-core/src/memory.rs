@@ -1,0 +1,97 @@
+//! Hints to the processor and the operating system about memory. None changes a result.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+
+const CACHE_LINE: usize = 64;
+
+/// Starts to load values that will be needed soon.
+#[inline]
+pub fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(CACHE_LINE / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
+
+/// Gives `values` this length, with unspecified contents.
+///
+/// A large allocation asks for huge pages: faulting in small ones can take as long as a whole fit.
+#[inline]
+pub fn set_length(values: &mut Vec<f64>, length: usize) {
+    if length <= values.capacity() {
+        values.resize(length, 0.0);
+        return;
+    }
+    *values = Vec::new();
+    *values = vec![0.0; length];
+    #[cfg(target_os = "linux")]
+    if size_of_val(&values[..]) >= 4 << 20 {
+        const LARGEST_PAGE: usize = 1 << 16;
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(values);
+        let skipped = bytes.as_ptr().align_offset(LARGEST_PAGE);
+        let pages = &mut bytes[skipped..];
+        // SAFETY: the range is ours, and this advice leaves its contents alone. It may be refused.
+        unsafe {
+            libc::madvise(
+                pages.as_mut_ptr().cast(),
+                pages.len() & !(LARGEST_PAGE - 1),
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+}
+
+/// Vectors, aligned to cache lines. Unlike a `Vec` of them, a new one is not written until it is used.
+pub struct Buffer<V> {
+    values: Vec<f64>,
+    start: usize,
+    length: usize,
+    vectors: PhantomData<V>,
+}
+
+impl<V: Pod> Buffer<V> {
+    pub fn new() -> Self {
+        Self { values: Vec::new(), start: 0, length: 0, vectors: PhantomData }
+    }
+
+    /// The contents become unspecified.
+    pub fn set_length(&mut self, length: usize) {
+        self.length = length * size_of::<V>() / size_of::<f64>();
+        if length > 0 {
+            set_length(&mut self.values, self.length + CACHE_LINE / size_of::<f64>());
+            self.start = self.values.as_ptr().align_offset(CACHE_LINE);
+        }
+    }
+}
+
+impl<V: Pod> Deref for Buffer<V> {
+    type Target = [V];
+
+    #[inline(always)]
+    fn deref(&self) -> &[V] {
+        if self.length == 0 {
+            &[]
+        } else {
+            bytemuck::cast_slice(&self.values[self.start..][..self.length])
+        }
+    }
+}
+
+impl<V: Pod> DerefMut for Buffer<V> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [V] {
+        if self.length == 0 {
+            &mut []
+        } else {
+            bytemuck::cast_slice_mut(&mut self.values[self.start..][..self.length])
+        }
+    }
+}
