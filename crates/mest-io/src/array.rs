@@ -14,7 +14,10 @@ use crate::number::{Convert, Element, Number, dispatch};
 pub(crate) const MAX_AXES: usize = 64;
 
 /// Rows converted together, so that a band-by-band layout reads whole cache lines.
-const BLOCK_ROWS: usize = 64;
+const BLOCK_ROWS: usize = 256;
+
+/// Columns converted together, so that whole cache lines are written too.
+const BLOCK_COLUMNS: usize = 16;
 
 const NATIVE_BIG_ENDIAN: bool = cfg!(target_endian = "big");
 
@@ -325,10 +328,17 @@ impl Convert for Gather<'_> {
             }
             return;
         }
-        for column in 0..columns {
-            let numbers = &numbers[array.position(column) * column_stride * pitch..];
-            for (row, &start) in starts.iter().enumerate() {
-                out[row * width + column * parts] = decode(numbers[start * pitch]);
+        for first in (0..columns).step_by(BLOCK_COLUMNS) {
+            let mut offsets = [0; BLOCK_COLUMNS];
+            let offsets = &mut offsets[..BLOCK_COLUMNS.min(columns - first)];
+            for (offset, column) in offsets.iter_mut().zip(first..) {
+                *offset = array.position(column) * column_stride * pitch;
+            }
+            for (row, &start) in out.chunks_mut(width).zip(starts) {
+                let (row, numbers) = (&mut row[first * parts..], &numbers[start * pitch..]);
+                for (column, &offset) in offsets.iter().enumerate() {
+                    row[column * parts] = decode(numbers[offset]);
+                }
             }
         }
     }

@@ -97,6 +97,8 @@ pub struct Dataset {
     pub sources: Vec<PathBuf>,
     /// What was left out or assumed, for a front end to show.
     pub notices: Vec<String>,
+    /// The columns that the file marks as bad, in ascending order, until the selection is made.
+    pub(crate) bad_columns: Vec<usize>,
 }
 
 impl Dataset {
@@ -109,7 +111,13 @@ impl Dataset {
             map_info: MapInfo::default(),
             sources: Vec::new(),
             notices: Vec::new(),
+            bad_columns: Vec::new(),
         }
+    }
+
+    pub(crate) fn keep_columns(&mut self, kept: &[usize]) {
+        self.column_names = kept.iter().map(|&column| self.column_name(column)).collect();
+        self.array = self.array.select_columns(kept);
     }
 
     /// The name of the array's column `index`, or else its number in the file, counted from 1.

@@ -161,12 +161,12 @@ impl Header {
         }
     }
 
-    fn good_and_bad_bands(&self, bands: usize) -> Result<(Vec<usize>, Vec<usize>)> {
+    fn bad_bands(&self, bands: usize) -> Result<Vec<usize>> {
         let flags: Option<Vec<f64>> = self.list("bbl").iter().map(|f| f.parse().ok()).collect();
         match flags {
-            Some(flags) if flags.is_empty() => Ok((Vec::new(), Vec::new())),
+            Some(flags) if flags.is_empty() => Ok(Vec::new()),
             Some(flags) if flags.len() == bands && flags.iter().any(|&flag| flag != 0.0) => {
-                Ok((0..bands).partition(|&band| flags[band] != 0.0))
+                Ok((0..bands).filter(|&band| flags[band] == 0.0).collect())
             }
             _ => Err(fault!(
                 Malformed,
@@ -198,14 +198,7 @@ impl Header {
         }
         let entry = |key| Some((key, self.0.get(key)?.clone()));
         dataset.map_info = MapInfo(MAP_KEYS.into_iter().filter_map(entry).collect());
-        let (good, bad) = self.good_and_bad_bands(bands)?;
-        // Bands that the user names are numbered as in the file, and taken even if marked bad.
-        let chosen = !options.columns.is_empty() || options.aside.is_some();
-        if !bad.is_empty() && !chosen && options.variable_axis.is_none() {
-            dataset.keep_columns(&good);
-            let numbers = list(bad.iter().map(|band| (band + 1).to_string()));
-            dataset.notices.push(format!("left out the bands marked bad: {numbers}"));
-        }
+        dataset.bad_columns = self.bad_bands(bands)?;
         Ok(dataset)
     }
 }

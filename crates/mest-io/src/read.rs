@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::bytes::Bytes;
-use crate::error::{Result, fault};
+use crate::error::{Result, fault, list};
 use crate::{Dataset, ReadOptions, columns, envi, iq, matlab, numpy, table};
 
 /// Reads a file of any supported format.
@@ -102,6 +102,7 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
             let labels = dataset.row_names.take().unwrap_or_default();
             dataset.column_names = labels.iter().map(str::to_owned).collect();
             dataset.map_info = envi::MapInfo::default();
+            dataset.bad_columns.clear();
             dataset.array = dataset.array.with_last_axis(axis);
         }
         _ => {}
@@ -124,13 +125,18 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
 }
 
 fn select(dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
-    if options.columns.is_empty() && options.aside.is_none() {
+    let bad = std::mem::take(&mut dataset.bad_columns);
+    if options.columns.is_empty() && options.aside.is_none() && bad.is_empty() {
         return Ok(());
     }
     let (names, count) = (&dataset.column_names, dataset.array.columns());
     let mut kept = columns::resolve(&options.columns, names, count)?;
     if kept.is_empty() {
-        kept.extend(0..count);
+        kept.extend((0..count).filter(|column| bad.binary_search(column).is_err()));
+        if !bad.is_empty() {
+            let numbers = list(bad.iter().map(|band| (band + 1).to_string()));
+            dataset.notices.push(format!("left out the bands marked bad: {numbers}"));
+        }
     }
     if let Some(aside) = &options.aside {
         let aside = columns::resolve_one(aside, names, count)?;
@@ -142,11 +148,4 @@ fn select(dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
     }
     dataset.keep_columns(&kept);
     Ok(())
-}
-
-impl Dataset {
-    pub(crate) fn keep_columns(&mut self, kept: &[usize]) {
-        self.column_names = kept.iter().map(|&column| self.column_name(column)).collect();
-        self.array = self.array.select_columns(kept);
-    }
 }

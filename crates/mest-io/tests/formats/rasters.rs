@@ -79,3 +79,19 @@ fn faults_are_named() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_cube_of_many_blocks_converts_in_parallel() {
+    let (lines, samples, bands) = (70, 61, 37);
+    let value = |pixel: usize, band: usize| (pixel * bands + band) as u32;
+    let data: Vec<u8> = (0..bands)
+        .flat_map(|band| {
+            (0..lines * samples).flat_map(move |pixel| value(pixel, band).to_le_bytes())
+        })
+        .collect();
+    let header = format!(
+        "lines = {lines}\nsamples = {samples}\nbands = {bands}\ndata type = 13\nbyte order = 0\ninterleave = bsq"
+    );
+    let values = open(&header, &data, &ReadOptions::default()).unwrap().array.to_vec::<f64>();
+    assert!(values.into_iter().eq((0..lines * samples * bands).map(|index| index as f64)));
+}
