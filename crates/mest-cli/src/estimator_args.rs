@@ -1,6 +1,6 @@
 //! The options that choose an estimator.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ces_models::faer::MatRef;
@@ -172,6 +172,9 @@ impl Family {
 fn known_location(values: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<Complex64>> {
     match values.split(',').map(mest_io::parse_number).collect() {
         Some(numbers) => Ok(numbers),
+        None if values.contains(',') && !Path::new(values).exists() => {
+            bail!("{values:?} is neither a list of numbers nor a file")
+        }
         None => Ok(read_companion(values, None, sources)?.to_vec()),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::bytes::Bytes;
-use crate::error::{Result, fault, list};
+use crate::error::{Result, Setting, fault, list};
 use crate::{Dataset, ReadOptions, columns, envi, iq, matlab, numpy, table};
 
 /// Reads a file of any supported format.
@@ -52,18 +52,22 @@ fn read_contents(bytes: &Bytes, extension: &str, options: &ReadOptions) -> Resul
         return Err(fault!(Malformed, "the file is empty"));
     }
     let dataset = if let Some(name) = options.raw.as_deref().or(iq::type_of_extension(extension)) {
+        refuse_variable(options)?;
         iq::read_raw(bytes, name, options.channels)?
+    } else if options.channels != 1 {
+        return Err(fault!(Options, "only bare samples take a number of channels")
+            .with_remedy(Setting::Raw));
     } else if bytes.starts_with(numpy::MAGIC) || extension == "npy" {
+        refuse_variable(options)?;
         Dataset::new(numpy::read_npy(bytes)?)
     } else if bytes.starts_with(b"PK\x03\x04") || extension == "npz" {
-        return arrange(numpy::read_npz(bytes, options)?, options);
+        numpy::read_npz(bytes, options)?
     } else if matlab::has_header(bytes) || extension == "mat" {
-        return arrange(matlab::read(bytes, options)?, options);
+        matlab::read(bytes, options)?
     } else {
         refuse_variable(options)?;
         return read_table(bytes, options);
     };
-    refuse_variable(options)?;
     arrange(dataset, options)
 }
 

@@ -77,6 +77,14 @@ impl FitArgs {
         global: &Global,
     ) -> Result<()> {
         let start = self.start.as_deref().map(read_start::<T>).transpose()?;
+        let dim = input.dataset.array.columns();
+        if let Some(start) = &start {
+            ensure!(
+                start.dim() == dim,
+                "--start has {} variables, and the data {dim}",
+                start.dim()
+            );
+        }
         let rows = input.rows::<T>();
         let samples = start.iter().fold(rows.samples(), |samples, start| samples.with_start(start));
         let fitted = Fitted::new(input, &samples, estimator)?;
