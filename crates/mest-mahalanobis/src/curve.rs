@@ -119,9 +119,17 @@ impl TailCurve {
     /// P(X > x), or NaN for NaN.
     #[inline]
     pub fn tail(&self, x: f64) -> f64 {
-        let ln_x = x.clamp(f64::MIN_POSITIVE, f64::MAX).ln();
+        if x == f64::INFINITY {
+            0.0
+        } else {
+            self.tail_of_log(x.clamp(0.0, f64::MAX).ln().clamp(-750.0, 750.0))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn tail_of_log(&self, ln_x: f64) -> f64 {
         let piece = self.edges.partition_point(|&edge| edge <= ln_x);
-        if x == f64::INFINITY { 0.0 } else { 1.0 / (1.0 + (-self.logit_in(piece, ln_x)).exp()) }
+        1.0 / (1.0 + (-self.logit_in(piece, ln_x)).exp())
     }
 
     /// The x at which [`Self::tail`] equals `p`, or NaN if `p` is not a probability.

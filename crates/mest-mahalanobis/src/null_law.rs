@@ -20,11 +20,27 @@ pub struct NullLaw(Form);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Form {
-    Gamma { shape: f64, scale: f64 },
-    BetaPrime { a: f64, b: f64, scale: f64 },
-    Beta { a: f64, b: f64, scale: f64 },
+    Gamma {
+        shape: f64,
+        scale: f64,
+    },
+    BetaPrime {
+        a: f64,
+        b: f64,
+        scale: f64,
+    },
+    Beta {
+        a: f64,
+        b: f64,
+        scale: f64,
+    },
     Asymptotic(TailCurve),
     Simulated(TailCurve),
+    /// The finite distances in ascending order, and how many there were in all.
+    Conformal {
+        sorted: Vec<f64>,
+        count: usize,
+    },
 }
 
 /// How a null law was found.
@@ -37,6 +53,8 @@ pub enum Source {
     Asymptotic,
     /// From simulated fits.
     Simulated,
+    /// From the ranks among clean samples.
+    Conformal,
 }
 
 impl fmt::Display for Source {
@@ -45,6 +63,7 @@ impl fmt::Display for Source {
             Self::ClosedForm => "closed form",
             Self::Asymptotic => "large-sample limit",
             Self::Simulated => "simulated",
+            Self::Conformal => "conformal",
         })
     }
 }
@@ -80,6 +99,18 @@ impl NullLaw {
         Ok(Self(form(a, b / r, if tested == Tested::New { free + 2.0 * located } else { free })))
     }
 
+    /// A p-value is the share of these n clean distances, and the tested one, that are at least as
+    /// large as it. If all come from new samples of one law, whichever that is, the rate of false
+    /// alarms is at most the nominal one, and within 1/(n + 1) of it. NaNs are left out.
+    pub fn conformal(clean_squared_distances: &[f64]) -> Self {
+        let mut sorted: Vec<f64> =
+            clean_squared_distances.iter().copied().filter(|x| !x.is_nan()).collect();
+        let count = sorted.len();
+        sorted.retain(|distance| distance.is_finite());
+        sorted.sort_unstable_by(f64::total_cmp);
+        Self(Form::Conformal { sorted, count })
+    }
+
     pub(crate) fn asymptotic(curve: TailCurve) -> Self {
         Self(Form::Asymptotic(curve))
     }
@@ -95,6 +126,11 @@ impl NullLaw {
         let x = squared_distance.clamp(0.0, f64::INFINITY);
         match self.0 {
             Form::Asymptotic(ref curve) | Form::Simulated(ref curve) => curve.tail(x),
+            _ if x.is_nan() => x,
+            Form::Conformal { ref sorted, count } => {
+                (count as f64 + 1.0 - sorted.partition_point(|&clean| clean < x) as f64)
+                    / (count as f64 + 1.0)
+            }
             _ if x == f64::INFINITY => 0.0,
             Form::Gamma { shape, scale } => gamma_upper_tail(shape, x / scale),
             Form::BetaPrime { a, b, scale } => beta_prime_upper_tail(a, b, x / scale),
@@ -115,13 +151,20 @@ impl NullLaw {
             Form::BetaPrime { a, b, scale } => scale * beta_prime_upper_quantile(a, b, pfa),
             Form::Beta { a, b, scale } => scale * beta_upper_quantile(a, b, pfa),
             Form::Asymptotic(ref curve) | Form::Simulated(ref curve) => curve.quantile(pfa),
+            Form::Conformal { ref sorted, .. } => {
+                let flagged = sorted.partition_point(|clean| self.p_value(clean.next_up()) > pfa);
+                sorted.get(flagged).copied().unwrap_or(f64::INFINITY)
+            }
         }
     }
 
-    /// The standard error that simulation leaves in the true rate at [`Self::threshold`], relative
-    /// to `pfa`. It is zero where nothing was simulated.
+    /// The standard error that sampling leaves in the true rate at [`Self::threshold`], relative
+    /// to `pfa`. It is zero for a closed form and for the limit.
     pub fn relative_error(&self, pfa: f64) -> f64 {
-        self.curve().map_or(0.0, |curve| curve.relative_error(pfa))
+        match self.0 {
+            Form::Conformal { count, .. } => ((1.0 - pfa) / (pfa * (count as f64 + 2.0))).sqrt(),
+            _ => self.curve().map_or(0.0, |curve| curve.relative_error(pfa)),
+        }
     }
 
     /// How the law was found.
@@ -129,6 +172,7 @@ impl NullLaw {
         match self.0 {
             Form::Asymptotic(_) => Source::Asymptotic,
             Form::Simulated(_) => Source::Simulated,
+            Form::Conformal { .. } => Source::Conformal,
             _ => Source::ClosedForm,
         }
     }

@@ -1,6 +1,6 @@
 //! The law of a training sample's squared distance.
 //!
-//! Every fit gives K distances, so exceedances are counted down to the rate asked for. Further
+//! Every fit gives K distances, so exceedances are counted down to a rate of 1% or 0.25%. Further
 //! out, each of the largest distances is moved outwards along its own direction, where the
 //! probability of its radius is known. That is exact once a sample's pull on the fit no longer
 //! depends on its radius, as for Tyler, Huber and MCD.
@@ -19,6 +19,10 @@ use crate::{Accuracy, Error, Setting, TailCurve, TailLookup};
 const FIRST_DISTANCES: f64 = 40_000.0;
 /// Later rounds keep about this share of the distances.
 const KEPT_SHARE: f64 = 0.025;
+/// Counting ends here, and the accuracy's goal a little further out: beyond, it would take millions
+/// of distances, and more than the budget of all but the smallest problems.
+const SMALLEST_COUNTED_RATE: f64 = 2.5e-3;
+const SMALLEST_GOAL_RATE: f64 = 1e-3;
 /// The most distances in all, which bounds the memory to about 60 MB.
 const MOST_DISTANCES: f64 = 1e8;
 /// With fewer trials, their spread says little, and the distances are taken as independent.
@@ -77,32 +81,32 @@ pub fn simulate<T: Scalar>(
     };
     let trials_for = |distances: f64| ((distances / samples as f64).ceil() as u64).max(2);
     let budget = setting.affordable_trials(accuracy.seconds).min(trials_for(MOST_DISTANCES));
-    let goal = accuracy.goal_at(accuracy.rate);
-    let hits = goal.powi(-2);
+    let rate = accuracy.rate.max(SMALLEST_GOAL_RATE);
+    let (hits, counted_rate) = (accuracy.relative_error.powi(-2), rate.max(SMALLEST_COUNTED_RATE));
+    let radius = TailLookup::new(radius);
 
     let mut tally = Tally { distances: Vec::new(), trials: 0, samples };
-    let mut drawn = trials_for(FIRST_DISTANCES.min(hits / accuracy.rate)).min(budget);
+    let mut drawn = trials_for(FIRST_DISTANCES.min(hits / counted_rate)).min(budget);
     run(&mut tally, 0..drawn, 0.0)?;
-    let mut estimates = tally.counted(levels().take_while(|&p| p > 1.5 * KEPT_SHARE));
-    let floor = tally.keep_above(KEPT_SHARE);
-    let mut wanted = trials_for(0.5 * hits / accuracy.rate);
-    while drawn < wanted.min(budget) {
-        run(&mut tally, drawn..wanted.min(budget), floor)?;
-        drawn = wanted.min(budget);
-        let excess =
-            tally.counted([accuracy.rate]).first().map_or(0.0, |&(_, _, error)| error / goal);
-        if excess > 1.0 {
-            wanted = (drawn as f64 * (excess * excess + 0.05)).ceil() as u64;
+    let bulk = tally.counted(levels().take_while(|&p| p > 1.5 * KEPT_SHARE));
+    let (floor, mut tally) = tally.largest(KEPT_SHARE);
+    let mut wanted = trials_for(hits / counted_rate).min(budget);
+    loop {
+        run(&mut tally, drawn..wanted, floor)?;
+        drawn = wanted;
+        // Where the budget ran out, counting ends sooner.
+        let last = (0.25 * hits / tally.total()).max(counted_rate).min(0.7 * KEPT_SHARE);
+        let counted = tally
+            .counted(levels().filter(|&p| p < 0.7 * KEPT_SHARE && p > 1.5 * last).chain([last]));
+        let (start, farthest) = tally.largest(last);
+        let moved = farthest.moved_outwards(setting, &radius, start, last);
+        let curve = TailCurve::from_estimates([&bulk[..], &counted, &moved].concat())?;
+        let excess = curve.relative_error(rate) / accuracy.relative_error;
+        if excess <= 1.05 || drawn == budget {
+            return Ok(curve);
         }
+        wanted = ((drawn as f64 * (excess * excess).min(10.0)).ceil() as u64).min(budget);
     }
-
-    // Where the budget ran out, counting ends sooner.
-    let last_counted = (0.25 * hits / tally.total()).max(accuracy.rate).min(0.7 * KEPT_SHARE);
-    let counted = levels().filter(|&p| p < 0.7 * KEPT_SHARE && p > 1.5 * last_counted);
-    estimates.extend(tally.counted(counted.chain([last_counted])));
-    let start = tally.keep_above(last_counted);
-    estimates.extend(tally.moved_outwards(setting, &TailLookup::new(radius), start, last_counted));
-    TailCurve::from_estimates(estimates)
 }
 
 impl Tally {
@@ -122,11 +126,11 @@ impl Tally {
         shares.into_iter().filter_map(quantile).collect()
     }
 
-    /// Drops all but this share of the distances, and returns the largest dropped.
-    fn keep_above(&mut self, share: f64) -> f64 {
+    /// This share of all distances, and the floor that they exceed.
+    fn largest(&self, share: f64) -> (f64, Self) {
         let floor = self.quantiles([share]).pop().unwrap_or(0.0);
-        self.distances.retain(|distance| distance.fitted > floor);
-        floor
+        let above = self.distances.iter().filter(|distance| distance.fitted > floor);
+        (floor, Self { distances: above.copied().collect(), ..*self })
     }
 
     fn counted(&self, shares: impl IntoIterator<Item = f64>) -> Vec<(f64, f64, f64)> {
