@@ -1,0 +1,35 @@
+//! The libraries' errors as Python exceptions, with their messages.
+
+use std::fmt::Display;
+
+use mest_core::FitError;
+use pyo3::{PyErr, import_exception};
+
+import_exception!(mest._errors, MestError);
+import_exception!(mest._errors, ConvergenceError);
+
+pub fn invalid(error: impl Display) -> PyErr {
+    MestError::new_err(error.to_string())
+}
+
+/// Python counts from 0, so a message that counts from 1 also gives the index.
+pub fn describe(error: &FitError) -> String {
+    match *error {
+        FitError::NotFinite { row, column, .. } => format!("{error} (at index [{row}, {column}])"),
+        FitError::InvalidWeight { row, .. } | FitError::RepeatedRow { row, .. } => {
+            format!("{error} (the row at index {row})")
+        }
+        FitError::TiedColumn { column, .. } => format!("{error} (the column at index {column})"),
+        _ => error.to_string(),
+    }
+}
+
+pub fn from_fit(error: FitError) -> PyErr {
+    match error {
+        FitError::NotConverged { .. } => ConvergenceError::new_err(error.to_string()),
+        FitError::NotFinite { column, .. } | FitError::TiedColumn { column, .. } => {
+            MestError::new_err((describe(&error), column))
+        }
+        _ => MestError::new_err(describe(&error)),
+    }
+}

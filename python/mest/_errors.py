@@ -1,0 +1,49 @@
+"""What the package raises and warns of."""
+
+from __future__ import annotations
+
+import warnings
+from inspect import currentframe
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._data import Values
+
+
+class MestError(ValueError):
+    """Data or options that cannot be used. The message names the cause.
+
+    Attributes
+    ----------
+    column : int or None
+        The index of the column at fault, if one is.
+    """
+
+    def __init__(self, message: str, column: int | None = None) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+class ConvergenceError(MestError):
+    """A fit did not reach its tolerance.
+
+    Attributes
+    ----------
+    location, scatter : ndarray or None
+        The last iterate.
+    """
+
+    location: Values | None = None
+    scatter: Values | None = None
+
+
+class DataWarning(UserWarning):
+    """Rows were left out, the data is rank deficient, or some problems of a batch failed."""
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called the package, however deep inside it we are."""
+    frame, level = currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)

@@ -1,0 +1,145 @@
+"""Fitting one problem or a stack."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._data import Floats, Values, as_table, as_weights, blank_out, name_column
+from ._errors import MestError, warn
+from ._job import Job, Progress, job
+from ._results import BatchFit, Fit, warn_of_screening
+
+
+def fit(
+    X: ArrayLike,
+    estimator: str = "tyler",
+    *,
+    q: float | None = None,
+    nu: float | Literal["auto"] | None = None,
+    efficiency: float | None = None,
+    scale: Literal["median", "trace", "determinant"] | None = None,
+    shrinkage: float | Literal["auto"] | None = None,
+    shrink_to: Literal["identity", "diagonal"] | ArrayLike | None = None,
+    assume_centered: bool = False,
+    location: ArrayLike | None = None,
+    persymmetric: bool = False,
+    low_rank: int | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    sample_weight: ArrayLike | None = None,
+    nodata: ArrayLike | None = None,
+    per_sample: bool = False,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+) -> Fit | BatchFit:
+    """Estimates a location and a scatter matrix, for one problem or for each of a stack.
+
+    Parameters
+    ----------
+    X : (K, m) or (..., K, m) array or DataFrame
+        Real or complex samples, one to a row.
+    estimator : {"tyler", "huber", "student", "mcd", "s", "mm", "scm"}
+    q : float, default 0.95
+        Huber: the share of Gaussian samples that keep their full weight.
+    nu : float or "auto", default "auto"
+        Student: the degrees of freedom.
+    efficiency : float, default 0.85
+        MM: the efficiency on Gaussian data.
+    scale : {"median", "trace", "determinant"}, default "median"
+        Tyler: the median squared distance is the Gaussian's, the trace m, or the determinant 1.
+    shrinkage : float or "auto", optional
+        From 0 to 1, for few samples. Tyler, Huber and Student take it, and can then fit K ≤ m.
+    shrink_to : "identity", "diagonal" or (m, m) array, default "identity"
+    assume_centered : bool
+        Take the location as zero. By default it is estimated robustly, with the scatter.
+    location : (m,) array, optional
+        Take the location as known.
+    persymmetric : bool
+        The scatter is persymmetric, as for a symmetric array or pulse train.
+    low_rank : int, optional
+        The scatter is a matrix of this rank plus white noise.
+    tol : float, default 1e-9
+        The largest residual that counts as converged. It does not depend on the data's units.
+    max_iter : int, optional
+        The most sweeps over the data.
+    sample_weight : (K,) or (..., K) array, optional
+        Whole numbers act as repetitions, and 0 or False leaves a row out.
+    nodata : number or list of numbers, optional
+        Values that mean "missing".
+    per_sample : bool
+        For a stack, keep each sample's squared distance and weight. A single fit always does.
+    n_jobs : int, optional
+        Threads, by default one for each core. The result does not depend on them.
+    progress : bool or callable
+        True shows progress on standard error. A callable gets ``(done, total)``.
+
+    Returns
+    -------
+    Fit or BatchFit
+
+    Raises
+    ------
+    MestError
+        Names the cause. In a stack, a problem that fails gives a `DataWarning` and NaN instead.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(1000, 2)) * [1, 3]
+    >>> X[:20] += 100
+    >>> np.sqrt(mest.fit(X).scatter.diagonal()).round()
+    array([1., 3.])
+    >>> mest.fit(X[20:].reshape(10, 98, 2), "huber", q=0.9).scatter.shape
+    (10, 2, 2)
+    """
+    # By position, since passing keywords on would take a tenth of a small fit's time.
+    engine = _native.Estimator(
+        estimator, q, nu, efficiency, scale, shrinkage, shrink_to,
+        assume_centered, location, persymmetric, low_rank, tol, max_iter,
+    )  # fmt: skip
+    values = as_table(X) if nodata is None else blank_out(as_table(X), nodata)
+    weights = None if sample_weight is None else as_weights(sample_weight, values)
+    if values.ndim > 2:
+        return _fit_stack(values, weights, engine, per_sample, job(n_jobs, progress))
+    try:
+        return as_fit(_native.fit(values, weights, engine, job(n_jobs, progress)))
+    except MestError as error:
+        name_column(error, X)
+        raise
+
+
+def as_fit(fields: _native.FitFields) -> Fit:
+    """The engine's result, with a warning for whatever it left out."""
+    estimate, summary, per_row, skipped, ellipsoid = fields
+    result = Fit(*estimate, *summary, *per_row, *skipped, ellipsoid)
+    warn_of_screening(result)
+    return result
+
+
+def _fit_stack(
+    values: Values, weights: Floats | None, engine: _native.Estimator, per_sample: bool, how: Job
+) -> BatchFit:
+    scatter, location, summaries, distances, fitted_weights, incidents = _native.fit_batch(
+        values, weights, engine, per_sample, how
+    )
+    errors = _report(incidents, values.shape[:-2]) if incidents else {}
+    per_row = (distances, fitted_weights) if per_sample else (None, None)
+    return BatchFit(scatter, location, errors, *per_row, summaries)
+
+
+def _report(
+    incidents: list[tuple[int, str | None]], shape: tuple[int, ...]
+) -> dict[tuple[int, ...], str]:
+    positions, messages = zip(*incidents, strict=True)
+    indices = map(tuple, np.transpose(np.unravel_index(positions, shape)).tolist())
+    errors = {index: message for index, message in zip(indices, messages, strict=True) if message}
+    of_all = f"of {np.prod(shape)} problems"
+    if screened := len(incidents) - len(errors):
+        warn(f"left out rows with missing or fill values in {screened} {of_all}; see samples_used")
+    if errors:
+        index, message = next(iter(errors.items()))
+        warn(f"{len(errors)} {of_all} failed, and are NaN; see errors. At {index}: {message}")
+    return errors

@@ -1,0 +1,156 @@
+"""What `fit` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._data import Floats, Indices, Values, as_values
+from ._errors import warn
+from ._job import job
+from ._stored import Stored
+
+
+@dataclass(eq=False)
+class Fit(Stored):
+    """The estimate of one problem. Rows count from 0.
+
+    Attributes
+    ----------
+    scatter : (m, m) ndarray
+        Entry (i, j) estimates a multiple of E[zᵢ conj(zⱼ)].
+    location : (m,) ndarray
+    iterations : int
+        Sweeps over the data.
+    residual : float
+        How far the estimate is from solving its equations, in whitened units.
+    rank : int
+        The dimension of the subspace that the data spans.
+    samples_used : int
+    nu : float or None
+        Student's degrees of freedom, given or estimated. Infinity is the Gaussian limit.
+    shrinkage : float
+        The amount, given or chosen, or 0.
+    squared_distances, weights : (K,) ndarray
+        Each row's squared Mahalanobis distance, and its weight in the estimate.
+    missing_rows : ndarray of int
+        Rows left out for a NaN, a masked value or a `nodata` value.
+    fill_rows : ndarray of int
+        Rows left out for being one repeated value that would distort the fit.
+    zero_samples : int
+        How many rows Tyler's estimator left out for being exactly at the known location.
+    """
+
+    scatter: Values
+    location: Values
+    iterations: int
+    residual: float
+    rank: int
+    samples_used: int
+    nu: float | None
+    shrinkage: float
+    squared_distances: Floats = field(repr=False)
+    weights: Floats = field(repr=False)
+    missing_rows: Indices = field(repr=False)
+    fill_rows: Indices = field(repr=False)
+    zero_samples: int = field(repr=False)
+    _ellipsoid: _native.Ellipsoid = field(repr=False)
+
+    @property
+    def converged(self) -> bool:
+        """Always true, since a single fit that does not converge raises `ConvergenceError`."""
+        return True
+
+    @cached_property
+    def precision(self) -> Values:
+        """The inverse of the scatter, or a generalised inverse if the scatter is singular."""
+        return self._ellipsoid.precision()
+
+    def mahalanobis(self, X: ArrayLike, *, n_jobs: int | None = None) -> Floats:
+        """The squared Mahalanobis distances of samples of shape (..., m).
+
+        A sample with a missing value gets NaN, and one off a singular fit's subspace infinity.
+
+        Examples
+        --------
+        >>> fit = mest.fit([[0, 1], [0, -1], [2, 0], [-2, 0]], "scm")
+        >>> fit.mahalanobis([[2, 1], [0, 0]]).round(9)
+        array([4., 0.])
+        """
+        return self._ellipsoid.squared_distances(as_values(X), job(n_jobs))
+
+
+@dataclass(eq=False)
+class BatchFit(Stored):
+    """The estimates of a stack of problems. Every array starts with the stack's own axes.
+
+    The attributes are those of `Fit`. A problem that failed has NaN for its estimate, and 0 for
+    its counts. `nu` is NaN for other estimators than Student's.
+
+    Attributes
+    ----------
+    errors : dict
+        The message of each problem that failed, by its index in the stack.
+    squared_distances, weights : ndarray or None
+        Only with ``per_sample=True``.
+    """
+
+    scatter: Values
+    location: Values
+    errors: dict[tuple[int, ...], str]
+    squared_distances: Floats | None = field(repr=False)
+    weights: Floats | None = field(repr=False)
+    _summaries: Floats = field(repr=False)
+
+    @cached_property
+    def iterations(self) -> Indices:
+        return self._summaries[..., 0].astype(np.intp)
+
+    @property
+    def residual(self) -> Floats:
+        return self._summaries[..., 1]
+
+    @cached_property
+    def rank(self) -> Indices:
+        return self._summaries[..., 2].astype(np.intp)
+
+    @cached_property
+    def samples_used(self) -> Indices:
+        return self._summaries[..., 3].astype(np.intp)
+
+    @property
+    def nu(self) -> Floats:
+        return self._summaries[..., 4]
+
+    @property
+    def shrinkage(self) -> Floats:
+        return self._summaries[..., 5]
+
+    @cached_property
+    def converged(self) -> NDArray[np.bool_]:
+        """Which problems have an estimate."""
+        return self.rank > 0
+
+
+def warn_of_screening(fit: Fit) -> None:
+    """Says what a fit left out, and whether it is singular."""
+    if len(fit.missing_rows):
+        warn(f"left out {listed(fit.missing_rows)} for a missing value")
+    if len(fit.fill_rows):
+        warn(f"left out {listed(fit.fill_rows)} as a fill value: one row, repeated many times")
+    if fit.zero_samples:
+        warn(f"left out {fit.zero_samples} of the rows for being exactly at the location")
+    if fit.rank < len(fit.location):
+        warn(
+            f"the {len(fit.location)} columns have rank {fit.rank}: some are constant or "
+            "combinations of others, so they were fitted in their subspace"
+        )
+
+
+def listed(rows: Indices) -> str:
+    shown = ", ".join(map(str, rows[:5])) + (", ..." if len(rows) > 5 else "")
+    return f"1 row (index {shown})" if len(rows) == 1 else f"{len(rows)} rows (indices {shown})"
