@@ -66,7 +66,8 @@ pub enum FitError {
     OutOfRange,
 
     #[error(
-        "no convergence in {iterations} iterations: the residual is {residual:.1e}, above the tolerance of {tolerance:e}"
+        "no convergence in {iterations} iterations: the residual is {residual:.1e}, above the tolerance of {tolerance:e} \
+        (the usual cause is more extreme or tied samples than the estimator bears; MCD bears the most)"
     )]
     NotConverged { iterations: usize, residual: f64, tolerance: f64, last: LastIterate },
 

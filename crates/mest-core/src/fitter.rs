@@ -55,8 +55,8 @@ impl Estimator {
 /// [`Estimator::map_batch`] runs one on each thread. Use it directly to feed accumulators or to
 /// write into a shared output.
 pub struct Fitter<'a, T> {
-    estimator: &'a Estimator,
-    control: Control<'a>,
+    pub(crate) estimator: &'a Estimator,
+    pub(crate) control: Control<'a>,
     dim: usize,
     route: Route<T>,
     fit: Fit<T>,

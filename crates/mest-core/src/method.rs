@@ -102,7 +102,9 @@ impl Method {
     pub(crate) fn validate(&self) -> Result<(), FitError> {
         let (name, value, range, bounds) = match *self {
             Self::Huber { q } => ("q", q, 0.001..=0.999_999, "from 0.001 to 0.999999"),
-            Self::Student { nu: Some(nu) } => ("nu", nu, 0.001..=f64::INFINITY, "at least 0.001"),
+            Self::Student { nu: Some(nu) } => {
+                ("nu", nu, 0.001..=f64::MAX, "finite and at least 0.001")
+            }
             Self::Mm { efficiency } => ("efficiency", efficiency, 0.5..=0.999, "from 0.5 to 0.999"),
             _ => return Ok(()),
         };

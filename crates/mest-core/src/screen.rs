@@ -1,12 +1,13 @@
 //! Leaves rows with missing values, and fill values, out of a fit.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use ces_models::Scalar;
 
 use crate::samples::Rows;
 use crate::tuning::gaussian_quantile;
-use crate::{Control, Estimator, Fit, FitError, Samples};
+use crate::{Control, Estimator, Fit, FitError, Fitter, Problems, Samples};
 
 /// A fill value repeats at least this many times as often as any ordinary row.
 const PROMINENCE: usize = 4;
@@ -15,6 +16,8 @@ const MAX_FILL_VALUES: usize = 8;
 /// fill value is found if it makes up a few thousandths of a large table.
 const COUNTED_VALUES: usize = 1 << 17;
 const COUNTED_ROWS: [usize; 2] = [1 << 11, 1 << 13];
+
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A fit, with the rows that were left out of it. Rows count from 0.
 #[derive(Clone, Debug)]
@@ -98,6 +101,53 @@ impl Estimator {
     }
 }
 
+impl<T: Scalar> Fitter<'_, T> {
+    /// [`Self::fit_range`] for problems as they really come. One with missing or fill values is
+    /// fitted again by [`Estimator::fit_screened`]. `receive` gets each index and result, and whether
+    /// rows were left out.
+    ///
+    /// # Errors
+    /// Only if the progress callback cancels.
+    pub fn fit_range_screened<P: Problems<T> + ?Sized>(
+        &mut self,
+        problems: &P,
+        range: Range<usize>,
+        mut receive: impl FnMut(usize, Result<&Fit<T>, FitError>, bool),
+    ) -> Result<(), FitError> {
+        let (estimator, control, mut buffer) = (self.estimator, self.control, Vec::new());
+        let mut seen = vec![0; (8 * problems.shape().0).min(1 << 16).next_power_of_two()];
+        self.fit_range(problems, range, |index, _, result| {
+            if result.as_ref().is_ok_and(|fit| !repeats(fit.squared_distances(), index, &mut seen))
+            {
+                return receive(index, result, false);
+            }
+            let (samples, _) = problems.gather(index, &mut buffer);
+            let has_gaps = matches!(result, Err(FitError::NotFinite { .. }));
+            let is_whole = samples.rows.validate(samples.rows.width).is_ok();
+            if !(has_gaps || is_whole && !prominent_repeats(&samples.rows).is_empty()) {
+                return receive(index, result, false);
+            }
+            match estimator.fit_screened(&samples, &control) {
+                Ok(Screened { fit, missing, fills }) => {
+                    receive(index, Ok(&fit), !missing.is_empty() || !fills.is_empty());
+                }
+                Err(error) => receive(index, Err(error), false),
+            }
+        })
+    }
+}
+
+/// Whether a distance repeats, as those of equal rows do. That costs a tenth of comparing the rows.
+/// `seen` need not be cleared, since each `problem` leaves other marks in it.
+#[inline]
+fn repeats(distances: &[f64], problem: usize, seen: &mut [u64]) -> bool {
+    let (salt, mask) = (!(problem as u64).wrapping_mul(GOLDEN), seen.len() - 1);
+    distances.iter().fold(false, |found, distance| {
+        let mark = distance.to_bits() ^ salt;
+        found | (std::mem::replace(&mut seen[(mark >> 30) as usize & mask], mark) == mark)
+    })
+}
+
 fn judge<T: Scalar>(rows: &[usize], rest: &Fit<T>) -> Option<FillReason> {
     let distance = rest.squared_distances()[rows[0]];
     let others = rest.squared_distances().iter().zip(rest.weights());
@@ -133,7 +183,6 @@ pub(crate) fn most_repeated(rows: &Rows) -> Option<Vec<usize>> {
 
 /// How often each repeated row occurs among those counted, and where first; the commonest first.
 fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
-    const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
     #[derive(Clone, Copy, Default)]
     struct Slot {
         fingerprint: u32,

@@ -188,6 +188,19 @@ impl Radial {
         Ok(Self { coupling, ..self })
     }
 
+    /// [`Radial::new`], with a coupling if one is given.
+    ///
+    /// # Errors
+    /// As [`Radial::new`] and [`Radial::with_coupling`].
+    pub fn coupled(
+        law: Law,
+        field: Field,
+        dim: usize,
+        coupling: Option<Coupling>,
+    ) -> Result<Self, Error> {
+        coupling.into_iter().try_fold(Self::new(law, field, dim)?, Self::with_coupling)
+    }
+
     /// Whether the samples are real or complex.
     pub fn field(&self) -> Field {
         self.field

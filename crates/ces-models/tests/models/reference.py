@@ -60,7 +60,8 @@ def radial_rows() -> Iterator[str]:
                 for ratio in [1e-3, 0.9, 3, 40]:
                     density, tail = radial_law(law, value, m, r, mp.mpf(m * ratio))
                     if tail > 1e-100:
-                        yield f"{law}:{value},{field},{m},{m * ratio},{float(mp.log(density))},{float(tail)}"
+                        case = f"{law}:{value},{field},{m},{m * ratio}"
+                        yield f"{case},{float(mp.log(density))},{float(tail)}"
 
 
 for name, rows in [("tails.csv", tail_rows()), ("radial.csv", radial_rows())]:

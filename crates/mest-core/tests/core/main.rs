@@ -21,4 +21,5 @@ mod high_breakdown;
 mod invariance;
 mod naive;
 mod published;
+mod random_abuse;
 mod untidy_data;
