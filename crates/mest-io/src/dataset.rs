@@ -89,6 +89,8 @@ pub struct Dataset {
     /// Each column's name, or else its number in the file, counted from 1. Empty if the columns
     /// have no names and all are read: see [`column_name`](Self::column_name).
     pub column_names: Vec<String>,
+    /// Which of a binary file's columns or bands the array holds, if a selection was made.
+    pub kept_columns: Option<KeptColumns>,
     /// A table's row names or dates.
     pub row_names: Option<RowNames>,
     /// Where an ENVI image lies on the ground.
@@ -107,6 +109,7 @@ impl Dataset {
             array,
             aside: None,
             column_names: Vec::new(),
+            kept_columns: None,
             row_names: None,
             map_info: MapInfo::default(),
             sources: Vec::new(),
@@ -124,6 +127,15 @@ impl Dataset {
     pub fn column_name(&self, index: usize) -> String {
         self.column_names.get(index).cloned().unwrap_or_else(|| (index + 1).to_string())
     }
+}
+
+/// The columns that were selected, for matching another file to them: a target's signature, say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeptColumns {
+    /// Each one's position in the file, counted from 0.
+    pub positions: Vec<usize>,
+    /// How many the file has.
+    pub out_of: usize,
 }
 
 /// One label for each row of a table.

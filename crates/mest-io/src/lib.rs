@@ -33,7 +33,7 @@ mod variables;
 mod write;
 
 pub use array::{Array, Value};
-pub use dataset::{Dataset, Decimal, Delimiter, ReadOptions, RowNames};
+pub use dataset::{Dataset, Decimal, Delimiter, KeptColumns, ReadOptions, RowNames};
 pub use envi::MapInfo;
 pub use error::{Error, ErrorKind, Result, Setting};
 pub use num_complex::Complex64;

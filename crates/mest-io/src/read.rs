@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::bytes::Bytes;
 use crate::error::{Result, Setting, fault, list};
-use crate::{Dataset, ReadOptions, columns, envi, iq, matlab, numpy, table};
+use crate::{Dataset, KeptColumns, ReadOptions, columns, envi, iq, matlab, numpy, table};
 
 /// Reads a file of any supported format.
 ///
@@ -123,7 +123,7 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
         if dataset.aside.is_some() {
             return Err(fault!(Options, "another column cannot follow a series into blocks"));
         }
-        (dataset.column_names, dataset.row_names) = (Vec::new(), None);
+        (dataset.column_names, dataset.kept_columns, dataset.row_names) = (Vec::new(), None, None);
     }
     Ok(dataset)
 }
@@ -151,5 +151,6 @@ fn select(dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
         }
     }
     dataset.keep_columns(&kept);
+    dataset.kept_columns = Some(KeptColumns { positions: kept, out_of: count });
     Ok(())
 }

@@ -13,5 +13,5 @@ pub use comparison::{Comparison, Scaling};
 pub use driver::{Failure, Failures, Outcome, Simulation, Trial};
 pub use error::SimError;
 pub use results::{Figure, Results};
-pub use sampler::{FnSampler, Sampler, TrialRng, trial_rng};
+pub use sampler::{FnSampler, Sampler, TrialRng, draw, trial_rng};
 pub use study::{FormatVersion, Study};

@@ -1,7 +1,12 @@
 //! Where a trial's samples come from.
 
 use ces_models::{Complex64, Contaminated, Elliptical, NoncircularNormal, Scalar};
+use mest_core::{Control, FitError};
 use rand::SeedableRng;
+use rayon::prelude::*;
+
+/// About this many values of a table share a random stream.
+const BLOCK_VALUES: usize = 1 << 16;
 
 /// The generator of a trial. Unlike `StdRng`, its output is fixed across releases.
 pub type TrialRng = rand::rngs::ChaCha8Rng;
@@ -11,6 +16,29 @@ pub fn trial_rng(seed: u64, trial: u64) -> TrialRng {
     let mut rng = TrialRng::seed_from_u64(seed);
     rng.set_stream(trial);
     rng
+}
+
+/// Fills one table of any length. The thread count changes no bit, and progress counts rows.
+///
+/// # Errors
+/// If the progress callback cancels.
+pub fn draw<T: Scalar>(
+    sampler: &dyn Sampler<T>,
+    seed: u64,
+    samples: &mut [T],
+    control: &Control,
+) -> Result<(), FitError> {
+    let dim = sampler.dim().max(1);
+    let fill = |(block, samples): (usize, &mut [T])| {
+        sampler.fill(&mut trial_rng(seed, block as u64), samples);
+        control.report(samples.len() / dim).continue_value().ok_or(FitError::Cancelled)
+    };
+    let block = BLOCK_VALUES.next_multiple_of(dim);
+    if control.parallel {
+        samples.par_chunks_mut(block).enumerate().try_for_each(fill)
+    } else {
+        samples.chunks_mut(block).enumerate().try_for_each(fill)
+    }
 }
 
 /// Draws the samples of one trial, as the rows of a row-major slice.

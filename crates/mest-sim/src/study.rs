@@ -96,9 +96,7 @@ impl Study {
     /// # Errors
     /// If the law, the coupling or the dimension is invalid.
     pub fn radial(&self) -> Result<Radial, ces_models::Error> {
-        let radial = Radial::new(self.law, self.field, self.dim)?;
-        let coupling = self.coupling.unwrap_or(radial.coupling());
-        radial.with_coupling(coupling)
+        Radial::coupled(self.law, self.field, self.dim, self.coupling)
     }
 
     /// Runs every trial.

@@ -101,6 +101,15 @@ impl Destination {
         Ok(destination)
     }
 
+    /// [`Self::new`], for a name that must end in one of these `extensions`, in any letter case.
+    pub fn ending_in(path: &Path, extensions: &[&str], inputs: &[PathBuf]) -> Result<Self> {
+        if !extensions.contains(&extension(path).as_str()) {
+            let endings = extensions.join(" or .");
+            return Err(fault!(Options, "the name must end in .{endings}").in_file(path));
+        }
+        Self::new(path, inputs)
+    }
+
     /// The path as given.
     pub fn path(&self) -> &Path {
         &self.path

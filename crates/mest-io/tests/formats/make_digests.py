@@ -1,4 +1,4 @@
-"""Writes digests.tsv: the shape and a hash of each public test array, as its reference reader reads it.
+"""Writes digests.tsv: each public test array's shape and hash, as its reference reader reads it.
 
 Usage: make_digests.py FOLDER, where FOLDER is the one that MEST_TEST_DATA names.
 """

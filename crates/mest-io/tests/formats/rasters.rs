@@ -50,6 +50,10 @@ fn bad_bands_and_the_ignore_value_are_honoured() {
     let data: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
     let dataset = open(header, &data, &ReadOptions::default()).unwrap();
     assert_eq!(dataset.column_names, ["a", "c", "d"]);
+    assert_eq!(
+        dataset.kept_columns,
+        Some(mest_io::KeptColumns { positions: vec![0, 2, 3], out_of: 4 })
+    );
     assert_eq!(format!("{:?}", &dataset.array.to_vec::<f64>()[..5]), "[0.0, 2.0, 3.0, NaN, 6.0]");
     assert_eq!(
         open(header, &data, &columns(&["2"])).unwrap().array.to_vec::<f64>()[..2],

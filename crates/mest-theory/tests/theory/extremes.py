@@ -29,7 +29,11 @@ def weight(name: str, tuning: mp.mpf, m: int, r: int) -> tuple[Function, Functio
     """psi, its derivative and its kinks."""
     if name == "student":
         shift = r * tuning / 2
-        return lambda t: (m + shift) * t / (t + shift), lambda t: (m + shift) * shift / (t + shift) ** 2, []
+        return (
+            lambda t: (m + shift) * t / (t + shift),
+            lambda t: (m + shift) * shift / (t + shift) ** 2,
+            [],
+        )
     shape, start = mp.mpf(m) / r, stats.gamma(m / r).ppf(float(tuning))
     clip = r * mp.findroot(lambda x: mp.gammainc(shape, 0, x, regularized=True) - tuning, start)
     beta = mp.gammainc(shape + 1, 0, clip / r, regularized=True) + clip * (1 - tuning) / m
@@ -38,7 +42,9 @@ def weight(name: str, tuning: mp.mpf, m: int, r: int) -> tuple[Function, Functio
 
 def coefficients(r: int, m: int, name: str, tuning: str, law: str, nu: str) -> list[mp.mpf]:
     psi, derivative, kinks = weight(name, mp.mpf(tuning), m, r)
-    plain, raised = (log_density(law, mp.mpf(nu or 0), mp.mpf(m) / r + extra, r) for extra in (0, 1))
+    plain, raised = (
+        log_density(law, mp.mpf(nu or 0), mp.mpf(m) / r + extra, r) for extra in (0, 1)
+    )
     width = min(1, 2 * (r / m + (2 / float(nu) if nu else 0)) ** 0.5)
     breaks = {mp.log(m)}
     for step in (-width, width):
@@ -49,12 +55,16 @@ def coefficients(r: int, m: int, name: str, tuning: str, law: str, nu: str) -> l
 
     @cache
     def panel(low: mp.mpf, high: mp.mpf, density: Function) -> list[tuple[mp.mpf, mp.mpf]]:
-        nodes = [(mp.exp((low + high + x * (high - low)) / 2), w * (high - low) / 2) for x, w in RULE]
+        nodes = [
+            (mp.exp((low + high + x * (high - low)) / 2), w * (high - low) / 2) for x, w in RULE
+        ]
         return [(t, w * density(t)) for t, w in nodes]
 
     def mean(f: Function, density: Function = plain) -> mp.mpf:
         points = sorted(breaks | {mp.log(kink / sigma) for kink in kinks})
-        return mp.fsum(w * f(sigma * t) for ends in pairwise(points) for t, w in panel(*ends, density))
+        return mp.fsum(
+            w * f(sigma * t) for ends in pairwise(points) for t, w in panel(*ends, density)
+        )
 
     sigma, step = mp.mpf(1), 1
     while abs(step) > 1e-19:
@@ -72,7 +82,9 @@ def rows() -> Iterator[str]:
     yield Path(__file__).with_name("coefficients.csv").read_text().splitlines()[0]
     estimators = [("student", "0.5"), ("student", "1000"), ("huber", "0.95")]
     laws = [("gaussian", ""), ("student", "0.5"), ("student", "1000")]
-    for (field, r), m, estimator, law in product([("complex", 1), ("real", 2)], [1, 1000], estimators, laws):
+    for (field, r), m, estimator, law in product(
+        [("complex", 1), ("real", 2)], [1, 1000], estimators, laws
+    ):
         values = [mp.nstr(value, 15) for value in coefficients(r, m, *estimator, *law)]
         yield ",".join([field, str(m), *estimator, *law, "texture", *values])
 
