@@ -19,9 +19,11 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    /// A standard error of 2% down to `rate`, and at least down to 1%, within 3 seconds.
+    /// A standard error of 2% down to `rate`, and at least down to 1%. The budget is 3 seconds,
+    /// or 12 for a rate below 1%.
     pub fn for_rate(rate: f64) -> Self {
-        Self { rate: rate.min(0.01), relative_error: 0.02, seconds: 3.0, seed: 0 }
+        let seconds = if rate < 0.01 { 12.0 } else { 3.0 };
+        Self { rate: rate.min(0.01), relative_error: 0.02, seconds, seed: 0 }
     }
 
     /// Sets [`Self::seed`].

@@ -4,9 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use ces_models::Law;
+use mest_core::Control;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Calibrator, Error, NullLaw, Setting, Tested};
 
 /// Where p-values come from. It parses from, prints as and serialises to text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,10 +18,36 @@ pub enum LawChoice {
     Auto,
     /// `gaussian`, `student:NU` and so on: the calibrated null law for such data.
     Known(Law),
-    /// `chi-squared`: [`NullLaw::chi_squared`](crate::NullLaw::chi_squared), uncalibrated.
+    /// `chi-squared`: [`NullLaw::chi_squared`], uncalibrated.
     ChiSquared,
-    /// `beta-prime`: [`NullLaw::beta_prime`](crate::NullLaw::beta_prime), uncalibrated.
+    /// `beta-prime`: [`NullLaw::beta_prime`], uncalibrated.
     BetaPrime,
+}
+
+impl LawChoice {
+    /// The null law under this choice. `setting` gives the setting for a law of the data.
+    ///
+    /// # Errors
+    /// For [`Self::Auto`], which needs data, and as [`Calibrator::null_law`].
+    pub fn null_law(
+        self,
+        setting: impl Fn(Law) -> Result<Setting, Error>,
+        tested: Tested,
+        calibrator: &Calibrator,
+        control: &Control,
+    ) -> Result<NullLaw, Error> {
+        match self {
+            Self::Auto => Err(Error::Invalid(
+                "the law auto is learnt from data: name a law, such as gaussian or student:3"
+                    .into(),
+            )),
+            Self::Known(law) => calibrator.null_law(&setting(law)?, tested, control),
+            Self::BetaPrime => NullLaw::beta_prime(&setting(Law::Gaussian)?, tested),
+            Self::ChiSquared => {
+                setting(Law::Gaussian).map(|of| NullLaw::chi_squared(of.field(), of.dim()))
+            }
+        }
+    }
 }
 
 impl From<Law> for LawChoice {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ces_models::{Law, Scalar};
+use ces_models::Scalar;
 use mest_core::{Control, Estimator, Fit, Samples, Screened, TylerScale};
 
+use crate::design::Design;
 use crate::error::require_rate;
 use crate::{
-    Accuracy, Calibrator, Correction, Error, FittedDetector, LawChoice, NullLaw, Report, Setting,
-    Tested, auto, plug_in,
+    Accuracy, Calibrator, Correction, Error, FittedDetector, LawChoice, Report, Tested, auto,
 };
 
 /// Finds outliers at a false-alarm rate that is true. It holds no data.
@@ -129,49 +129,54 @@ impl Detector {
         left_out: &[usize],
         control: &Control,
     ) -> Result<(FittedDetector<T>, Report), Error> {
+        let (design, law, report) = self.judge(samples, fit, left_out, control)?;
+        let null_law =
+            law.null_law(|law| design.setting(law), Tested::New, &self.calibrator, control)?;
+        let ellipsoid = fit.ellipsoid().clone();
+        Ok((FittedDetector::new(ellipsoid, law, null_law, self.pfa, self.correction), report))
+    }
+
+    /// [`Self::calibrate`] where no new rows will be tested, which saves one simulation. It gives
+    /// the law that was given or learnt.
+    ///
+    /// # Errors
+    /// As [`Self::fit`].
+    ///
+    /// # Panics
+    /// If a row that is left out does not exist.
+    pub fn report<T: Scalar>(
+        &self,
+        samples: &Samples<T>,
+        fit: &Fit<T>,
+        left_out: &[usize],
+        control: &Control,
+    ) -> Result<(LawChoice, Report), Error> {
+        self.judge(samples, fit, left_out, control).map(|(_, law, report)| (law, report))
+    }
+
+    fn judge<T: Scalar>(
+        &self,
+        samples: &Samples<T>,
+        fit: &Fit<T>,
+        left_out: &[usize],
+        control: &Control,
+    ) -> Result<(Design<'_, T>, LawChoice, Report), Error> {
         require_rate(self.pfa)?;
         let mut distances = fit.squared_distances().to_vec();
         left_out.iter().for_each(|&row| distances[row] = f64::NAN);
         crate::fitted::skip_unweighted(&mut distances, samples);
-        let size = samples.weights().map_or(fit.samples_used(), |weights| {
-            let used = weights.iter().zip(&distances).filter(|(_, distance)| !distance.is_nan());
-            let size = equivalent_size(used.map(|(&weight, _)| weight));
-            size.max(self.estimator.fewest_samples(fit.rank()) + 1).min(fit.samples_used())
-        });
-        let true_scatter = plug_in::true_scatter(&self.estimator, samples, fit)?;
-        let setting = |law: Law| {
-            let setting = Setting::new(T::FIELD, fit.rank(), size, &self.estimator, law)?;
-            true_scatter.iter().try_fold(setting, Setting::at_scatter)
+        let design = Design::new(&self.estimator, fit, samples.weights(), &distances)?;
+        let null_law = |law: LawChoice| {
+            law.null_law(|law| design.setting(law), Tested::Training, &self.calibrator, control)
         };
         let law = match self.law {
             LawChoice::Auto => {
-                let null_law =
-                    |law| self.calibrator.null_law(&setting(law)?, Tested::Training, control);
-                LawChoice::Known(auto::choose_law(T::FIELD, fit.rank(), &distances, null_law)?)
+                auto::choose_law(T::FIELD, fit.rank(), &distances, |law| null_law(law.into()))?
+                    .into()
             }
             given => given,
         };
-        let null_law = |tested| match law {
-            LawChoice::Known(law) => self.calibrator.null_law(&setting(law)?, tested, control),
-            LawChoice::BetaPrime => NullLaw::beta_prime(&setting(Law::Gaussian)?, tested),
-            _ => Ok(NullLaw::chi_squared(T::FIELD, fit.rank())),
-        };
-        let report = Report::new(distances, null_law(Tested::Training)?, self.pfa, self.correction);
-        let detector = FittedDetector::new(
-            fit.ellipsoid().clone(),
-            law,
-            null_law(Tested::New)?,
-            self.pfa,
-            self.correction,
-        );
-        Ok((detector, report))
+        let report = Report::new(distances, null_law(law)?, self.pfa, self.correction);
+        Ok((design, law, report))
     }
-}
-
-/// Kish's number of equal weights that give a mean as steady as these do.
-fn equivalent_size(weights: impl Iterator<Item = f64> + Clone) -> usize {
-    let largest = weights.clone().fold(0.0, f64::max);
-    let shares = weights.map(|weight| weight / largest);
-    (shares.clone().sum::<f64>().powi(2) / shares.map(|share| share * share).sum::<f64>()).round()
-        as usize
 }

@@ -7,8 +7,8 @@
 //! matrix, and the whitened sample's squared radius is its texture times a beta-prime variable.
 
 use ces_models::{Coupling, Elliptical, Law, Scalar, Scatter, second_moment};
-use mest_core::Control;
 use mest_core::faer::MatRef;
+use mest_core::{Control, Method};
 use mest_sim::Trial;
 
 use crate::{
@@ -23,12 +23,14 @@ pub fn simulate<T: Scalar>(
     accuracy: &Accuracy,
     control: &Control,
 ) -> Result<TailCurve, Error> {
-    let (radius, true_scatter) =
-        if setting.is_equivariant() && setting.radial.coupling() == Coupling::Texture {
-            (&radius_against_cores(setting, radius)?, None)
-        } else {
-            (radius, Some(setting.distribution::<T>()?.scatter().clone()))
-        };
+    // MCD's starts depend on the axes, enough to bias the shortcut by a tenth on small samples.
+    let is_equivariant = setting.is_equivariant() && setting.estimator.method != Method::Mcd;
+    let (radius, true_scatter) = if is_equivariant && setting.radial.coupling() == Coupling::Texture
+    {
+        (&radius_against_cores(setting, radius)?, None)
+    } else {
+        (radius, Some(setting.distribution::<T>()?.scatter().clone()))
+    };
     let directions = Elliptical::new(Law::Gaussian, Scatter::identity(setting.dim()))?;
     let distance = Distance { radius: TailLookup::new(radius), true_scatter, directions };
     simulate_tail(setting, &distance, accuracy, control)

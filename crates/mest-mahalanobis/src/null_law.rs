@@ -167,6 +167,26 @@ impl NullLaw {
         }
     }
 
+    /// The points of a Q–Q plot, from the farthest row in: the squared distance that the law
+    /// expects at a rank, and the row that has this rank. The farthest `most / 2` rows are all
+    /// there, and about as many others, at ranks that grow by a constant factor.
+    pub fn quantile_pairs(&self, distances: &[f64], most: usize) -> Vec<(f64, usize)> {
+        let mut rows: Vec<usize> =
+            (0..distances.len()).filter(|&row| !distances[row].is_nan()).collect();
+        rows.sort_unstable_by(|&a, &b| distances[b].total_cmp(&distances[a]));
+        let (count, half) = (rows.len(), (most / 2).max(1));
+        let growth = (count as f64 / half as f64).powf(1.0 / half as f64).max(1.0);
+        let ranks = std::iter::successors(Some(0), |&rank| {
+            Some(if rank < half {
+                rank + 1
+            } else {
+                (rank + 1).max((rank as f64 * growth) as usize)
+            })
+        });
+        let pair = |rank: usize| (self.threshold((rank as f64 + 0.5) / count as f64), rows[rank]);
+        ranks.take_while(|&rank| rank < count).map(pair).collect()
+    }
+
     /// How the law was found.
     pub fn source(&self) -> Source {
         match self.0 {

@@ -159,8 +159,13 @@ impl Setting {
         self.samples.saturating_mul(self.dim() * self.field().parts())
     }
 
-    /// How many trials a budget pays for, by a model of their cost on a 3 GHz core with AVX-512.
-    pub(crate) fn affordable_trials(&self, seconds: f64) -> u64 {
+    /// How many trials a budget pays for.
+    pub fn affordable_trials(&self, seconds: f64) -> u64 {
+        ((seconds / self.trial_seconds()) as u64).max(2)
+    }
+
+    /// What budgets count for one trial: a model of its cost on a 3 GHz core with AVX-512.
+    pub fn trial_seconds(&self) -> f64 {
         let (dim, samples) = (self.dim() as f64, self.samples as f64);
         let order = dim * self.field().parts() as f64;
         let passes = match self.estimator.method {
@@ -171,7 +176,6 @@ impl Setting {
             _ => 1.0,
         };
         let per_sample = 20.0 + 3.0 * order + 0.25 * order * order;
-        let nanoseconds = 1000.0 + passes * per_sample * (samples + 3.0 * dim);
-        ((seconds * 1e9 / nanoseconds) as u64).max(2)
+        1e-9 * (1000.0 + passes * per_sample * (samples + 3.0 * dim))
     }
 }

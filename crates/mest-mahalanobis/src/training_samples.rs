@@ -1,6 +1,6 @@
 //! The law of a training sample's squared distance.
 //!
-//! Every fit gives K distances, so exceedances are counted down to a rate of 1% or 0.25%. Further
+//! Every fit gives K distances, so exceedances are counted down to the rate asked for, or 0.1%. Further
 //! out, each of the largest distances is moved outwards along its own direction, where the
 //! probability of its radius is known. That is exact once a sample's pull on the fit no longer
 //! depends on its radius, as for Tyler, Huber and MCD.
@@ -19,10 +19,8 @@ use crate::{Accuracy, Error, Setting, TailCurve, TailLookup};
 const FIRST_DISTANCES: f64 = 40_000.0;
 /// Later rounds keep about this share of the distances.
 const KEPT_SHARE: f64 = 0.025;
-/// Counting ends here, and the accuracy's goal a little further out: beyond, it would take millions
-/// of distances, and more than the budget of all but the smallest problems.
-const SMALLEST_COUNTED_RATE: f64 = 2.5e-3;
-const SMALLEST_GOAL_RATE: f64 = 1e-3;
+/// Counting and the accuracy's goal end here: beyond, they would take tens of millions of distances.
+const SMALLEST_COUNTED_RATE: f64 = 1e-3;
 /// The most distances in all, which bounds the memory to about 60 MB.
 const MOST_DISTANCES: f64 = 1e8;
 /// With fewer trials, their spread says little, and the distances are taken as independent.
@@ -81,21 +79,21 @@ pub fn simulate<T: Scalar>(
     };
     let trials_for = |distances: f64| ((distances / samples as f64).ceil() as u64).max(2);
     let budget = setting.affordable_trials(accuracy.seconds).min(trials_for(MOST_DISTANCES));
-    let rate = accuracy.rate.max(SMALLEST_GOAL_RATE);
-    let (hits, counted_rate) = (accuracy.relative_error.powi(-2), rate.max(SMALLEST_COUNTED_RATE));
+    let rate = accuracy.rate.max(SMALLEST_COUNTED_RATE);
+    let hits = accuracy.relative_error.powi(-2);
     let radius = TailLookup::new(radius);
 
     let mut tally = Tally { distances: Vec::new(), trials: 0, samples };
-    let mut drawn = trials_for(FIRST_DISTANCES.min(hits / counted_rate)).min(budget);
+    let mut drawn = trials_for(FIRST_DISTANCES.min(hits / rate)).min(budget);
     run(&mut tally, 0..drawn, 0.0)?;
     let bulk = tally.counted(levels().take_while(|&p| p > 1.5 * KEPT_SHARE));
     let (floor, mut tally) = tally.largest(KEPT_SHARE);
-    let mut wanted = trials_for(hits / counted_rate).min(budget);
+    let mut wanted = trials_for(hits / rate).min(budget);
     loop {
         run(&mut tally, drawn..wanted, floor)?;
         drawn = wanted;
         // Where the budget ran out, counting ends sooner.
-        let last = (0.25 * hits / tally.total()).max(counted_rate).min(0.7 * KEPT_SHARE);
+        let last = (0.6 * hits / tally.total()).max(rate).min(0.7 * KEPT_SHARE);
         let counted = tally
             .counted(levels().filter(|&p| p < 0.7 * KEPT_SHARE && p > 1.5 * last).chain([last]));
         let (start, farthest) = tally.largest(last);

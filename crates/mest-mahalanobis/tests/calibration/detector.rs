@@ -1,0 +1,51 @@
+//! From data to flags.
+
+use ces_models::{Elliptical, Law, Scatter};
+use mest_core::{Control, Samples};
+use mest_mahalanobis::{Detection, Detector, FittedDetector, LawChoice};
+
+fn table(law: Law, rows: usize) -> Vec<f64> {
+    let mut values = vec![0.0; rows * 3];
+    Elliptical::new(law, Scatter::identity(3))
+        .unwrap()
+        .fill(&mut mest_sim::trial_rng(5, 0), &mut values);
+    values
+}
+
+fn detect(values: &[f64]) -> Detection<f64> {
+    Detector::new().fit(&Samples::new(values, 3).unwrap(), &Control::default()).unwrap()
+}
+
+#[test]
+fn the_law_of_the_bulk_is_learnt() {
+    let learnt = |values: &[f64]| detect(values).detector.law();
+    let student = learnt(&table(Law::Student { nu: 3.0 }, 20_000));
+    assert!(matches!(student, LawChoice::Known(Law::Student { nu: 2.7..3.3 })), "{student}");
+    let k = learnt(&table(Law::K { nu: 1.0 }, 20_000));
+    assert!(matches!(k, LawChoice::Known(Law::K { nu: 0.85..1.15 })), "{k}");
+    let mut clustered = table(Law::Gaussian, 20_000);
+    clustered[..9000].iter_mut().for_each(|value| *value += 5.0);
+    assert_eq!(learnt(&clustered), Law::Gaussian.into());
+}
+
+#[test]
+fn missing_and_fill_rows_get_no_verdict_and_an_infinite_one_is_flagged() {
+    let mut values = table(Law::Gaussian, 200);
+    values[..30].fill(-9999.0);
+    values[30] = f64::NAN;
+    let Detection { report, detector, .. } = detect(&values);
+    assert!(report.p_values[..11].iter().all(|p| p.is_nan()));
+    assert!(report.p_values[11..].iter().all(|p| (0.0..=1.0).contains(p)));
+    let new = [f64::NAN, 0.0, 0.0, f64::INFINITY, 0.0, 0.0, 0.0, 0.0, 0.0];
+    assert_eq!(detector.test(&Samples::new(&new, 3).unwrap()).unwrap().outliers, [1]);
+}
+
+#[test]
+fn a_stored_detector_is_whole_and_a_later_format_is_refused() {
+    let detector = detect(&table(Law::Gaussian, 100)).detector;
+    let text = serde_json::to_string(&detector).unwrap();
+    assert_eq!(serde_json::from_str::<FittedDetector<f64>>(&text).unwrap(), detector);
+    let later = text.replacen("\"format_version\":1", "\"format_version\":2", 1);
+    let refusal = serde_json::from_str::<FittedDetector<f64>>(&later).unwrap_err();
+    assert!(refusal.to_string().contains("format version 2"), "{refusal}");
+}
