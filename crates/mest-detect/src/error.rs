@@ -1,0 +1,87 @@
+//! Why a scan fails.
+
+use mest_core::FitError;
+
+/// Why there is no scan, or no threshold.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DetectError {
+    /// An option is out of range, or does not go with the others or with the scene.
+    #[error("{0}")]
+    Invalid(String),
+
+    /// Every pixel is masked, or holds a value that is not finite.
+    #[error("no pixel has data: each is masked, or has a missing value in some band")]
+    NoData,
+
+    /// Not even a whole window holds the samples that the estimator needs.
+    #[error(
+        "a window holds at most {samples} pixels, but this estimator needs {needed} for {dim} \
+        variables: use a wider window, fewer components, or shrinkage"
+    )]
+    WindowTooSmall {
+        /// The most pixels that a window holds in this scene.
+        samples: usize,
+        /// The number of bands or components.
+        dim: usize,
+        /// The fewest that can be fitted.
+        needed: usize,
+    },
+
+    /// No pixel got a score. It holds why the first window could not be fitted, if that is known.
+    #[error("no window could be fitted{}", .0.iter().map(|cause| format!("; of the first, {cause}")).collect::<String>())]
+    NothingScored(Option<String>),
+
+    /// The estimator's options are invalid, the whole scene cannot be fitted, or the progress
+    /// callback cancelled.
+    #[error(transparent)]
+    Fit(#[from] FitError),
+
+    /// The law is invalid, or the scores' law under it cannot be simulated.
+    #[error(transparent)]
+    Calibration(mest_mahalanobis::Error),
+}
+
+impl DetectError {
+    /// Adds [`Scores::first_failure`](crate::Scores::first_failure) to [`Self::NothingScored`].
+    pub fn with_cause(self, first_failure: Option<&str>) -> Self {
+        match self {
+            Self::NothingScored(None) => Self::NothingScored(first_failure.map(str::to_owned)),
+            other => other,
+        }
+    }
+}
+
+impl From<mest_mahalanobis::Error> for DetectError {
+    fn from(error: mest_mahalanobis::Error) -> Self {
+        match error {
+            mest_mahalanobis::Error::Fit(error) => Self::Fit(error),
+            other => Self::Calibration(other),
+        }
+    }
+}
+
+impl From<ces_models::Error> for DetectError {
+    fn from(error: ces_models::Error) -> Self {
+        Self::Calibration(error.into())
+    }
+}
+
+pub(crate) fn check_pfa(pfa: f64) -> Result<(), DetectError> {
+    require!(
+        (1e-300..1.0).contains(&pfa),
+        "the false-alarm rate must be between 0 and 1, such as 0.01 for 1%, not {pfa}"
+    );
+    Ok(())
+}
+
+/// Returns [`DetectError::Invalid`] with this message unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::DetectError::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

@@ -1,0 +1,93 @@
+//! The pixels to scan.
+
+use std::ops::Range;
+
+use ces_models::Scalar;
+use mest_core::Samples;
+
+use crate::error::require;
+use crate::{DetectError, Status};
+
+/// Values that are read at a time, which the cache holds.
+const BLOCK_VALUES: usize = 1 << 15;
+
+/// An image whose pixels are vectors, or a series of vectors, which is an image of one column.
+///
+/// It borrows the pixels, and reads them as they are needed. A pixel that is masked, or that holds
+/// a NaN or an infinity, gets no score and is in no background.
+#[derive(Clone)]
+pub struct Scene<'a, T> {
+    pixels: Samples<'a, T>,
+    columns: usize,
+    mask: Option<&'a [bool]>,
+}
+
+impl<'a, T: Scalar> Scene<'a, T> {
+    /// From pixels in raster order, `columns` to a row. [`Samples::from_reader`] serves a file or
+    /// an array of another type.
+    ///
+    /// # Errors
+    /// If there are no pixels, they are not whole rows, or they carry weights.
+    pub fn new(pixels: Samples<'a, T>, columns: usize) -> Result<Self, DetectError> {
+        require!(!pixels.is_empty() && pixels.dim() > 0, "the scene is empty");
+        require!(
+            pixels.len().is_multiple_of(columns),
+            "{} pixels are not whole rows of {columns}",
+            pixels.len()
+        );
+        require!(pixels.weights().is_none(), "a scan takes a mask, but no weights");
+        Ok(Self { pixels, columns, mask: None })
+    }
+
+    /// Leaves out the pixels where `has_data` is false.
+    ///
+    /// # Errors
+    /// Unless there is one value for each pixel.
+    pub fn with_mask(self, has_data: &'a [bool]) -> Result<Self, DetectError> {
+        let (found, needed) = (has_data.len(), self.pixels.len());
+        require!(found == needed, "the mask has {found} values, but there are {needed} pixels");
+        Ok(Self { mask: Some(has_data), ..self })
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.pixels.len() / self.columns, self.columns]
+    }
+
+    /// The number of values in a pixel.
+    pub fn bands(&self) -> usize {
+        self.pixels.dim()
+    }
+
+    /// Pixels that are read at a time.
+    pub(crate) fn block_len(&self) -> usize {
+        (BLOCK_VALUES / self.bands()).max(64)
+    }
+
+    /// Visits each of a range of pixels, with the reason if it has no data.
+    pub(crate) fn visit(
+        &self,
+        pixels: Range<usize>,
+        buffer: &mut Vec<f64>,
+        mut visit: impl FnMut(Result<&[T], Status>),
+    ) {
+        for first in pixels.clone().step_by(self.block_len()) {
+            let block = first..pixels.end.min(first + self.block_len());
+            let values = self.pixels.read(block.clone(), buffer);
+            for (index, pixel) in block.zip(values.chunks_exact(self.bands())) {
+                visit(if self.mask.is_some_and(|has_data| !has_data[index]) {
+                    Err(Status::Masked)
+                } else if is_finite(bytemuck::cast_slice(pixel)) {
+                    Ok(pixel)
+                } else {
+                    Err(Status::Missing)
+                });
+            }
+        }
+    }
+}
+
+/// Without an early exit, so that it vectorises.
+fn is_finite(parts: &[f64]) -> bool {
+    parts.iter().fold(true, |all, part| all & (part.abs() < f64::INFINITY))
+}

@@ -1,0 +1,69 @@
+//! The pixels that stand for the whole scene.
+
+use ces_models::Scalar;
+use serde::{Deserialize, Serialize};
+
+use crate::Scene;
+
+/// A survey holds about 128 MB at most, unless the bands need more.
+const MAX_VALUES: usize = 1 << 24;
+const MAX_PIXELS: usize = 1 << 20;
+const FEWEST_PIXELS_PER_BAND: usize = 8;
+/// Neighbours that are taken together, since a band-by-band file delivers them together.
+const RUN: usize = 8;
+
+/// The pixels that the principal components, the fill values and a whole-scene background come
+/// from: all of them, or an evenly spread part of a large scene.
+///
+/// [`Detector::prepare`](crate::Detector::prepare) surveys a scene itself. For a scene in chunks,
+/// join what [`Self::take`] gives for each chunk, repeat that if [`Self::denser`] says so, and call
+/// [`Detector::prepare_from`](crate::Detector::prepare_from).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Survey {
+    pub(crate) shape: [usize; 2],
+    pub(crate) bands: usize,
+    wanted: usize,
+    /// One run is taken from each of this many.
+    stride: usize,
+}
+
+impl Survey {
+    /// For a scene of this many rows and columns.
+    pub fn new<T: Scalar>(shape: [usize; 2], bands: usize) -> Self {
+        let fitting = MAX_VALUES / (bands.max(1) * T::FIELD.parts());
+        let wanted = fitting.min(MAX_PIXELS).max(FEWEST_PIXELS_PER_BAND * bands);
+        Self { shape, bands, wanted, stride: (shape[0] * shape[1]).div_ceil(wanted).max(1) }
+    }
+
+    /// The survey's pixels with data in `chunk`, which holds the scene's rows from `first_row` on.
+    pub fn take<T: Scalar>(&self, chunk: &Scene<T>, first_row: usize) -> Vec<T> {
+        const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+        let [rows, columns] = chunk.shape();
+        let (start, end) = (first_row * columns, (first_row + rows) * columns);
+        let run = if self.stride == 1 { end } else { RUN };
+        let period = run * self.stride;
+        let expected = self.wanted.min((end - start) / self.stride + 2 * RUN);
+        let (mut taken, mut buffer) = (Vec::with_capacity(expected * self.bands), Vec::new());
+        for stretch in start / period..end.div_ceil(period) {
+            // At an offset that no period of the image follows.
+            let offset = ((stretch as u64).wrapping_mul(GOLDEN) >> 32) as usize % self.stride;
+            let first = stretch * period + offset * run;
+            let [first, last] = [first, first + run].map(|pixel| pixel.clamp(start, end) - start);
+            chunk.visit(first..last, &mut buffer, |pixel| {
+                taken.extend_from_slice(pixel.unwrap_or_default())
+            });
+        }
+        taken
+    }
+
+    /// The survey to take instead, if this one `found` so few pixels that most must lack data.
+    pub fn denser(&self, found: usize) -> Option<Self> {
+        let stride = (self.stride * found.max(self.wanted / 64)).div_ceil(self.wanted).max(1);
+        (2 * stride <= self.stride).then_some(Self { stride, ..*self })
+    }
+
+    /// Whether it takes every pixel.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.stride == 1
+    }
+}

@@ -1,0 +1,8 @@
+//! Scans against naive scoring, closed forms and counted false alarms.
+
+mod chunks;
+mod clutter;
+mod rates;
+mod scores;
+mod thresholds;
+mod untidy_scenes;
