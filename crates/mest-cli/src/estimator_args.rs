@@ -1,16 +1,15 @@
 //! The options that choose an estimator.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use ces_models::faer::MatRef;
-use ces_models::{Complex64, Scatter};
+use anyhow::{Context, Result, bail};
+use ces_models::Complex64;
 use clap::{Args, ValueEnum};
 use mest_core::{Amount, Estimator, Location, Method, Shrinkage, Structure, Target, TylerScale};
 
-use crate::input_args::read_companion;
+use crate::companion::{read_scatter, read_vector};
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Estimator")]
 pub struct EstimatorArgs {
     /// Which estimator; --q, --nu and --efficiency each imply their own
@@ -46,15 +45,15 @@ pub struct EstimatorArgs {
     /// The scatter is a matrix of this rank plus white noise
     #[arg(long, value_name = "RANK")]
     low_rank: Option<usize>,
-    /// The largest residual that counts as converged [default: 1e-9]
+    /// The largest residual that counts as converged [default: 1e-9, and 1e-4 in a scan]
     #[arg(long, alias = "tol", value_name = "TOL")]
-    tolerance: Option<f64>,
-    /// The most sweeps over the data [default: 2000]
+    pub tolerance: Option<f64>,
+    /// The most sweeps over the data [default: 5000]
     #[arg(long, value_name = "N")]
     max_iterations: Option<usize>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Family {
     /// The sample covariance, which is not robust
     Scm,
@@ -72,7 +71,7 @@ enum Family {
     Mm,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Scale {
     /// The median squared distance is the Gaussian's, so the scatter is in the data's units
     Median,
@@ -84,7 +83,7 @@ enum Scale {
 }
 
 /// `None` is `auto`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct NumberOrAuto(Option<f64>);
 
 impl std::str::FromStr for NumberOrAuto {
@@ -104,7 +103,7 @@ impl EstimatorArgs {
     pub fn build(&self, default: Method, sources: &mut Vec<PathBuf>) -> Result<Estimator> {
         let mut estimator = Estimator::new(self.method(default)?);
         estimator.location = match &self.location {
-            Some(values) => Location::Known(known_location(values, sources).context("--location")?),
+            Some(values) => Location::Known(read_vector(values, sources).context("--location")?),
             None if self.zero_mean => Location::Zero,
             None => Location::Joint,
         };
@@ -169,26 +168,10 @@ impl Family {
     }
 }
 
-fn known_location(values: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<Complex64>> {
-    match values.split(',').map(mest_io::parse_number).collect() {
-        Some(numbers) => Ok(numbers),
-        None if values.contains(',') && !Path::new(values).exists() => {
-            bail!("{values:?} is neither a list of numbers nor a file")
-        }
-        None => Ok(read_companion(values, None, sources)?.to_vec()),
-    }
-}
-
 fn target(name: Option<&str>, sources: &mut Vec<PathBuf>) -> Result<Target> {
     Ok(match name {
         None | Some("identity") => Target::Identity,
         Some("diagonal") => Target::Diagonal,
-        Some(file) => {
-            let array = read_companion(file, None, sources)?;
-            let dim = array.columns();
-            ensure!(array.rows() == dim, "{file} is not square: its shape is {:?}", array.shape());
-            let entries: Vec<Complex64> = array.to_vec();
-            Target::given(&Scatter::new(MatRef::from_row_major_slice(&entries, dim, dim))?)?
-        }
+        Some(file) => Target::given(&read_scatter::<Complex64>(file, sources)?)?,
     })
 }

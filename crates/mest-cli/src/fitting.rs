@@ -70,7 +70,7 @@ impl<T: Number> Fitted<T> {
     }
 }
 
-fn report_rows(rows: &[usize], why: &str) {
+pub fn report_rows(rows: &[usize], why: &str) {
     if !rows.is_empty() {
         let (count, ranges) = (counted(rows.len(), "row"), row_ranges(rows, SHOWN_RANGES));
         notice(format_args!("left out {count} {why}: {ranges}"));

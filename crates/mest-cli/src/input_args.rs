@@ -1,11 +1,12 @@
 //! The options that say how to read a file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
-use mest_io::{Array, Dataset, ReadOptions, Setting};
+use mest_io::{Dataset, ReadOptions, Setting};
 
+use crate::companion::{read_per_row, real_values, split_variable};
 use crate::input::Input;
 use crate::output::notice;
 
@@ -147,48 +148,4 @@ fn advice(setting: Setting) -> &'static str {
         Setting::Raw => "for bare samples, give their type, as in --raw cf32_le",
         Setting::InflateLimit => "--inflate-limit raises it",
     }
-}
-
-/// Splits `FILE:VAR`, unless a file has that whole name.
-fn split_variable(name: &str) -> (&Path, Option<&str>) {
-    match name.rsplit_once(':') {
-        Some((file, variable)) if !Path::new(name).exists() && Path::new(file).exists() => {
-            (Path::new(file), Some(variable))
-        }
-        _ => (Path::new(name), None),
-    }
-}
-
-/// Reads an option's `FILE[:VAR]`, and adds its files to `sources`. Without `VAR`, the array with
-/// `expected_len` values is preferred.
-pub fn read_companion(
-    name: &str,
-    expected_len: Option<usize>,
-    sources: &mut Vec<PathBuf>,
-) -> Result<Array> {
-    let (path, variable) = split_variable(name);
-    let variable = variable.map(str::to_owned);
-    let options = ReadOptions { variable, expected_len, ..ReadOptions::default() };
-    let dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
-        Some(Setting::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
-        _ => error.into(),
-    })?;
-    dataset.notices.iter().for_each(|text| notice(format_args!("{}: {text}", path.display())));
-    sources.extend(dataset.sources);
-    Ok(dataset.array)
-}
-
-/// Reads one real value for each row or pixel of `data`: a mask, weights or a truth map.
-pub fn read_per_row(name: &str, data: &Array, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
-    let array = read_companion(name, Some(data.rows()), sources)?;
-    let (found, needed) = (array.shape(), data.row_shape());
-    if !found.iter().filter(|&&n| n > 1).eq(needed.iter().filter(|&&n| n > 1)) {
-        bail!("{name} has the shape {found:?}, but one value for each row needs {needed:?}");
-    }
-    real_values(&array)
-}
-
-fn real_values(array: &Array) -> Result<Vec<f64>> {
-    ensure!(!array.is_complex(), "the values must be real, not complex");
-    Ok(array.to_vec())
 }

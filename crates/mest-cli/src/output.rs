@@ -2,10 +2,21 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use ces_models::{Field, Scalar};
+use mest_io::Destination;
 use serde::Serialize;
+
+/// The file that an option names, if it does. It is checked before the work starts.
+pub fn destination(
+    path: Option<&PathBuf>,
+    extensions: &[&str],
+    sources: &[PathBuf],
+) -> Result<Option<Destination>> {
+    Ok(path.map(|path| Destination::ending_in(path, extensions, sources)).transpose()?)
+}
 
 /// Writes to standard output through a buffer.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -14,14 +25,19 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     Ok(out.flush()?)
 }
 
+/// Prints `report` as JSON, or else as `for_people` writes it.
+pub fn report(
+    global: &crate::Global,
+    report: &impl Serialize,
+    for_people: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    print(|out| if global.json { write_json(out, report) } else { for_people(out) })
+}
+
 /// A complex number becomes `[re, im]`, and NaN and infinity become `null`.
 pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
     writeln!(out)
-}
-
-pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(|out| write_json(out, value))
 }
 
 pub fn notice(message: impl Display) {
@@ -34,7 +50,7 @@ pub fn tell(label: &str, message: impl Display) {
 }
 
 /// Keeps text from a file from steering the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 

@@ -61,7 +61,7 @@ impl FitArgs {
         let input = self.input.load(&self.file)?;
         sources.extend_from_slice(&input.dataset.sources);
         let destination =
-            self.output.as_ref().map(|path| destination(path, &sources)).transpose()?;
+            output::destination(self.output.as_ref(), &["csv", "npy", "npz", "json"], &sources)?;
         let run = match input.field() {
             Field::Real => Self::run_in::<f64>,
             Field::Complex => Self::run_in::<Complex64>,
@@ -107,27 +107,12 @@ impl FitArgs {
             samples_used: fit.samples_used(),
             skipped: &fitted.skipped,
         };
-        if global.json {
-            output::print_json(&report)
-        } else {
-            output::print(|out| report.write(input, out))
-        }
+        output::report(global, &report, |out| report.write(input, out))
     }
 }
 
 fn scatter_rows<T: Number>(fit: &Fit<T>) -> impl Iterator<Item = &[T]> {
     fit.ellipsoid().scatter_entries().chunks(fit.location().len())
-}
-
-fn destination(path: &Path, sources: &[PathBuf]) -> Result<Destination> {
-    let destination = Destination::new(path, sources)?;
-    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    ensure!(
-        is_json || destination.format().is_some_and(|format| format != OutputFormat::Envi),
-        "{}: the name must end in .csv, .npy, .npz or .json",
-        path.display()
-    );
-    Ok(destination)
 }
 
 fn read_start<T: Number>(path: &Path) -> Result<Ellipsoid<T>> {

@@ -1,6 +1,12 @@
 //! One module for each command.
 
 mod fit;
+mod outliers;
+mod sample;
+mod scan;
+mod simulate;
+mod theory;
+mod threshold;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -8,16 +14,33 @@ use clap::Subcommand;
 use crate::Global;
 
 #[derive(Subcommand)]
-#[allow(clippy::large_enum_variant, reason = "there is one, for the whole run")]
 pub enum Command {
     /// Estimate the location and the scatter matrix of a file's rows
     Fit(fit::FitArgs),
+    /// Flag the rows that lie too far out, at a false-alarm rate that is true
+    Outliers(outliers::OutliersArgs),
+    /// Find anomalies or known targets in an image or a series
+    Scan(scan::ScanArgs),
+    /// Find the threshold that gives a false-alarm rate, without any data
+    Threshold(threshold::ThresholdArgs),
+    /// Draw samples of an elliptical law
+    Sample(sample::SampleArgs),
+    /// Give an estimator's large-sample coefficients under a law
+    Theory(theory::TheoryArgs),
+    /// Measure those coefficients by Monte Carlo simulation
+    Simulate(simulate::SimulateArgs),
 }
 
 impl Command {
     pub fn run(&self, global: &Global) -> Result<()> {
         match self {
             Self::Fit(args) => args.run(global),
+            Self::Outliers(args) => args.run(global),
+            Self::Scan(args) => args.run(global),
+            Self::Threshold(args) => args.run(global),
+            Self::Sample(args) => args.run(global),
+            Self::Theory(args) => args.run(global),
+            Self::Simulate(args) => args.run(global),
         }
     }
 }

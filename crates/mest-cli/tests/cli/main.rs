@@ -3,3 +3,6 @@
 mod fit;
 mod harness;
 mod ordinary_inputs;
+mod outliers;
+mod research;
+mod scan;

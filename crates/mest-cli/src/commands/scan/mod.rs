@@ -1,0 +1,213 @@
+//! `mest scan`: anomalies or targets in an image or a series.
+
+mod maps;
+mod picture;
+mod report;
+mod target_args;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ces_models::{Complex64, Field, Law};
+use clap::Args;
+use mest_core::{Estimator, FitError, Method, Samples};
+use mest_detect::{DetectError, Detector, Evaluation, SCAN_TOLERANCE, Scene, Window, detections};
+use mest_io::Array;
+
+use self::maps::Maps;
+use self::report::Report;
+use self::target_args::TargetArgs;
+use crate::Global;
+use crate::companion::read_per_row;
+use crate::estimator_args::EstimatorArgs;
+use crate::input::{Input, Number};
+use crate::input_args::InputArgs;
+use crate::output;
+use crate::progress::Progress;
+use crate::rate::parse_rate;
+
+#[derive(Args)]
+pub struct ScanArgs {
+    /// An image (rows × columns × bands) or a series (cells × variables)
+    cube: PathBuf,
+    /// The full, odd width of each pixel's background, or HEIGHTxWIDTH [default: the whole scene]
+    #[arg(long, value_name = "W")]
+    window: Option<Widths>,
+    /// The full, odd width of the part of the window that is left out [default: 1, the pixel]
+    #[arg(long, value_name = "G", requires = "window")]
+    guard: Option<Widths>,
+    /// Work in this many of the scene's leading principal components
+    #[arg(long, value_name = "N")]
+    components: Option<usize>,
+    /// The share of the background to flag
+    #[arg(long, value_name = "P", default_value_t = 0.01, value_parser = parse_rate)]
+    pfa: f64,
+    /// The background's law: gaussian, student:NU, k:NU, ...; auto takes targets to be rare
+    #[arg(long, value_name = "LAW|auto", default_value = "auto")]
+    law: LawOrAuto,
+    /// A map that is 0 on the background: reports the AUC and the realised false alarms
+    #[arg(long, value_name = "FILE[:VAR]")]
+    truth: Option<String>,
+    /// Save the maps (.npz, .npy, or ENVI: .img, .hdr)
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Save the list of detections
+    #[arg(long, value_name = "OUT.csv")]
+    detections: Option<PathBuf>,
+    /// Draw the p-values, with the detections in colour
+    #[arg(long, value_name = "OUT.png")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    estimator: EstimatorArgs,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+/// A height and a width.
+#[derive(Clone, Copy)]
+struct Widths([usize; 2]);
+
+impl FromStr for Widths {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (high, wide) = text.split_once(['x', 'X', '×', ',']).unwrap_or((text, text));
+        let parse =
+            |text: &str| text.trim().parse().map_err(|_| "expected a width such as 15, or 15x7");
+        Ok(Self([parse(high)?, parse(wide)?]))
+    }
+}
+
+/// `None` is `auto`.
+#[derive(Clone, Copy)]
+struct LawOrAuto(Option<Law>);
+
+impl FromStr for LawOrAuto {
+    type Err = ces_models::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(if text.eq_ignore_ascii_case("auto") { None } else { Some(text.parse()?) }))
+    }
+}
+
+impl ScanArgs {
+    pub fn run(&self, global: &Global) -> Result<()> {
+        let mut sources = Vec::new();
+        let estimator = self.estimator.build(Method::Tyler, &mut sources)?;
+        let estimator =
+            estimator.with_tolerance(self.estimator.tolerance.unwrap_or(SCAN_TOLERANCE));
+        let input = self.input.load(&self.cube)?;
+        sources.extend_from_slice(&input.dataset.sources);
+        let run = match input.field() {
+            Field::Real => Self::run_in::<f64>,
+            Field::Complex => Self::run_in::<Complex64>,
+        };
+        run(self, &input, estimator, sources, global)
+    }
+
+    fn run_in<T: Number>(
+        &self,
+        input: &Input,
+        estimator: Estimator,
+        mut sources: Vec<PathBuf>,
+        global: &Global,
+    ) -> Result<()> {
+        let array = &input.dataset.array;
+        let has_data = has_data(input)?;
+        let scene = scene::<T>(array, has_data.as_deref())?;
+        let detector = Detector {
+            window: self.window.map(|Widths(outer)| Window {
+                outer,
+                guard: self.guard.map_or([1, 1], |guard| guard.0),
+            }),
+            components: self.components,
+            target: self.target.build(&input.dataset, &mut sources)?,
+            law: self.law.0,
+            pfa: self.pfa,
+            seed: global.seed.unwrap_or_default(),
+            ..Detector::new(estimator)
+        };
+        let truth = self.truth.as_ref().map(|name| read_per_row(name, array, &mut sources));
+        let truth = truth.transpose().context("--truth")?;
+        let map_endings = ["npz", "npy", "img", "dat", "bsq", "hdr"];
+        let saved_maps = output::destination(self.output.as_ref(), &map_endings, &sources)?;
+        let saved_list = output::destination(self.detections.as_ref(), &["csv"], &sources)?;
+        let plot = output::destination(self.plot.as_ref(), &["png"], &sources)?;
+
+        let preparation = Progress::new("surveying", None)
+            .run(|control| detector.prepare(&scene, control))
+            .map_err(explain)?;
+        let folder = saved_maps.as_ref().and_then(|maps| maps.path().parent());
+        let mut maps = Maps::new(array.row_shape(), preparation.signatures() > 1, folder)?;
+        Progress::new("scanning", Some(array.rows())).run(|control| {
+            preparation
+                .score_strips(&scene, 0..scene.shape()[0], control, |strip| maps.append(strip))
+        })?;
+        let calibration = Progress::new("calibrating", None)
+            .run(|control| preparation.calibrate(maps.score(), maps.samples(), control))
+            .map_err(|error| error.with_cause(maps.first_failure.as_deref()))?;
+        maps.set_p_values(&calibration);
+
+        let found = detections(maps.p_value(), self.pfa)?;
+        let evaluation =
+            truth.map(|truth| Evaluation::new(maps.p_value(), &truth, self.pfa)).transpose()?;
+        let report = Report::new(&detector, &preparation, &calibration, &maps, &found, evaluation);
+        report.notices(array.columns());
+        if let Some(destination) = &saved_maps {
+            maps.save(destination, &input.dataset.map_info)?;
+        }
+        if let Some(destination) = &saved_list {
+            report.save_detections(destination)?;
+        }
+        if let Some(destination) = &plot {
+            destination
+                .write_with(|out| picture::draw(maps.p_value(), scene.shape(), self.pfa, out))?;
+        }
+        output::report(global, &report, |out| report.write(out))
+    }
+}
+
+fn has_data(input: &Input) -> Result<Option<Vec<bool>>> {
+    let Some(weights) = &input.weights else { return Ok(None) };
+    ensure!(
+        weights.iter().all(|&weight| weight == 0.0 || weight == 1.0),
+        "a scan takes --mask, but no --weights"
+    );
+    Ok(Some(weights.iter().map(|&weight| weight > 0.0).collect()))
+}
+
+fn scene<'a, T: Number>(array: &'a Array, has_data: Option<&'a [bool]>) -> Result<Scene<'a, T>> {
+    let columns = match *array.row_shape() {
+        [_] => 1,
+        [_, columns] => columns,
+        _ => bail!(
+            "a scan takes rows × columns × bands, or cells × variables, not the shape {:?}",
+            array.shape()
+        ),
+    };
+    let pixels = match array.as_slice() {
+        Some(values) => Samples::new(values, array.columns())?,
+        None => Samples::from_reader(array.rows(), array.columns(), |first, out| {
+            array.read_rows(first, out)
+        }),
+    };
+    Ok(has_data.into_iter().try_fold(Scene::new(pixels, columns)?, Scene::with_mask)?)
+}
+
+/// Adds the options that help.
+fn explain(error: DetectError) -> anyhow::Error {
+    match error {
+        DetectError::WindowTooSmall { .. } => {
+            anyhow!("{error} (--window, --components, --shrinkage auto)")
+        }
+        DetectError::Fit(FitError::TooFewSamples { .. }) => {
+            anyhow!(
+                "{error}; give --components or --shrinkage auto, or --transpose if the bands come first"
+            )
+        }
+        _ => error.into(),
+    }
+}

@@ -1,0 +1,80 @@
+//! The small files that options name: masks, weights, signatures, locations and matrices.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use ces_models::faer::MatRef;
+use ces_models::{Complex64, Field, Scalar, Scatter};
+use mest_io::{Array, ReadOptions, Setting};
+
+use crate::output::notice;
+
+/// Splits `FILE:VAR`, unless a file has that whole name.
+pub fn split_variable(name: &str) -> (&Path, Option<&str>) {
+    match name.rsplit_once(':') {
+        Some((file, variable)) if !Path::new(name).exists() && Path::new(file).exists() => {
+            (Path::new(file), Some(variable))
+        }
+        _ => (Path::new(name), None),
+    }
+}
+
+/// Reads an option's `FILE[:VAR]`, and adds its files to `sources`. Without `VAR`, the array with
+/// `expected_len` values is preferred.
+pub fn read_companion(
+    name: &str,
+    expected_len: Option<usize>,
+    sources: &mut Vec<PathBuf>,
+) -> Result<Array> {
+    let (path, variable) = split_variable(name);
+    let variable = variable.map(str::to_owned);
+    let options = ReadOptions { variable, expected_len, ..ReadOptions::default() };
+    let dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
+        Some(Setting::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
+        _ => error.into(),
+    })?;
+    dataset.notices.iter().for_each(|text| notice(format_args!("{}: {text}", path.display())));
+    sources.extend(dataset.sources);
+    Ok(dataset.array)
+}
+
+/// Reads one real value for each row or pixel of `data`: a mask, weights or a truth map.
+pub fn read_per_row(name: &str, data: &Array, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
+    let array = read_companion(name, Some(data.rows()), sources)?;
+    let (found, needed) = (array.shape(), data.row_shape());
+    if !found.iter().filter(|&&n| n > 1).eq(needed.iter().filter(|&&n| n > 1)) {
+        bail!("{name} has the shape {found:?}, but one value for each row needs {needed:?}");
+    }
+    real_values(&array)
+}
+
+pub fn real_values(array: &Array) -> Result<Vec<f64>> {
+    ensure!(!array.is_complex(), "the values must be real, not complex");
+    Ok(array.to_vec())
+}
+
+/// Numbers separated by commas, or else a file of them.
+pub fn read_vector(values: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<Complex64>> {
+    match values.split(',').map(mest_io::parse_number).collect() {
+        Some(numbers) => Ok(numbers),
+        None if values.contains(',') && !Path::new(values).exists() => {
+            bail!("{values:?} is neither a list of numbers nor a file")
+        }
+        None => Ok(read_companion(values, None, sources)?.to_vec()),
+    }
+}
+
+pub fn read_scatter<T: Scalar>(file: &str, sources: &mut Vec<PathBuf>) -> Result<Scatter<T>> {
+    let array = read_companion(file, None, sources)?;
+    let dim = array.columns();
+    ensure!(array.rows() == dim, "{file} is not square: its shape is {:?}", array.shape());
+    let entries = in_field(&array.to_vec())?;
+    Ok(Scatter::new(MatRef::from_row_major_slice(&entries, dim, dim))?)
+}
+
+/// Refuses complex values for real data.
+pub fn in_field<T: Scalar>(values: &[Complex64]) -> Result<Vec<T>> {
+    let suits = T::FIELD == Field::Complex || values.iter().all(|value| value.im == 0.0);
+    ensure!(suits, "it is complex, but the data is real");
+    Ok(values.iter().map(|value| T::from_parts(value.re, value.im)).collect())
+}

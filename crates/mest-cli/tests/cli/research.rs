@@ -1,0 +1,78 @@
+//! `mest sample`, `mest theory` and `mest simulate`.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Folder, assert_close, numbers};
+
+const STUDY: &str = "field = 'complex'\ndim = 3\nsamples = 400\nlaw = 'student:2'\ntrials = 1500\n\n\
+    [estimator]\nmethod = { name = 'student', nu = 2 }\nlocation = 'zero'\n";
+
+fn simulated(report: &Value) -> Vec<f64> {
+    (0..5).flat_map(|figure| numbers(&report["figures"][figure]["simulated"]["value"])).collect()
+}
+
+#[test]
+fn samples_have_the_scatter_and_location_asked_for() {
+    let folder = Folder::new();
+    folder.write("m.csv", "2,1j\n-1j,1\n");
+    let sample = "sample --samples 40000 --field complex --scatter m.csv --location 5,-1j";
+    folder.write("x.csv", folder.run(sample).0);
+    folder.run(&format!("{sample} --threads 1 -o x.npy"));
+    let fit = folder.json("fit x.csv --estimator scm");
+    assert_eq!(fit["scatter"], folder.json("fit x.npy --estimator scm")["scatter"]);
+    // Four standard errors are 2% of the largest entry.
+    assert_close(&numbers(&fit["scatter"]), &[2.0, 0.0, 0.0, 1.0, 0.0, -1.0, 1.0, 0.0], 0.02);
+    assert_close(&numbers(&fit["location"]), &[5.0, 0.0, 0.0, -1.0], 0.004);
+}
+
+#[test]
+fn theory_gives_corollary_iii_1() {
+    let found = Folder::new().json("theory --field complex --dim 5 --law student:2 --nu 2");
+    let values = ["sigma", "sigma1", "sigma2"].map(|key| found[key].as_f64().unwrap());
+    assert_close(&values, &[1.0, 1.0 / 6.0, 7.0 / 6.0], 1e-12);
+}
+
+#[test]
+fn a_study_is_the_same_from_a_file_from_flags_merged_and_resumed() {
+    let folder = Folder::new();
+    folder.write("study.toml", STUDY);
+    let whole = folder.json("simulate study.toml");
+    let [value, error] = ["value", "standard_error"]
+        .map(|key| whole["figures"][2]["simulated"][key].as_f64().unwrap());
+    assert!((value - 0.25).abs() < 4.0 * error + 0.25 * 9.0 / 400.0, "{value} ± {error}");
+
+    folder.run("simulate study.toml --range 0..600 -o a.json");
+    folder.run("simulate study.toml --range 600..1500 -o b.json");
+    for arguments in [
+        "--field complex --dim 3 --samples 400 --law student:2 --trials 1500 --nu 2 --zero-mean",
+        "--merge b.json a.json",
+        "study.toml -o b.json",
+    ] {
+        let report = folder.json(&format!("simulate {arguments}"));
+        assert_eq!(report["trials"], json!(1500));
+        assert_close(&simulated(&report), &simulated(&whole), 1e-10);
+    }
+
+    let saved = std::fs::read(folder.path("a.json")).unwrap();
+    assert!(folder.failure("simulate study.toml --dim 4 -o a.json").contains("would be lost"));
+    assert!(folder.failure("simulate --merge a.json b.json").contains("twice"));
+    assert_eq!(std::fs::read(folder.path("a.json")).unwrap(), saved);
+}
+
+#[test]
+fn mistakes_name_their_cause() {
+    let folder = Folder::new();
+    folder.write("typo.toml", STUDY.replace("trials", "trails"));
+    for (arguments, cause) in [
+        ("sample --samples 5 --dim 0", "--dim"),
+        ("sample --samples 99999999999999 --dim 3", "--samples"),
+        ("sample --samples 5 --dim 2 --location 1j,0", "complex"),
+        ("theory --field real --dim 3 --law student:2 --estimator scm", "does not exist"),
+        ("theory --field real --dim 3 --estimator mcd", "M-estimator"),
+        ("simulate --dim 3", "--samples"),
+        ("simulate typo.toml", "trails"),
+    ] {
+        let message = folder.failure(arguments);
+        assert!(message.contains(cause), "{arguments}: {message}");
+    }
+}
