@@ -1,8 +1,38 @@
 """Robust scatter (covariance) estimation and outlier detection for real and complex data."""
 
-from ._errors import ConvergenceError, DataWarning, MestError
-from ._fit import fit
-from ._native import VERSION as __version__
-from ._results import BatchFit, Fit
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["BatchFit", "ConvergenceError", "DataWarning", "Fit", "MestError", "__version__", "fit"]
+from ._errors import ConvergenceError, DataWarning, MestError
+from ._fit import channel_scatter, fit
+from ._models import Coefficients, Threshold, coefficients, sample, threshold
+from ._native import VERSION as __version__
+from ._report import Report
+from ._results import BatchFit, Fit
+from ._scan import Evaluation, Scan, Status, doppler_steering, scan
+from ._study import Figure, Simulation, simulate
+
+if TYPE_CHECKING:
+    from ._estimators import MCD, MM, Huber, Student, Tyler
+    from ._outliers import OutlierDetector
+
+__all__ = [
+    "MCD", "MM", "BatchFit", "Coefficients", "ConvergenceError", "DataWarning", "Evaluation",
+    "Figure", "Fit", "Huber", "MestError", "OutlierDetector", "Report", "Scan", "Simulation",
+    "Status", "Student", "Threshold", "Tyler", "__version__", "channel_scatter", "coefficients",
+    "doppler_steering", "fit", "sample", "scan", "simulate", "threshold",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> object:
+    # scikit-learn, Matplotlib and Dask each take longer to import than most jobs take to run.
+    if name in ("dask", "plot"):
+        return import_module(f".{name}", __name__)
+    if name in __all__:
+        module = "._outliers" if name == "OutlierDetector" else "._estimators"
+        return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -77,7 +77,7 @@ def as_weights(sample_weight: ArrayLike, values: Values) -> Floats:
             f"sample_weight must be real numbers of shape {shape}, "
             f"not {weights.dtype} of shape {weights.shape}"
         )
-    return np.require(np.broadcast_to(weights, shape), np.float64, "CA")
+    return np.require(np.broadcast_to(weights, shape), np.float64, ["C", "A"])
 
 
 def name_column(error: MestError, data: object) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from . import _native
 from ._data import Floats, Values, as_table, as_weights, blank_out, name_column
 from ._errors import MestError, warn
 from ._job import Job, Progress, job
+from ._options import NumberOrAuto, Scale, ShrinkTarget
 from ._results import BatchFit, Fit, warn_of_screening
 
 
@@ -19,11 +20,11 @@ def fit(
     estimator: str = "tyler",
     *,
     q: float | None = None,
-    nu: float | Literal["auto"] | None = None,
+    nu: NumberOrAuto | None = None,
     efficiency: float | None = None,
-    scale: Literal["median", "trace", "determinant"] | None = None,
-    shrinkage: float | Literal["auto"] | None = None,
-    shrink_to: Literal["identity", "diagonal"] | ArrayLike | None = None,
+    scale: Scale | None = None,
+    shrinkage: NumberOrAuto | None = None,
+    shrink_to: ShrinkTarget | None = None,
     assume_centered: bool = False,
     location: ArrayLike | None = None,
     persymmetric: bool = False,
@@ -102,10 +103,32 @@ def fit(
     )  # fmt: skip
     values = as_table(X) if nodata is None else blank_out(as_table(X), nodata)
     weights = None if sample_weight is None else as_weights(sample_weight, values)
+    how = job(n_jobs, progress)
     if values.ndim > 2:
-        return _fit_stack(values, weights, engine, per_sample, job(n_jobs, progress))
+        return as_batch_fit(_native.fit_batch(values, weights, engine, per_sample, how), per_sample)
+    return fit_table(X, values, weights, engine, how)
+
+
+def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:
+    """The scatter of signals of shape (..., channels, times), with the options of `fit`.
+
+    It is an estimator for pyRiemann: ``Covariances(estimator=mest.channel_scatter)``.
+
+    Examples
+    --------
+    >>> epochs = np.random.default_rng(0).normal(size=(5, 8, 200))
+    >>> mest.channel_scatter(epochs, "huber").shape
+    (5, 8, 8)
+    """
+    return fit(as_table(X).swapaxes(-1, -2), estimator, **options).scatter
+
+
+def fit_table(
+    X: object, values: Values, weights: Floats | None, engine: _native.Estimator, how: Job
+) -> Fit:
+    """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        return as_fit(_native.fit(values, weights, engine, job(n_jobs, progress)))
+        return as_fit(_native.fit(values, weights, engine, how))
     except MestError as error:
         name_column(error, X)
         raise
@@ -119,13 +142,9 @@ def as_fit(fields: _native.FitFields) -> Fit:
     return result
 
 
-def _fit_stack(
-    values: Values, weights: Floats | None, engine: _native.Estimator, per_sample: bool, how: Job
-) -> BatchFit:
-    scatter, location, summaries, distances, fitted_weights, incidents = _native.fit_batch(
-        values, weights, engine, per_sample, how
-    )
-    errors = _report(incidents, values.shape[:-2]) if incidents else {}
+def as_batch_fit(fields: _native.StackFields, per_sample: bool) -> BatchFit:
+    scatter, location, summaries, distances, fitted_weights, incidents = fields
+    errors = _report(incidents, location.shape[:-1]) if incidents else {}
     per_row = (distances, fitted_weights) if per_sample else (None, None)
     return BatchFit(scatter, location, errors, *per_row, summaries)
 

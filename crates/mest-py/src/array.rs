@@ -148,6 +148,11 @@ impl<'a> Rows<'a> {
         self.samples_in(0..self.count())
     }
 
+    /// [`Self::samples`] for a fit whose field is already settled.
+    pub fn samples_of_fit<T: Scalar>(&self) -> PyResult<Samples<'_, T>> {
+        self.require::<T>().map(|()| self.samples())
+    }
+
     pub fn samples_in<T: Scalar>(&self, rows: Range<usize>) -> Samples<'_, T> {
         let dim = self.dim();
         match self.as_slice() {

@@ -137,15 +137,13 @@ impl<T: Number> Batch<'_, T> {
         let per_task = (TASK_WORK / work).next_multiple_of(LANES).max(1);
         let fitter = |control| Fitter::new(self.estimator, self.shape(), control);
         if !control.parallel || self.len() <= per_task {
-            return self.fit_part(&mut fitter(control)?, output, control);
+            return self.fit_part(&mut fitter(control)?, output);
         }
         let within_task = Control { parallel: false, ..*control };
         let tasks: Vec<_> = std::iter::from_fn(|| output.take(per_task)).collect();
         let incidents = tasks.into_par_iter().map_init(
             || fitter(&within_task),
-            |fitter, part| {
-                self.fit_part(fitter.as_mut().map_err(|error| error.clone())?, part, &within_task)
-            },
+            |fitter, part| self.fit_part(fitter.as_mut().map_err(|error| error.clone())?, part),
         );
         Ok(incidents.collect::<Result<Vec<_>, _>>()?.concat())
     }
@@ -154,33 +152,21 @@ impl<T: Number> Batch<'_, T> {
         &self,
         fitter: &mut Fitter<T>,
         mut output: Output<T>,
-        control: &Control,
     ) -> Result<Vec<Incident>, FitError> {
         let mut incidents = Vec::new();
-        fitter.fit_range(self, output.problems.clone(), |index, (), result| match result {
-            Ok(fit) => output.write(index, fit),
-            Err(error) => match self.refit(index, error, control) {
+        fitter.fit_range_screened(self, output.problems.clone(), |index, result, left_out| {
+            match result {
                 Ok(fit) => {
-                    output.write(index, &fit);
-                    incidents.push((index, None));
+                    output.write(index, fit);
+                    incidents.extend(left_out.then_some((index, None)));
                 }
                 Err(error) => {
                     output.write_failure(index);
                     incidents.push((index, Some(describe(&error))));
                 }
-            },
+            }
         })?;
         Ok(incidents)
-    }
-
-    /// Screening costs as much as a small fit, so only the problems that ask for it get it.
-    #[cold]
-    fn refit(&self, index: usize, error: FitError, control: &Control) -> Result<Fit<T>, FitError> {
-        if !matches!(error, FitError::NotFinite { .. } | FitError::RepeatedRow { .. }) {
-            return Err(error);
-        }
-        let mut buffer = Vec::new();
-        Ok(self.estimator.fit_screened(&self.gather(index, &mut buffer).0, control)?.fit)
     }
 }
 

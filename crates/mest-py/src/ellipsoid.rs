@@ -8,9 +8,10 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::array::{Rows, empty, square};
-use crate::error::{from_fit, invalid};
+use crate::error::from_fit;
 use crate::field::{ByField, either_field};
 use crate::job::{Extent, Job};
+use crate::stored::{restore, store};
 
 /// Values that are scored between two looks for Ctrl-C.
 const BLOCK_VALUES: usize = 1 << 17;
@@ -22,11 +23,11 @@ pub struct Ellipsoid(pub ByField<mest_core::Ellipsoid<f64>, mest_core::Ellipsoid
 impl Ellipsoid {
     #[new]
     fn from_stored(stored: &str) -> PyResult<Self> {
-        serde_json::from_str(stored).map(Self).map_err(invalid)
+        restore(stored).map(Self)
     }
 
     fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((serde_json::to_string(&self.0).map_err(invalid)?,))
+        Ok((store(&self.0)?,))
     }
 
     fn precision<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

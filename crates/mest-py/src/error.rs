@@ -1,15 +1,21 @@
 //! The libraries' errors as Python exceptions, with their messages.
 
 use std::fmt::Display;
+use std::str::FromStr;
 
 use mest_core::FitError;
-use pyo3::{PyErr, import_exception};
+use mest_detect::DetectError;
+use pyo3::{PyErr, PyResult, import_exception};
 
 import_exception!(mest._errors, MestError);
 import_exception!(mest._errors, ConvergenceError);
 
 pub fn invalid(error: impl Display) -> PyErr {
     MestError::new_err(error.to_string())
+}
+
+pub fn parsed<V: FromStr<Err: Display>>(text: &str) -> PyResult<V> {
+    text.parse().map_err(invalid)
 }
 
 /// Python counts from 0, so a message that counts from 1 also gives the index.
@@ -31,5 +37,12 @@ pub fn from_fit(error: FitError) -> PyErr {
             MestError::new_err((describe(&error), column))
         }
         _ => MestError::new_err(describe(&error)),
+    }
+}
+
+pub fn from_detection(error: impl Into<DetectError>) -> PyErr {
+    match error.into() {
+        DetectError::Fit(error) => from_fit(error),
+        other => invalid(other),
     }
 }

@@ -3,11 +3,24 @@
 use ces_models::{Complex64, Scalar};
 use serde::{Deserialize, Serialize};
 
-/// A scalar that NumPy can hold.
-pub trait Number: Scalar + numpy::Element {}
+use crate::ellipsoid::Ellipsoid;
 
-impl Number for f64 {}
-impl Number for Complex64 {}
+/// A scalar that NumPy can hold.
+pub trait Number: Scalar + numpy::Element {
+    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid;
+}
+
+impl Number for f64 {
+    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
+        Ellipsoid(ByField::Real(fitted))
+    }
+}
+
+impl Number for Complex64 {
+    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
+        Ellipsoid(ByField::Complex(fitted))
+    }
+}
 
 /// The real or the complex instance of a generic type.
 #[derive(Serialize, Deserialize)]

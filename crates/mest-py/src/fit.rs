@@ -1,12 +1,11 @@
 //! One problem.
 
-use mest_core::{Fill, FitError, Samples, Screened};
+use mest_core::{FitError, Samples, Screened};
 use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::array::{Rows, indices, square, vector};
-use crate::ellipsoid::Ellipsoid;
 use crate::error::from_fit;
 use crate::estimator::Estimator;
 use crate::field::{Number, with_scalar};
@@ -24,13 +23,11 @@ pub fn fit<'py>(
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (py, rows) = (data.py(), Rows::new(data)?);
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-    with_scalar!(rows.field(), T, wrap => {
+    with_scalar!(rows.field(), T => {
         let samples = weighted(rows.samples::<T>(), weights);
         let extent = Extent::of_data(rows.count(), rows.dim());
         match job.run(py, extent, |control| estimator.0.fit_screened(&samples, control))? {
-            Ok(Screened { fit, missing, fills }) => {
-                fields(py, &fit, &missing, &fills, Ellipsoid(wrap(fit.ellipsoid().clone())))
-            }
+            Ok(screened) => fields(py, &screened),
             Err(ref error @ FitError::NotConverged { ref last, .. })
                 if let Some(last) = last.get::<T>() =>
             {
@@ -56,11 +53,10 @@ pub fn weighted<'a, T: Number>(
 
 pub fn fields<'py, T: Number>(
     py: Python<'py>,
-    fit: &mest_core::Fit<T>,
-    missing: &[usize],
-    fills: &[Fill],
-    ellipsoid: Ellipsoid,
+    screened: &Screened<T>,
 ) -> PyResult<Bound<'py, PyTuple>> {
+    let Screened { fit, missing, fills } = screened;
+    let ellipsoid = T::ellipsoid(fit.ellipsoid().clone());
     let mut fill: Vec<usize> = fills.iter().flat_map(|fill| &fill.rows).copied().collect();
     fill.sort_unstable();
     let estimate = (square(py, fit.ellipsoid().scatter_entries())?, vector(py, fit.location()));

@@ -32,6 +32,9 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// Of unknown length, as calibration is.
+    pub const OPEN: Self = Self { total: None, threaded: true };
+
     /// Of `rows` samples of `dim` variables.
     pub fn of_data(rows: usize, dim: usize) -> Self {
         let work = rows.saturating_mul(dim.saturating_mul(dim).saturating_add(16));

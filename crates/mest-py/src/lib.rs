@@ -9,12 +9,31 @@ mod estimator;
 mod field;
 mod fit;
 mod job;
+mod models;
+mod outliers;
+mod scan;
+mod stored;
+mod study;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::{batch::fit_batch, ellipsoid::Ellipsoid, estimator::Estimator, fit::fit};
+    use crate::{
+        batch::fit_batch,
+        ellipsoid::Ellipsoid,
+        estimator::Estimator,
+        fit::fit,
+        models::{coefficients, sample, threshold},
+        outliers::{Detector, FittedDetector, NullLaw},
+        scan::{
+            calibrate, denser_survey, doppler_steering, evaluate, first_survey, prepare, scanner,
+            score, take,
+        },
+        study::{merge_results, new_study, run_trials, summarise},
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const SCAN_TOLERANCE: f64 = mest_detect::SCAN_TOLERANCE;
 }

@@ -1,0 +1,199 @@
+"""Covariance estimators that follow scikit-learn."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _native
+from ._data import Floats, Values, as_table
+from ._errors import MestError
+from ._fit import fit_table
+from ._job import job
+from ._options import NumberOrAuto, Scale, ShrinkTarget
+from ._results import Fit
+from ._stored import Stored
+
+
+class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
+    """What the estimators and the detector share: their input, and the fit's attributes."""
+
+    n_jobs: int | None
+    fit_: Fit
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _table(self, X: ArrayLike, *, training: bool = False) -> Values:
+        if not training:
+            check_is_fitted(self)
+        values = as_table(X)
+        if values.ndim > 2:
+            raise MestError(f"X has the shape {values.shape}; mest.fit takes a stack of problems")
+        if values.shape[1] == 0:
+            raise MestError(
+                f"found 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
+            )
+        if training and len(values) == 1:
+            raise MestError("1 sample is too few to fit")
+        named = X if hasattr(X, "columns") else values
+        validate_data(self, named, skip_check_array=True, reset=training)
+        return values
+
+    def _keep(self, fit: Fit) -> None:
+        self.fit_, self.location_, self.covariance_ = fit, fit.location, fit.scatter
+        self.n_iter_ = fit.iterations
+
+    @property
+    def precision_(self) -> Values:
+        """The inverse of `covariance_`, or a generalised inverse if that is singular."""
+        return self.fit_.precision
+
+    def mahalanobis(self, X: ArrayLike) -> Floats:
+        """The squared Mahalanobis distance of each row."""
+        values = self._table(X)
+        return self.fit_.mahalanobis(values, n_jobs=self.n_jobs)
+
+
+class ScatterEstimator(FittedToTable):
+    """The base of the covariance estimators, whose parameters are those of `mest.fit`.
+
+    Attributes
+    ----------
+    location_ : (m,) ndarray
+    covariance_, precision_ : (m, m) ndarray
+        The scatter and its inverse. The scatter is a multiple of the covariance.
+    n_iter_ : int
+    fit_ : Fit
+        All else that the fit found.
+    """
+
+    _name: ClassVar[str]
+
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        vars(self).update({name: arguments[name] for name in self._get_param_names()})
+
+    def _engine(self) -> _native.Estimator:
+        options = self.get_params()
+        del options["n_jobs"]
+        return _native.Estimator(self._name, **options)
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fits the rows of `X`, real or complex, without those that are missing or fill values."""
+        values = self._table(X, training=True)
+        self._keep(fit_table(X, values, None, self._engine(), job(self.n_jobs)))
+        return self
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean Gaussian log-likelihood of the rows, as scikit-learn's estimators give it."""
+        distance = np.nanmean(self.mahalanobis(X))
+        r = 1 if np.iscomplexobj(self.covariance_) else 2
+        volume = self.fit_._ellipsoid.ln_det() + self.fit_.rank * np.log(r * np.pi)
+        return float(-(distance + volume) / r)
+
+
+class Tyler(ScatterEstimator):
+    """Tyler's estimator, whose shape is the same for every elliptical law.
+
+    Examples
+    --------
+    >>> X = mest.sample(5000, 2, law="student:2", correlation=0.8, seed=0)
+    >>> mest.Tyler(scale="trace").fit(X).covariance_.round(1)
+    array([[1. , 0.8],
+           [0.8, 1. ]])
+    """
+
+    _name = "tyler"
+
+    def __init__(
+        self,
+        *,
+        scale: Scale = "median",
+        shrinkage: NumberOrAuto | None = None,
+        shrink_to: ShrinkTarget | None = None,
+        assume_centered: bool = False,
+        persymmetric: bool = False,
+        low_rank: int | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store_parameters(locals())
+
+
+class Huber(ScatterEstimator):
+    """Huber's estimator: a share `q` of Gaussian samples keep their full weight."""
+
+    _name = "huber"
+
+    def __init__(
+        self,
+        q: float = 0.95,
+        *,
+        shrinkage: NumberOrAuto | None = None,
+        shrink_to: ShrinkTarget | None = None,
+        assume_centered: bool = False,
+        persymmetric: bool = False,
+        low_rank: int | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store_parameters(locals())
+
+
+class Student(ScatterEstimator):
+    """The maximum-likelihood estimator of Student's t law. `nu_` is ν, as given or estimated."""
+
+    _name = "student"
+
+    def __init__(
+        self,
+        nu: NumberOrAuto = "auto",
+        *,
+        shrinkage: NumberOrAuto | None = None,
+        shrink_to: ShrinkTarget | None = None,
+        assume_centered: bool = False,
+        persymmetric: bool = False,
+        low_rank: int | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store_parameters(locals())
+
+    @property
+    def nu_(self) -> float | None:
+        return self.fit_.nu
+
+
+class MCD(ScatterEstimator):
+    """The reweighted minimum covariance determinant. It is deterministic."""
+
+    _name = "mcd"
+
+    def __init__(self, *, assume_centered: bool = False, n_jobs: int | None = None) -> None:
+        self._store_parameters(locals())
+
+
+class MM(ScatterEstimator):
+    """The biweight S-estimator, refined to this `efficiency` on Gaussian data."""
+
+    _name = "mm"
+
+    def __init__(
+        self,
+        efficiency: float = 0.85,
+        *,
+        assume_centered: bool = False,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store_parameters(locals())

@@ -1,0 +1,176 @@
+"""What needs no data: samples, coefficients and thresholds."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass
+from typing import Literal, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._data import Values, as_values
+from ._errors import MestError
+from ._job import Progress, job
+from ._options import Coupling, EstimatorOptions, Field, whole
+from ._stored import Stored
+
+
+def sample(
+    samples: int | tuple[int, ...],
+    dim: int | None = None,
+    *,
+    law: str = "gaussian",
+    field: Field | None = None,
+    scatter: ArrayLike | None = None,
+    correlation: float = 0.0,
+    location: ArrayLike | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+) -> Values:
+    """Draws samples of an elliptical law, in an array of shape ``(*samples, dim)``.
+
+    Parameters
+    ----------
+    samples : int or tuple of int
+    dim : int, optional
+        Needed unless there is a `scatter`.
+    law : str
+        "gaussian", "student:NU", "k:NU", "generalised-gaussian:SHAPE" or "contaminated:EPS".
+    field : {"real", "complex"}, optional
+        By default real, unless the scatter or the location is complex.
+    scatter : (m, m) array, optional
+    correlation : float
+        Without a `scatter`, entry (i, j) is ``correlation ** abs(i - j)``.
+    location : (m,) array, optional
+    seed : int, optional
+        The same seed gives the same values as ``mest sample``. By default it is random.
+
+    Examples
+    --------
+    >>> mest.sample((4, 100), 3, law="k:0.5", field="complex", seed=1).shape
+    (4, 100, 3)
+    """
+    matrix, centre = (None if given is None else as_values(given) for given in (scatter, location))
+    if matrix is not None and correlation:
+        raise MestError("give scatter or correlation, not both")
+    if dim is None:
+        if matrix is None or matrix.ndim == 0:
+            raise MestError("give dim, or a scatter matrix")
+        dim = len(matrix)
+    if field is None:
+        field = "complex" if any(map(np.iscomplexobj, (matrix, centre))) else "real"
+    counts = samples if isinstance(samples, tuple) else (samples,)
+    shape = [*(whole("samples", count) for count in counts), whole("dim", dim)]
+    seed = secrets.randbits(64) if seed is None else whole("seed", seed)
+    return _native.sample(shape, (field, law, seed), (matrix, correlation), centre, job(n_jobs))
+
+
+@dataclass
+class Coefficients(Stored):
+    """An estimator's large-sample coefficients, under the names of Drašković and Pascal.
+
+    `sigma` times the estimate tends to the true scatter. `theta1` and `theta2` give its covariance
+    about the truth, and `sigma1` and `sigma2` that about the sample covariance of the Gaussian
+    cores. `efficiency` is ``1 / theta1``.
+    """
+
+    sigma: float
+    a: float
+    b: float
+    c: float
+    theta1: float
+    theta2: float
+    gamma1: float
+    gamma2: float
+    sigma1: float
+    sigma2: float
+    phi: float
+    efficiency: float
+
+
+def coefficients(
+    estimator: str = "tyler",
+    *,
+    field: Field,
+    dim: int,
+    law: str = "gaussian",
+    coupling: Coupling | None = None,
+    q: float | None = None,
+    nu: float | None = None,
+) -> Coefficients:
+    """The large-sample theory of "tyler", "huber", "student" or "scm" under a law.
+
+    Examples
+    --------
+    >>> theory = mest.coefficients("student", nu=2, field="complex", dim=5, law="student:2")
+    >>> round(theory.sigma1, 4)
+    0.1667
+    """
+    engine = _native.Estimator(estimator, q, nu)
+    return Coefficients(*_native.coefficients(engine, field, whole("dim", dim), law, coupling))
+
+
+class Threshold(float):
+    """A number that also says how exact it is.
+
+    Attributes
+    ----------
+    relative_error : float
+        The standard error of the true false-alarm rate, relative to the one asked for.
+    source : {"closed form", "large-sample limit", "simulated"}
+    """
+
+    relative_error: float
+    source: str
+
+
+def threshold(
+    estimator: str = "tyler",
+    *,
+    field: Field,
+    dim: int,
+    samples: int,
+    pfa: float = 0.01,
+    law: str = "gaussian",
+    statistic: Literal["mahalanobis", "anmf", "ace", "amf", "kelly"] = "mahalanobis",
+    in_sample: bool = False,
+    seed: int = 0,
+    budget: float | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+    **options: Unpack[EstimatorOptions],
+) -> Threshold:
+    """The score that a new sample of the same law exceeds with probability `pfa`.
+
+    Parameters
+    ----------
+    estimator, **options
+        As in `fit`: what is fitted to `samples` training samples of `dim` variables.
+    law : str
+        As in `sample`, or the uncalibrated "chi-squared" or "beta-prime".
+    statistic : str
+        The squared Mahalanobis distance, or a target detector's score.
+    in_sample : bool
+        For the training samples themselves.
+    budget : float, default 3, or 12 for a rate below 1%
+        The most that the simulation may cost, in seconds on one core.
+
+    Examples
+    --------
+    >>> found = mest.threshold("scm", field="complex", dim=4, samples=13, pfa=2**-10,
+    ...                        statistic="kelly", assume_centered=True)
+    >>> round(found, 9), found.source
+    (0.5, 'closed form')
+    """
+    value, relative_error, source = _native.threshold(
+        _native.Estimator(estimator, **options),
+        (field, whole("dim", dim), whole("samples", samples)),
+        (law, statistic, in_sample),
+        (pfa, whole("seed", seed), budget),
+        job(n_jobs, progress),
+    )
+    found = Threshold(value)
+    found.relative_error, found.source = relative_error, source
+    return found

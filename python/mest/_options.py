@@ -1,0 +1,40 @@
+"""The estimator options that the functions share."""
+
+from __future__ import annotations
+
+from operator import index
+from typing import Literal, TypedDict
+
+from numpy.typing import ArrayLike
+
+from ._errors import MestError
+
+Field = Literal["real", "complex"]
+Coupling = Literal["texture", "independent"]
+NumberOrAuto = float | Literal["auto"]
+Scale = Literal["median", "trace", "determinant"]
+ShrinkTarget = Literal["identity", "diagonal"] | ArrayLike
+
+
+class EstimatorOptions(TypedDict, total=False):
+    """As in `mest.fit`."""
+
+    q: float | None
+    nu: NumberOrAuto | None
+    efficiency: float | None
+    scale: Scale | None
+    shrinkage: NumberOrAuto | None
+    shrink_to: ShrinkTarget | None
+    assume_centered: bool
+    location: ArrayLike | None
+    persymmetric: bool
+    low_rank: int | None
+    tol: float | None
+    max_iter: int | None
+
+
+def whole(name: str, value: int) -> int:
+    """A count or a seed, checked here so that the message can name it."""
+    if not hasattr(value, "__index__") or not 0 <= value < 2**64:
+        raise MestError(f"{name} must be a whole number that is not negative, not {value!r}")
+    return index(value)

@@ -1,0 +1,154 @@
+"""The outlier detector, as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+
+from . import _native
+from ._data import Floats, name_column
+from ._errors import MestError, warn
+from ._estimators import FittedToTable, ScatterEstimator
+from ._fit import as_fit
+from ._job import job
+from ._options import whole
+from ._report import Report
+
+# Each remembers its null laws, so a rolling window or a cross-validation calibrates once.
+_calibrating_detector = lru_cache(maxsize=8)(_native.Detector)
+
+# Squared distances that agree this closely are those of the same row.
+_SAME_ROW = 1e-9
+
+
+class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
+    """Flags outliers at a false-alarm rate that is true.
+
+    Parameters
+    ----------
+    estimator : estimator of this package, or its name, default MCD
+    pfa : float
+        The share of clean rows that is flagged.
+    law : str
+        "auto" learns the law of the clean rows. Or name one, as in `sample`, or the uncalibrated
+        "chi-squared" or "beta-prime".
+    correction : {"none", "fwer", "fdr"}
+        Makes `pfa` the chance of any false alarm, or their share of the flagged rows, among the
+        training rows and in `test`.
+    seed : int
+        For the simulation that calibrates.
+
+    Attributes
+    ----------
+    p_values_, outliers_ : ndarray
+        The training rows' p-values, and the indices of those that are flagged.
+    report_ : Report
+        The whole verdict on them, with a self-check.
+    law_ : str
+        The law that was given or learnt.
+    threshold_, offset_ : float
+        The squared distance beyond which a new row is flagged, and its negative.
+    location_, covariance_, precision_, fit_
+        The estimate.
+
+    Examples
+    --------
+    >>> X = mest.sample(500, 4, seed=1)
+    >>> X[:3] += 10
+    >>> detector = mest.OutlierDetector(pfa=1e-4).fit(X)
+    >>> detector.outliers_, detector.law_
+    (array([0, 1, 2]), 'gaussian')
+    >>> detector.predict([[0, 0, 0, 1], [0, 0, 0, 9]])
+    array([ 1, -1])
+    """
+
+    def __init__(
+        self,
+        estimator: ScatterEstimator | str | None = None,
+        *,
+        pfa: float = 0.01,
+        law: str = "auto",
+        correction: Literal["none", "fwer", "fdr"] = "none",
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator, self.pfa, self.law = estimator, pfa, law
+        self.correction, self.seed, self.n_jobs = correction, seed, n_jobs
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fits, calibrates, and tests the training rows."""
+        values = self._table(X, training=True)
+        detector = _calibrating_detector(self.pfa, self.correction, whole("seed", self.seed))
+        try:
+            fit, report, trained = detector.fit(values, self._engine(), self.law, job(self.n_jobs))
+        except MestError as error:
+            name_column(error, X)
+            raise
+        self._keep(as_fit(fit))
+        self.report_ = Report(*report)
+        self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
+        self.law_ = trained.law()
+        self._test_with(trained)
+        return self
+
+    def conformalize(self, X: ArrayLike) -> Self:
+        """Takes new rows' p-values from their rank among `X`, so that they hold under any law.
+
+        `X` holds clean rows that took no part in the fit, at least ``1 / pfa`` of them.
+        """
+        values = self._table(X)
+        self._test_with(self._trained.conformal(values))
+        self.law_ = "conformal"
+        return self
+
+    def test(self, X: ArrayLike) -> Report:
+        """The whole verdict on rows that took no part in the fit."""
+        values = self._table(X)
+        return Report(*self._trained.test(values))
+
+    def p_values(self, X: ArrayLike) -> Floats:
+        """The p-values of rows that took no part in the fit. A missing value gives NaN."""
+        return self.test(X).p_values
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """The negative squared distance.
+
+        A row pulls its own fit, so training rows have a threshold of their own. The few that lie
+        between the two thresholds are rescaled, so that `predict` agrees with `outliers_`.
+        """
+        distances = self.mahalanobis(X)
+        low, high = (
+            np.searchsorted(self._disputed, distances * (1 + side * _SAME_ROW)) for side in (-1, 1)
+        )
+        distances[low < high] *= self.threshold_ / self.report_.threshold
+        return -distances
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> NDArray[np.intp]:
+        """-1 for outliers, and 1 for the other rows, also those with a missing value."""
+        decisions = self.decision_function(X)
+        if missing := np.count_nonzero(np.isnan(decisions)):
+            warn(f"{missing} of the rows have a missing value, and were not tested")
+        return np.where(decisions < 0, -1, 1)
+
+    def _engine(self) -> _native.Estimator | None:
+        if isinstance(self.estimator, ScatterEstimator):
+            return self.estimator._engine()
+        if isinstance(self.estimator, str):
+            return _native.Estimator(self.estimator)
+        if self.estimator is not None:
+            raise MestError(f"estimator must be one of mest's, or its name, not {self.estimator!r}")
+        return None
+
+    def _test_with(self, trained: _native.FittedDetector) -> None:
+        self._trained, self.threshold_ = trained, trained.threshold()
+        self.offset_ = -self.threshold_
+        own = self.report_.squared_distances
+        self._disputed = np.sort(own[(own > self.threshold_) != (own > self.report_.threshold)])

@@ -1,0 +1,263 @@
+"""Anomalies and targets in an image or a series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._data import Floats, Indices, Values, as_values, blank_out
+from ._errors import MestError, warn
+from ._job import Job, Progress, job
+from ._options import EstimatorOptions, whole
+from ._stored import Stored
+
+Widths = int | tuple[int, int]
+
+
+class ScanOptions(EstimatorOptions, total=False):
+    """As in `mest.scan`."""
+
+    window: Widths | None
+    guard: Widths | None
+    components: int | None
+    target: ArrayLike | None
+    target_kind: Literal["spectrum", "direction"] | None
+    statistic: Literal["anmf", "ace", "amf", "kelly"] | None
+    pfa: float
+    law: str
+    seed: int
+
+
+class Status(IntEnum):
+    """What became of a pixel."""
+
+    SCORED = 0
+    MASKED = 1
+    MISSING = 2
+    FILL = 3
+    UNFITTED = 4
+
+
+class Evaluation(NamedTuple):
+    """A scan against the truth. Pixels without a p-value count only among the `targets`."""
+
+    auc: float
+    targets: int
+    detected: int
+    background: int
+    false_alarms: int
+    false_alarm_rate: float
+
+
+@dataclass(eq=False)
+class Scan(Stored):
+    """The maps of a scan, each in the shape of the scene without its bands.
+
+    Attributes
+    ----------
+    score, p_value : ndarray
+        NaN where there is none.
+    status : ndarray
+        A `Status` for each pixel.
+    signature : ndarray or None
+        For a bank, the index of the signature that matches best.
+    law : str
+        The background's law, or "empirical" if its tail was learnt from the scores.
+    pfa, threshold : float
+        The false-alarm rate, and the score that has it against a whole window.
+    """
+
+    score: Floats = field(repr=False)
+    p_value: Floats = field(repr=False)
+    status: NDArray[np.uint8] = field(repr=False)
+    signature: NDArray[np.uint16] | None = field(repr=False)
+    law: str
+    pfa: float
+    threshold: float
+
+    @property
+    def detections(self) -> Indices:
+        """One row of indices for each flagged pixel, the smallest p-value first."""
+        flagged = self.p_value <= self.pfa
+        return np.argwhere(flagged)[np.argsort(self.p_value[flagged], kind="stable")]
+
+    def evaluate(self, truth: ArrayLike) -> Evaluation:
+        """Against a map in which 0 is background, NaN is unknown, and all else is a target."""
+        labels = per_pixel("truth", as_values(truth), self.p_value.shape).astype(np.float64)
+        return Evaluation(*_native.evaluate(self.p_value.ravel(), labels.ravel(), self.pfa))
+
+
+def scan(
+    cube: ArrayLike,
+    estimator: str = "tyler",
+    *,
+    mask: ArrayLike | None = None,
+    nodata: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+    **options: Unpack[ScanOptions],
+) -> Scan:
+    """Scores each pixel against its background, and gives it a p-value.
+
+    Parameters
+    ----------
+    cube : (rows, columns, bands) or (cells, variables) array
+        An image or a series. A memory-mapped one is read piece by piece.
+    estimator : str
+        With the options of `fit`. Here `tol` is 1e-4 by default.
+    window, guard : int or (int, int), optional
+        The full, odd widths of each pixel's background, and of the part that is left out of it.
+        By default the background is the whole scene, and the guard is the pixel alone.
+    components : int, optional
+        Work in this many of the scene's leading principal components.
+    target : (bands,) or (signatures, bands) array, optional
+        What to look for. Without one, the score is the squared distance: the RX detector.
+    target_kind : {"spectrum", "direction"}
+        A pixel full of the target (the default for real data), or what the target adds.
+    statistic : {"anmf", "ace", "amf", "kelly"}, default "anmf"
+    pfa : float, default 0.01
+    law : str, default "auto"
+        The background's law, as in `sample`. "auto" takes targets to be rare.
+    seed : int, default 0
+        For the simulations that calibrate.
+    mask : array of bool, optional
+        False where there is no data.
+    nodata, n_jobs, progress
+        As in `fit`.
+
+    Examples
+    --------
+    >>> cube = mest.sample((40, 50), 6, law="student:5", correlation=0.9, seed=0)
+    >>> cube[12, 30, 0] += 40
+    >>> mest.scan(cube, window=11, guard=3).detections[0]
+    array([12, 30])
+    """
+    values = as_values(cube)
+    steps = Scanning(values.shape, values.dtype, estimator, options)
+    has_data = None if mask is None else per_pixel("mask", as_values(mask), values.shape[:-1])
+    chunk = as_chunk(values, has_data, nodata)
+    preparation, _ = steps.prepare(lambda survey: [_native.take(survey, chunk, 0)], job(n_jobs))
+    maps = _native.score(preparation, chunk, (0, len(values)), job(n_jobs, progress))
+    return steps.finish(preparation, [maps], job(n_jobs))
+
+
+def doppler_steering(pulses: int, frequencies: ArrayLike) -> Values:
+    """One steering vector exp(2πi·f·k) in each row, for frequencies f in cycles a pulse.
+
+    Examples
+    --------
+    >>> mest.doppler_steering(8, np.fft.fftfreq(16)).shape
+    (16, 8)
+    """
+    listed = np.ravel(frequencies).tolist()
+    return _native.doppler_steering(whole("pulses", pulses), listed).reshape(len(listed), pulses)
+
+
+class Scanning:
+    """The steps before and after the scoring, which see the whole scene."""
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], estimator: str, options: ScanOptions
+    ) -> None:
+        if len(shape) not in (2, 3):
+            raise MestError(
+                f"a scan takes (rows, columns, bands) or (cells, variables), not the shape {shape}"
+            )
+        rest: dict[str, Any] = {"tol": _native.SCAN_TOLERANCE, **options}
+        self.shape, self.bands = shape[:-1], shape[-1]
+        self.field = "complex" if dtype.kind == "c" else "real"
+        self.pfa = rest.pop("pfa", 0.01)
+        calibration = (rest.pop("law", "auto"), self.pfa, whole("seed", rest.pop("seed", 0)))
+        window = _window(rest.pop("window", None), rest.pop("guard", None))
+        sought = self._sought(
+            *(rest.pop(key, None) for key in ("target", "target_kind", "statistic"))
+        )
+        if (components := rest.pop("components", None)) is not None:
+            components = whole("components", components)
+        engine = _native.Estimator(estimator, **rest)
+        self.scanner = _native.scanner(
+            (self.field, self.bands), engine, window, components, sought, calibration
+        )
+
+    def prepare(self, take: Callable[[str], Sequence[Values]], how: Job) -> tuple[str, int]:
+        """The preparation and its halo. `take` gives a survey's pixels from each chunk."""
+        rows, columns = (*self.shape, 1)[:2]
+        survey = _native.first_survey(self.field, (rows, columns), self.bands)
+        while True:
+            pixels = _joined(take(survey))
+            denser = _native.denser_survey(survey, len(pixels) // self.bands)
+            if denser is None:
+                return _native.prepare(self.scanner, survey, pixels, how)
+            survey = denser
+
+    def finish(self, preparation: str, chunks: Sequence[_native.Maps], how: Job) -> Scan:
+        *maps, failures = zip(*chunks, strict=True)
+        score, samples, signature, status = map(_joined, maps)
+        failure = next(filter(None, failures), None)
+        p_value, law, threshold = _native.calibrate(
+            preparation, score, samples, failure, self.pfa, how
+        )
+        counts = np.bincount(status, minlength=len(Status))
+        for kind, why in [
+            (Status.MISSING, "a missing value"),
+            (Status.FILL, "a fill value"),
+            (Status.UNFITTED, f"no background that can be fitted; of the first, {failure}"),
+        ]:
+            if counts[kind]:
+                warn(f"{counts[kind]} of the {len(status)} pixels have no score, for {why}")
+        score, p_value, status = (flat.reshape(self.shape) for flat in (score, p_value, status))
+        best = signature.reshape(self.shape) if signature.size else None
+        return Scan(score, p_value, status, best, law, self.pfa, threshold)
+
+    def _sought(
+        self, target: ArrayLike | None, kind: str | None, statistic: str | None
+    ) -> tuple[Values, str | None, str] | None:
+        if target is None:
+            if kind or statistic:
+                raise MestError("statistic and target_kind need a target")
+            return None
+        signatures = np.atleast_1d(as_values(target))
+        if signatures.shape == (self.bands, 1):
+            signatures = signatures.T
+        if signatures.shape[-1] != self.bands:
+            raise MestError(
+                f"target has the shape {signatures.shape}, "
+                f"but its last axis needs a value for each of the {self.bands} bands"
+            )
+        return signatures, kind, statistic or "anmf"
+
+
+def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _native.Cube:
+    """Whole rows of a scene, with a series as an image of one column."""
+    values = as_values(values) if nodata is None else blank_out(as_values(values), nodata)
+    has_data = None if mask is None else np.ascontiguousarray(np.abs(mask) > 0)
+    return values if values.ndim == 3 else values[:, None], has_data
+
+
+def per_pixel(name: str, values: Values, shape: tuple[int, ...]) -> Values:
+    if values.shape != shape:
+        raise MestError(f"{name} has the shape {values.shape}, but the scene's pixels {shape}")
+    return values
+
+
+def _joined(parts: Sequence[Values]) -> Values:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _window(outer: Widths | None, guard: Widths | None) -> tuple[list[int], list[int]] | None:
+    def both(name: str, widths: Widths) -> list[int]:
+        return [whole(name, width) for width in np.broadcast_to(widths, 2).tolist()]
+
+    if outer is None and guard is not None:
+        raise MestError("guard needs a window")
+    return (
+        None
+        if outer is None
+        else (both("window", outer), both("guard", 1 if guard is None else guard))
+    )

@@ -1,0 +1,63 @@
+"""Matplotlib pictures of reports and scans. They need ``mest[plot]``.
+
+Each draws into `ax`, or else into a new figure, and returns the axes.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+
+from ._data import Floats
+from ._report import Report
+from ._scan import Scan
+
+_CLEAN, _FLAGGED = "#0072b2", "#d55e00"
+_MOST_QUANTILES = 2000
+
+
+def distances(report: Report, ax: Axes | None = None) -> Axes:
+    """Each row's squared distance, with the threshold."""
+    ax = ax or pyplot.figure().gca()
+    rows = np.arange(len(report.squared_distances))
+    _draw_rows(ax, rows.astype(float), report.squared_distances, np.isin(rows, report.outliers))
+    ax.axhline(report.threshold, color="black", linewidth=1, label="threshold")
+    ax.set(xlabel="row", ylabel="squared distance", yscale="log")
+    ax.legend()
+    return ax
+
+
+def quantiles(report: Report, ax: Axes | None = None) -> Axes:
+    """A Q–Q plot of the squared distances against their null law."""
+    ax = ax or pyplot.figure().gca()
+    expected, rows = report._null_law.quantile_pairs(report.squared_distances, _MOST_QUANTILES)
+    found = report.squared_distances[rows]
+    _draw_rows(ax, np.array(expected), found, np.isin(rows, report.outliers))
+    ax.plot(expected, expected, color="black", linewidth=1, label="the law")
+    ax.set(xlabel="expected under the law", ylabel="squared distance", xscale="log", yscale="log")
+    ax.legend()
+    return ax
+
+
+def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
+    """The p-values of an image or a series, with the detections marked."""
+    ax = ax or pyplot.figure().gca()
+    surprise = -np.log10(np.maximum(scan.p_value, np.finfo(float).tiny))
+    label, bar = "−log₁₀ of the p-value", -np.log10(scan.pfa)
+    if surprise.ndim == 1:
+        _draw_rows(ax, np.arange(len(surprise), dtype=float), surprise, scan.p_value <= scan.pfa)
+        ax.axhline(bar, color="black", linewidth=1)
+        ax.set(xlabel="cell", ylabel=label)
+        return ax
+    image = ax.imshow(surprise, cmap="Blues", vmin=0, vmax=2 * bar, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label=label, extend="max")
+    rows, columns = scan.detections.T
+    ax.scatter(columns, rows, s=12, facecolors="none", edgecolors=_FLAGGED, linewidths=0.8)
+    ax.set(xlabel="column", ylabel="row")
+    return ax
+
+
+def _draw_rows(ax: Axes, x: Floats, y: Floats, flagged: np.typing.NDArray[np.bool_]) -> None:
+    ax.plot(x[~flagged], y[~flagged], ".", color=_CLEAN, markersize=4, label="not flagged")
+    ax.plot(x[flagged], y[flagged], "o", color=_FLAGGED, markersize=4, label="flagged")

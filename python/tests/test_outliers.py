@@ -1,0 +1,73 @@
+import pickle
+
+import mest
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+
+def assert_rate(flags, rate, calibration_error=0.02):
+    """Within four standard errors, of the count and of the calibration."""
+    error = np.hypot(np.sqrt(rate / np.size(flags)), calibration_error * rate)
+    assert abs(np.mean(flags) - rate) < 4 * error
+
+
+def test_the_scm_has_hotellings_p_values(rng):
+    X, Y = rng.normal(size=(2, 20, 4))
+    detector = mest.OutlierDetector("scm", law="gaussian").fit(X)
+    assert_allclose(
+        detector.p_values(Y), stats.f.sf(detector.mahalanobis(Y) * 16 / (21 * 4), 4, 16)
+    )
+    assert_allclose(detector.p_values_, stats.beta.sf(detector.mahalanobis(X) / 19, 2, 7.5))
+
+
+def test_small_tables_keep_their_rate_for_their_own_rows_and_for_new_ones(rng):
+    detector, own, new = mest.OutlierDetector(pfa=0.05, law="gaussian"), [], []
+    for X in rng.normal(size=(600, 31, 4)):
+        labels = detector.fit_predict(X[1:])
+        assert_array_equal(np.flatnonzero(labels == -1), detector.outliers_)
+        own.append(labels[0] == -1)
+        new.append(detector.predict(X[:1]) == -1)
+    assert_rate(own, 0.05)
+    assert_rate(new, 0.05)
+
+
+def test_conformal_p_values_hold_for_skewed_data(rng):
+    train, clean, new = rng.exponential(size=(3, 20_000, 3))
+    detector = mest.OutlierDetector(mest.Tyler(), law="gaussian").fit(train)
+    assert "does not fit" in detector.report_.self_check
+    restored = pickle.loads(pickle.dumps(detector.conformalize(clean)))
+    assert_rate(restored.p_values(new) <= 0.01, 0.01, calibration_error=0.07)
+
+
+def test_a_correction_spares_the_clean_rows(rng):
+    X = rng.normal(size=(5000, 3))
+    X[:5] += 10
+    assert len(mest.OutlierDetector().fit(X).outliers_) > 30
+    assert_array_equal(mest.OutlierDetector(correction="fwer").fit(X).outliers_, np.arange(5))
+
+
+def test_missing_rows_keep_their_place(rng):
+    X = rng.normal(size=(100, 2))
+    X[3, 0], X[9] = np.nan, 50
+    with pytest.warns(mest.DataWarning):
+        detector = mest.OutlierDetector(pfa=1e-3)
+        labels = detector.fit_predict(X)
+    assert np.isnan(detector.p_values_[3])
+    assert_array_equal(np.flatnonzero(labels == -1), [9])
+
+
+def test_the_known_outliers_of_hbk_are_found(public_data):
+    table = pd.read_csv(public_data / "tables/hbk.csv")[["X1", "X2", "X3"]]
+    assert_array_equal(mest.OutlierDetector().fit(table).outliers_, np.arange(14))
+
+
+def test_plots_show_the_flagged_rows(rng):
+    X = rng.normal(size=(200, 2))
+    X[:4] += 20
+    report = mest.OutlierDetector(pfa=1e-4).fit(X).report_
+    assert_array_equal(mest.plot.distances(report).lines[1].get_xdata(), np.arange(4))
+    farthest = np.sort(report.squared_distances[:4])[::-1]
+    assert_array_equal(mest.plot.quantiles(report).lines[1].get_ydata(), farthest)
