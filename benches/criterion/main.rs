@@ -2,6 +2,7 @@
 
 mod data;
 mod fits;
+mod reading;
 mod samplers;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ fn main() {
         .sample_size(20)
         .configure_from_args();
     fits::run(&mut criterion);
+    reading::run(&mut criterion);
     samplers::run(&mut criterion);
     criterion.final_summary();
 }

@@ -3,6 +3,7 @@
 A section is a module with a function `run() -> Iterable[Table]`.
 """
 
+import json
 import math
 import os
 import subprocess
@@ -59,7 +60,11 @@ def seconds(call: Callable[[], object], budget: float = 0.3) -> float:
 
 
 def duration(seconds: float) -> str:
-    scale, unit = next(pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")] if seconds >= pair[0] * 0.5 or pair[0] == 1e-9)
+    scale, unit = next(
+        pair
+        for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]
+        if seconds >= pair[0] * 0.5 or pair[0] == 1e-9
+    )
     return f"{figure(seconds / scale)} {unit}"
 
 
@@ -86,11 +91,12 @@ def command_line(*arguments: object) -> str:
     return _output(os.environ["MEST_COMMAND"], *arguments, "--threads", 1)
 
 
-def rust_seconds(path: Path, estimator: str = "tyler", *, centred: bool = True) -> float:
+def rust_seconds(path: Path, estimator: dict[str, Any]) -> float:
     """The time for each problem in a .npy file through the Rust API, on one thread."""
-    flags = ["--zero-mean"] if centred else []
-    return float(_output(os.environ["MEST_XTASK"], "time-fit", path, estimator, *flags))
+    return float(_output(os.environ["MEST_XTASK"], "time-fit", path, json.dumps(estimator)))
 
 
 def _output(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout

@@ -27,16 +27,32 @@ def half_determinant(x: Array, location: Array, scatter: Array) -> float:
 
 
 def run() -> Iterable[Table]:
-    table = Table(["m × K", "Peer", "Its time", "mest", "Speed-up", "Determinant against its raw fit", "Against its final fit"])
+    table = Table(
+        [
+            "m × K",
+            "Peer",
+            "Its time",
+            "mest",
+            "Speed-up",
+            "Determinant against its raw fit",
+            "Against its final fit",
+        ]
+    )
     for dim, count in [(5, 1000), (20, 50_000)]:
         x = contaminated(count, dim)
         fit = functools.partial(mest.fit, x, "mcd", n_jobs=1)
         ours, result = seconds(fit), fit()
         ours_reached = half_determinant(x, result.location, result.scatter)
-        peers = {"scikit-learn": MinCovDet(random_state=0), "robustcov": robustcov.FastMCD(tail_diagnostics=False, n_jobs=1)}
+        peers = {
+            "scikit-learn": MinCovDet(random_state=0),
+            "robustcov": robustcov.FastMCD(tail_diagnostics=False, n_jobs=1),
+        }
         for name, peer in peers.items():
             theirs = seconds(functools.partial(peer.fit, x))
-            estimates = [(peer.raw_location_, peer.raw_covariance_), (peer.location_, peer.covariance_)]
+            estimates = [
+                (peer.raw_location_, peer.raw_covariance_),
+                (peer.location_, peer.covariance_),
+            ]
             excesses = [ours_reached / half_determinant(x, *estimate) - 1 for estimate in estimates]
             times = duration(theirs), duration(ours), ratio(theirs / ours)
             table.add(f"{dim} × {count}", name, *times, *(f"{excess:+.2%}" for excess in excesses))

@@ -15,12 +15,24 @@ DIM, TRIALS = 50, 40
 def shape_error(estimates: Iterable[Array]) -> float:
     """The mean relative Frobenius error, with both matrices at trace m."""
     truth = toeplitz(DIM)
-    errors = [np.linalg.norm(estimate * (DIM / np.trace(estimate)) - truth) for estimate in estimates]
+    errors = [
+        np.linalg.norm(estimate * (DIM / np.trace(estimate)) - truth) for estimate in estimates
+    ]
     return float(np.mean(errors) / np.linalg.norm(truth))
 
 
 def run() -> Iterable[Table]:
-    table = Table(["K", "Tyler", "Huber", "Student", "Tyler at the best fixed ρ", "Ledoit–Wolf", "statsmodels"])
+    table = Table(
+        [
+            "K",
+            "Tyler",
+            "Huber",
+            "Student",
+            "Tyler at the best fixed ρ",
+            "Ledoit–Wolf",
+            "statsmodels",
+        ]
+    )
     for count in (25, 50, 100):
         stack = heavy_tailed((TRIALS, count, DIM))
         automatic = [
@@ -29,11 +41,20 @@ def run() -> Iterable[Table]:
         ]
         amounts = [rho for rho in np.arange(1, 50) / 50 if rho > 1.01 - count / DIM]
         best, amount = min(
-            (shape_error(mest.fit(stack, shrinkage=rho, assume_centered=True, tol=1e-5).scatter), rho) for rho in amounts
+            (
+                shape_error(mest.fit(stack, shrinkage=rho, assume_centered=True, tol=1e-5).scatter),
+                rho,
+            )
+            for rho in amounts
         )
         peers = [
             shape_error(ledoit_wolf(x, assume_centered=True)[0] for x in stack),
             shape_error(cov_tyler_regularized(x, eps=1e-6).cov for x in stack),
         ]
-        table.add(count, *(f"{error:.3f}" for error in automatic), f"{best:.3f} (ρ = {figure(amount)})", *(f"{error:.3f}" for error in peers))
+        table.add(
+            count,
+            *(f"{error:.3f}" for error in automatic),
+            f"{best:.3f} (ρ = {figure(amount)})",
+            *(f"{error:.3f}" for error in peers),
+        )
     yield table

@@ -9,21 +9,44 @@ import robustcov
 from pyriemann.geometry.covariance import covariance_mest
 from statsmodels.robust.covariance import cov_tyler
 
-from .harness import FIELDS, Array, Table, duration, heavy_tailed, ratio, rust_seconds, saved, seconds
+from .harness import (
+    FIELDS,
+    Array,
+    Table,
+    duration,
+    heavy_tailed,
+    ratio,
+    rust_seconds,
+    saved,
+    seconds,
+)
 
 TOLERANCE = 1e-9
 Peer = Callable[[Array, float], Array]
 
 PEERS: dict[str, Peer] = {
-    "pyRiemann": lambda x, tol: covariance_mest(x.T, "tyl", tol=tol, n_iter_max=50_000, assume_centered=True),
+    "pyRiemann": lambda x, tol: covariance_mest(
+        x.T, "tyl", tol=tol, n_iter_max=50_000, assume_centered=True
+    ),
     "statsmodels": lambda x, tol: cov_tyler(x, normalize="trace", eps=tol, maxiter=50_000).cov,
     "robustcov": lambda x, tol: (
-        robustcov.TylerShape(tol=tol, max_iter=50_000, assume_centered=True, tail_diagnostics=False, n_jobs=1).fit(x).covariance_
+        robustcov.TylerShape(
+            tol=tol, max_iter=50_000, assume_centered=True, tail_diagnostics=False, n_jobs=1
+        )
+        .fit(x)
+        .covariance_
     ),
 }
 
 # m, K, and the number of problems that mest takes in one call.
-HEADLINE = [(3, 25, 10_000), (10, 100, 1000), (10, 100, 1), (10, 1000, 1), (32, 512, 1), (100, 20_000, 1)]
+HEADLINE = [
+    (3, 25, 10_000),
+    (10, 100, 1000),
+    (10, 100, 1),
+    (10, 1000, 1),
+    (32, 512, 1),
+    (100, 20_000, 1),
+]
 
 
 def residual(x: Array, scatter: Array) -> float:
@@ -34,18 +57,29 @@ def residual(x: Array, scatter: Array) -> float:
     return float(np.linalg.norm(moments - np.eye(dim)) / np.sqrt(dim))
 
 
-def peer_seconds(peer: Peer, problems: Array) -> float:
+def peer_seconds(peer: Peer, problems: Array, goal: float = TOLERANCE) -> float:
     """The mean time at the loosest tolerance that is accurate enough for each problem."""
     times = []
     for x in problems:
-        tolerances = np.geomspace(1e-8, 1e-13, 11)
-        tolerance = next(tol for tol in tolerances if residual(x, peer(x, tol)) <= TOLERANCE)
+        tolerances = goal * np.geomspace(10, 1e-5, 13)
+        tolerance = next(tol for tol in tolerances if residual(x, peer(x, tol)) <= goal)
         times.append(seconds(functools.partial(peer, x, tolerance), 0.2 / len(problems)))
     return float(np.mean(times))
 
 
 def compare(shapes: Iterable[tuple[int, int, int]]) -> Table:
-    table = Table(["m × K", "Problems", "Field", "Fastest peer", "Its time", "Rust", "Python", "Speed-up in Python"])
+    table = Table(
+        [
+            "m × K",
+            "Problems",
+            "Field",
+            "Fastest peer",
+            "Its time",
+            "Rust",
+            "Python",
+            "Speed-up in Python",
+        ]
+    )
     for dim, count, batch in shapes:
         for field in FIELDS:
             stack = heavy_tailed((batch, count, dim), field)
@@ -59,7 +93,7 @@ def compare(shapes: Iterable[tuple[int, int, int]]) -> Table:
             theirs, name = min((peer_seconds(PEERS[name], checked), name) for name in names)
             python = seconds(fit) / batch
             with saved(data) as path:
-                rust = rust_seconds(path)
+                rust = rust_seconds(path, {"location": "zero"})
             times = map(duration, (theirs, rust, python))
             table.add(f"{dim} × {count}", batch, field, name, *times, ratio(theirs / python))
     return table

@@ -1,0 +1,77 @@
+"""From a file to its covariance: the whole `mest fit` process against each format's reader."""
+
+import functools
+import json
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.io
+from spectral import envi
+
+from .harness import Array, Table, command_line, duration, heavy_tailed, ratio, seconds
+
+LINES, SAMPLES, DIM = 1000, 1000, 10
+Reader = Callable[[Path], Array]
+
+
+def read_csv(path: Path) -> Array:
+    return np.asarray(pd.read_csv(path, header=None))
+
+
+FILES: list[tuple[str, str, str, Reader]] = [
+    ("CSV, 4 decimals", "short.csv", "pandas", read_csv),
+    ("CSV, 17 digits", "long.csv", "pandas", read_csv),
+    (".npy", "data.npy", "NumPy", np.load),
+    ("MATLAB v7", "data.mat", "SciPy", lambda path: scipy.io.loadmat(path)["data"]),
+    (
+        "ENVI BSQ, float32",
+        "data.hdr",
+        "spectral",
+        lambda path: envi.open(path).open_memmap().reshape(-1, DIM),
+    ),
+]
+
+
+def write_files(folder: Path) -> None:
+    # Formatting and compressing are slow, so the rows repeat.
+    rows, repeats = heavy_tailed((20_000, DIM)), LINES * SAMPLES // 20_000
+    for name, pattern in [("short.csv", "%.4f"), ("long.csv", "%.17g")]:
+        text = "".join(",".join(pattern % value for value in row) + "\n" for row in rows)
+        (folder / name).write_text(text * repeats)
+    data = np.tile(rows, (repeats, 1))
+    np.save(folder / "data.npy", data)
+    scipy.io.savemat(folder / "data.mat", {"data": data}, do_compression=True)
+    envi.save_image(
+        str(folder / "data.hdr"), data.reshape(LINES, SAMPLES, DIM), dtype="f4", interleave="bsq"
+    )
+
+
+def covariance(read: Reader, path: Path) -> Array:
+    return np.cov(read(path), rowvar=False, bias=True)
+
+
+def run() -> Iterable[Table]:
+    table = Table(
+        [
+            f"{LINES * SAMPLES:,} × {DIM} as",
+            "Peer",
+            "Its time",
+            "`mest fit --estimator scm`",
+            "Speed-up",
+        ]
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        write_files(Path(folder))
+        for label, name, peer, read in FILES:
+            path = Path(folder, name)
+            theirs = functools.partial(covariance, read, path)
+            ours = functools.partial(command_line, "fit", path, "--estimator", "scm", "--json")
+            np.testing.assert_allclose(json.loads(ours())["scatter"], theirs(), rtol=1e-9)
+            their_time, our_time = seconds(theirs), seconds(ours)
+            table.add(
+                label, peer, duration(their_time), duration(our_time), ratio(their_time / our_time)
+            )
+    yield table

@@ -1,0 +1,59 @@
+"""Windowed scans of the HYDICE scene, calibration included."""
+
+import functools
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import spectral
+from scipy.io import loadmat
+
+import mest
+
+from .harness import Array, Table, command_line, duration, ratio, seconds
+from .tyler import PEERS, peer_seconds, residual
+
+TOLERANCE = 1e-4
+
+
+def background(cube: Array, row: int, column: int) -> Array:
+    """The window of 21 without its guard of 5."""
+    ring = np.ones((21, 21), bool)
+    ring[8:13, 8:13] = False
+    return np.asarray(cube[row - 10 : row + 11, column - 10 : column + 11][ring])
+
+
+def run() -> Iterable[Table]:
+    if "MEST_TEST_DATA" not in os.environ:
+        print("skipped the scans: MEST_TEST_DATA is not set", file=sys.stderr)
+        return
+    path = Path(os.environ["MEST_TEST_DATA"], "scenes/HYDICE_data.mat")
+    cube = loadmat(path)["data"].astype(float)
+    spectral.settings.show_progress = False
+    table = Table(["Job", "Peer", "Its time", "mest", "Speed-up"])
+
+    def add(job: str, peer: str, theirs: float, ours: float) -> None:
+        table.add(job, peer, duration(theirs), duration(ours), ratio(theirs / ours))
+
+    reduced = spectral.principal_components(cube).reduce(num=10).transform(cube)
+    theirs = seconds(functools.partial(spectral.rx, np.asarray(reduced), window=(5, 15)), 2)
+    scan = functools.partial(mest.scan, window=15, guard=5, n_jobs=1)
+    peer = "`spectral.rx`, not robust"
+    add("10 components, (15, 5)", peer, theirs, seconds(lambda: scan(reduced), 1))
+    options = ["--components", 10, "--window", 15, "--guard", 5]
+    ours = seconds(lambda: command_line("scan", path, *options), 1)
+    add("The same by `mest scan`, from the 162-band file", peer, theirs, ours)
+
+    # pyRiemann has no joint location, so it gets ours for nothing.
+    strip = np.ascontiguousarray(cube[:40])
+    windows = [background(strip, *centre) for centre in [(12, 15), (20, 40), (28, 60)]]
+    centred = np.array([x - mest.fit(x).location for x in windows])
+    theirs = peer_seconds(PEERS["pyRiemann"], centred, TOLERANCE)
+    loose = mest.fit(windows[0], tol=TOLERANCE)
+    if residual(windows[0] - loose.location, loose.scatter) > TOLERANCE:
+        raise AssertionError("mest's window is not accurate enough")
+    ours = seconds(lambda: scan(cube, window=21, tol=TOLERANCE)) / (cube.shape[0] * cube.shape[1])
+    add("162 bands, (21, 5), each window", "pyRiemann", theirs, ours)
+    yield table
