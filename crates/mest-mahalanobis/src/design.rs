@@ -1,7 +1,8 @@
 //! The simulated problem that stands for a real fit.
 
 use ces_models::{Law, Scalar, Scatter};
-use mest_core::{Estimator, Fit};
+use mest_core::faer::Mat;
+use mest_core::{Estimator, Fit, Target};
 
 use crate::{Error, Setting};
 
@@ -27,8 +28,11 @@ impl<'a, T: Scalar> Design<'a, T> {
             let size = equivalent_size(used.map(|(&weight, _)| weight));
             size.max(estimator.fewest_samples(fit.rank()) + 1).min(fit.samples_used())
         });
-        let scatter =
-            (!estimator.is_unconstrained()).then(|| Scatter::new(fit.scatter())).transpose()?;
+        let scatter = match &estimator.shrinkage {
+            Some(shrinkage) => Some(less_shrunk(fit, &shrinkage.target)?),
+            None if estimator.is_unconstrained() => None,
+            None => Some(Scatter::new(fit.scatter())?),
+        };
         Ok(Self { estimator, dim: fit.rank(), samples, scatter })
     }
 
@@ -36,6 +40,33 @@ impl<'a, T: Scalar> Design<'a, T> {
         let setting = Setting::new(T::FIELD, self.dim, self.samples, self.estimator, law)?;
         self.scatter.iter().try_fold(setting, Setting::at_scatter)
     }
+}
+
+/// A shrunk fit is nearer to its target than the truth is, so its distances would vary too little.
+/// Where the data's best share of the trace is a, a share of √a is as far from it as the truth.
+fn less_shrunk<T: Scalar>(fit: &Fit<T>, target: &Target) -> Result<Scatter<T>, Error> {
+    let (fitted, dim) = (Scatter::new(fit.scatter())?, fit.rank());
+    let target = Mat::from_fn(dim, dim, |i, j| match target {
+        Target::Given(given) => T::from_parts(given.matrix()[(i, j)].re, given.matrix()[(i, j)].im),
+        Target::Diagonal if i == j => fitted.matrix()[(i, i)],
+        _ => T::from(f64::from(i == j)),
+    });
+    let target = Scatter::new(target.as_ref())?;
+    let pull = fit.shrinkage() / mean_ratio(&target, &fitted);
+    let own_share = 1.0 - pull / mean_ratio(&fitted, &target);
+    if own_share < 1e-6 {
+        return Ok(fitted);
+    }
+    let released = pull / (1.0 + own_share.sqrt());
+    let entry = |i, j| fitted.matrix()[(i, j)] - target.matrix()[(i, j)] * released;
+    Ok(Scatter::new(Mat::from_fn(dim, dim, entry).as_ref())?)
+}
+
+/// tr(`below`⁻¹·`above`)/m.
+fn mean_ratio<T: Scalar>(above: &Scatter<T>, below: &Scatter<T>) -> f64 {
+    let mut whitened = above.as_slice().to_vec();
+    below.whiten_matrix(&mut whitened);
+    whitened.iter().step_by(above.dim() + 1).map(|entry| entry.re()).sum::<f64>() / above.dim() as f64
 }
 
 /// Kish's number of equal weights that give a mean as steady as these do.

@@ -95,7 +95,7 @@ pub fn figure_4(effort: Effort) -> Result<Figure> {
         ),
         (
             "It does not hold for a t(2) test vector, or within the training set.".into(),
-            beta_prime[1] > 30.0 && beta_prime[2] < 0.5,
+            rates[1][1..].iter().all(|rate| (rate.value - RATE).abs() > 4.0 * rate.standard_error),
         ),
     ];
 

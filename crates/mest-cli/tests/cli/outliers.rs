@@ -42,8 +42,8 @@ fn a_cluster_is_flagged_in_the_table_and_as_new_rows() {
 fn names_stay_text_and_skipped_rows_keep_their_place() {
     let folder = with_cluster();
     let text = std::fs::read_to_string(folder.path("x.csv")).unwrap();
-    let names = ["name", "=HYPERLINK(1)", "<script>&"].map(String::from).into_iter();
-    let names = names.chain((3..).map(|row| format!("row{row}")));
+    let names = ["name", "=HYPERLINK(1)"].map(String::from).into_iter();
+    let names = names.chain((2..).map(|row| format!("<script>&{row}")));
     let named: String =
         names.zip(text.lines()).map(|(name, row)| format!("{name},{row}\n")).collect();
     folder.write("named.csv", named + "gap,1,,2\n");
