@@ -4,12 +4,20 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
+import mest
 import numpy as np
 from sklearn.covariance import EmpiricalCovariance
 
-import mest
-
-from .harness import Table, command_line, duration, heavy_tailed, ratio, rust_seconds, saved, seconds
+from .harness import (
+    Table,
+    command_line,
+    duration,
+    heavy_tailed,
+    ratio,
+    rust_seconds,
+    saved,
+    seconds,
+)
 
 SIZES = [(7, 200), (17, 200_000)]
 
@@ -21,8 +29,16 @@ ESTIMATORS: dict[str, tuple[dict[str, Any], dict[str, Any], list[str]]] = {
         for name in [title.lower()]
     },
     "Tyler, shrunk": ({"shrinkage": {}}, {"shrinkage": "auto"}, ["--shrinkage", "auto"]),
-    "Tyler, persymmetric": ({"structure": "persymmetric"}, {"persymmetric": True}, ["--persymmetric"]),
-    "Tyler, rank 3": ({"structure": {"low_rank": {"rank": 3}}}, {"low_rank": 3}, ["--low-rank", "3"]),
+    "Tyler, persymmetric": (
+        {"structure": "persymmetric"},
+        {"persymmetric": True},
+        ["--persymmetric"],
+    ),
+    "Tyler, rank 3": (
+        {"structure": {"low_rank": {"rank": 3}}},
+        {"low_rank": 3},
+        ["--low-rank", "3"],
+    ),
 }
 
 

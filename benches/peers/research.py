@@ -4,10 +4,9 @@ import functools
 import math
 from collections.abc import Callable, Iterable
 
+import mest
 import numpy as np
 from scipy import integrate, optimize, special
-
-import mest
 
 from .harness import Array, Table, duration, heavy_tailed, ratio, seconds
 

@@ -3,14 +3,14 @@
 import functools
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import mest
 import numpy as np
 import spectral
 from scipy.io import loadmat
-
-import mest
 
 from .harness import Array, Table, command_line, duration, ratio, seconds
 from .tyler import PEERS, peer_seconds, residual
@@ -19,10 +19,10 @@ TOLERANCE = 1e-4
 
 
 def background(cube: Array, row: int, column: int) -> Array:
-    """The window of 21 without its guard of 5."""
-    ring = np.ones((21, 21), bool)
-    ring[8:13, 8:13] = False
-    return np.asarray(cube[row - 10 : row + 11, column - 10 : column + 11][ring])
+    """The window of 21 without its guard of 5, cut by the scene's borders."""
+    rows, columns = np.indices(cube.shape[:2])
+    reach = np.maximum(abs(rows - row), abs(columns - column))
+    return np.asarray(cube[(reach > 2) & (reach <= 10)])
 
 
 def run() -> Iterable[Table]:
@@ -37,7 +37,7 @@ def run() -> Iterable[Table]:
     def add(job: str, peer: str, theirs: float, ours: float) -> None:
         table.add(job, peer, duration(theirs), duration(ours), ratio(theirs / ours))
 
-    reduced = spectral.principal_components(cube).reduce(num=10).transform(cube)
+    reduced = spectral.principal_components(cube).reduce(num=10).transform(cube).real.copy()
     theirs = seconds(functools.partial(spectral.rx, np.asarray(reduced), window=(5, 15)), 2)
     scan = functools.partial(mest.scan, window=15, guard=5, n_jobs=1)
     peer = "`spectral.rx`, not robust"
@@ -47,13 +47,14 @@ def run() -> Iterable[Table]:
     add("The same by `mest scan`, from the 162-band file", peer, theirs, ours)
 
     # pyRiemann has no joint location, so it gets ours for nothing.
-    strip = np.ascontiguousarray(cube[:40])
-    windows = [background(strip, *centre) for centre in [(12, 15), (20, 40), (28, 60)]]
-    centred = np.array([x - mest.fit(x).location for x in windows])
+    centres = np.random.default_rng(0).integers(cube.shape[:2], size=(24, 2))
+    windows = [x for centre in centres if len(x := background(cube, *centre)) > 170]
+    centred = [x - mest.fit(x).location for x in windows]
     theirs = peer_seconds(PEERS["pyRiemann"], centred, TOLERANCE)
     loose = mest.fit(windows[0], tol=TOLERANCE)
     if residual(windows[0] - loose.location, loose.scatter) > TOLERANCE:
         raise AssertionError("mest's window is not accurate enough")
+    warnings.simplefilter("ignore", mest.DataWarning)  # The corners' windows are too small.
     ours = seconds(lambda: scan(cube, window=21, tol=TOLERANCE)) / (cube.shape[0] * cube.shape[1])
     add("162 bands, (21, 5), each window", "pyRiemann", theirs, ours)
     yield table

@@ -57,7 +57,7 @@ def residual(x: Array, scatter: Array) -> float:
     return float(np.linalg.norm(moments - np.eye(dim)) / np.sqrt(dim))
 
 
-def peer_seconds(peer: Peer, problems: Array, goal: float = TOLERANCE) -> float:
+def peer_seconds(peer: Peer, problems: Array | list[Array], goal: float = TOLERANCE) -> float:
     """The mean time at the loosest tolerance that is accurate enough for each problem."""
     times = []
     for x in problems:

@@ -1,17 +1,11 @@
 //! A command's data, with the names that the user knows its rows and columns by.
 
-use std::borrow::Cow;
-
 use anyhow::{Result, bail};
 use ces_models::{Field, Scalar};
 use mest_core::Samples;
-use mest_io::{Array, Dataset};
+use mest_io::Dataset;
 
 use crate::output::list;
-
-/// Up to this size, converting the data once is worth the memory. Larger data is converted piece by
-/// piece in every sweep.
-const MAX_CONVERTED_BYTES: usize = 512 << 20;
 
 /// `f64` or `Complex64`, with all that the libraries ask of it.
 pub trait Number: Scalar + mest_io::Value + mest_io::Stored + Into<mest_io::Cell<'static>> {}
@@ -53,13 +47,16 @@ impl Input {
         if self.dataset.array.is_complex() { Field::Complex } else { Field::Real }
     }
 
-    /// `T` must be complex if the data is.
-    pub fn rows<T: Number>(&self) -> Rows<'_, T> {
+    /// Masked rows have a weight of zero, and missing values are NaN. `T` must be complex if the
+    /// data is.
+    pub fn samples<T: Number>(&self) -> Samples<'_, T> {
         let array = &self.dataset.array;
-        let is_small = array.len() <= MAX_CONVERTED_BYTES / size_of::<T>();
-        let values = array.as_slice().map(Cow::Borrowed);
-        let values = values.or_else(|| is_small.then(|| array.to_vec().into()));
-        Rows { array, values, weights: self.weights.as_deref() }
+        let (rows, dim) = (array.rows(), array.columns());
+        let samples = match array.as_slice() {
+            Some(values) => Samples::new(values, dim).expect("an array has whole rows"),
+            None => Samples::from_reader(rows, dim, |first, out| array.read_rows(first, out)),
+        };
+        self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
     }
 
     pub fn column_names(&self) -> Vec<String> {
@@ -89,28 +86,6 @@ impl Input {
         match self.dataset.row_names.as_ref().and_then(|names| names.get(row)) {
             Some(name) if !name.is_empty() && name != number => format!("{number} ({name})"),
             _ => number,
-        }
-    }
-}
-
-/// The data as numbers of one type.
-pub struct Rows<'a, T: Number> {
-    array: &'a Array,
-    values: Option<Cow<'a, [T]>>,
-    weights: Option<&'a [f64]>,
-}
-
-impl<T: Number> Rows<'_, T> {
-    /// Masked rows have a weight of zero, and missing values are NaN.
-    pub fn samples(&self) -> Samples<'_, T> {
-        let (rows, dim) = (self.array.rows(), self.array.columns());
-        let samples = match &self.values {
-            Some(values) => Samples::new(values, dim).expect("an array has whole rows"),
-            None => Samples::from_reader(rows, dim, |first, out| self.array.read_rows(first, out)),
-        };
-        match self.weights {
-            Some(weights) => samples.with_weights(weights),
-            None => samples,
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dense::{make_hermitian, multiply_transposed, transpose};
 use crate::samples::Start;
-use crate::{FitError, Samples};
+use crate::{FitError, Samples, engine};
 
 /// How many times the squared rounding noise a sample may lie off a subspace, and still be in it.
 const SUBSPACE_MARGIN: f64 = 100.0;
@@ -139,6 +139,9 @@ impl<T: Scalar> Ellipsoid<T> {
                 "the samples have {} variables, but the fit has {dim}",
                 samples.dim()
             )));
+        }
+        if let Some(triangular) = self.as_start() {
+            return engine::squared_distances(&samples.rows, triangular, T::FIELD);
         }
         let axes = [&self.whitener[..], &self.normals].concat();
         let mut distances = Vec::with_capacity(samples.len());

@@ -146,7 +146,13 @@ impl<'a, T: Scalar> From<MatRef<'a, T>> for Samples<'a, T> {
     }
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    /// Without weights or a start.
+    pub fn of_slice(values: &'a [f64], width: usize) -> Self {
+        let count = values.len() / width;
+        Self { count, width, weights: None, start: None, source: Source::Slice(values) }
+    }
+
     #[inline]
     pub fn read<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [f64] {
         match &self.source {

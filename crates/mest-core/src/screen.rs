@@ -167,6 +167,9 @@ fn judge<T: Scalar>(rows: &[usize], rest: &Fit<T>) -> Option<FillReason> {
 /// The occurrences of the few rows that repeat far more often than all others. In discrete data
 /// many rows repeat, and none stands out.
 fn prominent_repeats(rows: &Rows) -> Vec<Vec<usize>> {
+    if !may_repeat(rows) {
+        return Vec::new();
+    }
     let repeats = count_repeats(rows);
     let count = |rank: usize| repeats.get(rank).map_or(1, |&(count, _)| count);
     let prominent =
@@ -181,6 +184,41 @@ pub(crate) fn most_repeated(rows: &Rows) -> Option<Vec<usize>> {
     occurrences(rows, count_repeats(rows).get(..1)?).pop()
 }
 
+/// The number of rows that are counted, and the row for each of them: one from each of equal runs,
+/// at an offset that no period of an image follows.
+fn counted_rows(rows: &Rows) -> (usize, impl Fn(usize) -> usize) {
+    let all = rows.count;
+    let counted = all.min((COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]));
+    let row_of = move |slot: usize| {
+        if counted == all {
+            return slot;
+        }
+        let (start, end) = (slot * all / counted, (slot + 1) * all / counted);
+        start + ((slot as u64).wrapping_mul(GOLDEN) >> 32) as usize % (end - start)
+    };
+    (counted, row_of)
+}
+
+fn hash(values: &[f64]) -> u64 {
+    // Adding zero makes −0 the same as 0.
+    let parts = values.iter().map(|value| (value + 0.0).to_bits());
+    let mixed = parts.fold(0_u64, |hash, part| hash.rotate_left(13).wrapping_add(part));
+    (mixed ^ (mixed >> 32)).wrapping_mul(GOLDEN)
+}
+
+/// Rules out fill values in most tables, from the ends of the rows alone.
+fn may_repeat(rows: &Rows) -> bool {
+    let ((counted, row_of), mut buffer) = (counted_rows(rows), Vec::new());
+    let mut tallies = vec![0_u8; (16 * counted).next_power_of_two()];
+    let mask = tallies.len() - 1;
+    (0..counted).map(row_of).any(|index| {
+        let row = rows.read(index..index + 1, &mut buffer);
+        let tally = &mut tallies[(hash(&[row[0], row[row.len() - 1]]) >> 40) as usize & mask];
+        *tally += 1;
+        usize::from(*tally) == PROMINENCE
+    })
+}
+
 /// How often each repeated row occurs among those counted, and where first; the commonest first.
 fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
     #[derive(Clone, Copy, Default)]
@@ -189,16 +227,7 @@ fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
         first: u16,
         count: u16,
     }
-    let counted =
-        rows.count.min((COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]));
-    // One row from each of equal runs, at an offset that no period of an image follows.
-    let row_of = |slot: usize| {
-        if counted == rows.count {
-            return slot;
-        }
-        let (start, end) = (slot * rows.count / counted, (slot + 1) * rows.count / counted);
-        start + ((slot as u64).wrapping_mul(GOLDEN) >> 32) as usize % (end - start)
-    };
+    let (counted, row_of) = counted_rows(rows);
     let mut table = vec![Slot::default(); (3 * counted).next_power_of_two()];
     let (mut repeated, mut buffer) = (Vec::new(), Vec::new());
     for slot in 0..counted {
@@ -206,11 +235,7 @@ fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
         if rows.weight(index) == 0.0 {
             continue;
         }
-        // Adding zero makes −0 the same as 0.
-        let parts =
-            rows.read(index..index + 1, &mut buffer).iter().map(|value| (value + 0.0).to_bits());
-        let mixed = parts.fold(0_u64, |hash, part| hash.rotate_left(13).wrapping_add(part));
-        let hash = (mixed ^ (mixed >> 32)).wrapping_mul(GOLDEN);
+        let hash = hash(rows.read(index..index + 1, &mut buffer));
         let mut position = (hash >> 40) as usize & (table.len() - 1);
         let fingerprint = (hash >> 8) as u32;
         while table[position].count > 0 && table[position].fingerprint != fingerprint {

@@ -21,6 +21,10 @@ const LONGEST_TRACK: usize = 128;
 /// dimension. Otherwise it may just repeat its pixels, and all others would be infinitely far.
 const SAMPLES_FOR_SUBSPACE: usize = 4;
 
+/// A window that is cut short needs a spare sample for each of this many variables. With fewer, its
+/// fit takes hundreds of sweeps and its score says nothing.
+const VARIABLES_FOR_SPARE: usize = 24;
+
 /// The pixels `first`, `first + step`, and so on.
 #[derive(Clone, Copy)]
 struct Track {
@@ -52,13 +56,15 @@ struct Step<'a, T> {
     strip: &'a Strip<T>,
     window: &'a Window,
     most_samples: usize,
+    fewest_samples: usize,
     /// Each window's track, and the pixel at its centre.
     cells: &'a [(usize, usize)],
     starts: &'a [Option<Ellipsoid<T>>],
 }
 
 impl<T: Scalar> Problems<T> for Step<'_, T> {
-    type Context = ();
+    /// The window's size, if that is too small.
+    type Context = Option<usize>;
 
     fn len(&self) -> usize {
         self.cells.len()
@@ -68,14 +74,21 @@ impl<T: Scalar> Problems<T> for Step<'_, T> {
         (self.most_samples, self.strip.dim)
     }
 
-    fn gather<'a>(&'a self, index: usize, buffer: &'a mut Vec<T>) -> (Samples<'a, T>, ()) {
+    fn gather<'a>(
+        &'a self,
+        index: usize,
+        buffer: &'a mut Vec<T>,
+    ) -> (Samples<'a, T>, Option<usize>) {
         let (track, pixel) = self.cells[index];
         buffer.clear();
         self.window.for_each_run(pixel, self.strip.shape, |run| {
             buffer.extend_from_slice(self.strip.values(run));
         });
-        let samples = Samples::new(buffer, self.strip.dim).expect("runs hold whole pixels");
-        (self.starts[track].iter().fold(samples, Samples::with_start), ())
+        let too_few =
+            Some(buffer.len() / self.strip.dim).filter(|&size| size < self.fewest_samples);
+        let values = if too_few.is_some() { &[] } else { &buffer[..] };
+        let samples = Samples::new(values, self.strip.dim).expect("runs hold whole pixels");
+        (self.starts[track].iter().fold(samples, Samples::with_start), too_few)
     }
 }
 
@@ -132,6 +145,9 @@ fn follow<T: Scalar>(
     let (mut found, mut cells) = (Found::default(), Vec::new());
     let mut scorer =
         Scorer { preparation, signatures: Vec::new(), centred: Vec::new(), cell: Vec::new() };
+    let (dim, estimator) = (strip.dim, &preparation.detector.estimator);
+    let spare = if estimator.is_unconstrained() { dim / VARIABLES_FOR_SPARE } else { 0 };
+    let needed = (estimator.fewest_samples(dim) + spare).min(preparation.samples);
     let [mut starts, mut fits] = [(); 2].map(|()| vec![None; tracks.len()]);
     for along in 0..tracks.iter().map(|track| track.len).max().unwrap_or(0) {
         cells.clear();
@@ -143,11 +159,14 @@ fn follow<T: Scalar>(
             strip,
             window,
             most_samples: preparation.samples,
+            fewest_samples: needed,
             cells: &cells,
             starts: &starts,
         };
-        fitter.fit_range(&step, 0..cells.len(), |index, (), fit| {
+        fitter.fit_range(&step, 0..cells.len(), |index, too_few, fit| {
             let (lane, pixel) = cells[index];
+            let fit = too_few
+                .map_or(fit, |samples| Err(FitError::TooFewSamples { samples, dim, needed }));
             fits[lane] = fit.as_ref().ok().map(|fit| fit.ellipsoid().clone());
             match fit.and_then(|fit| scorer.score(fit, strip.values(pixel..pixel + 1))) {
                 Ok(entry) => found.entries.push((pixel, entry)),
@@ -199,7 +218,7 @@ impl<T: Scalar> Scorer<'_, T> {
 /// A window's rows and columns mean nothing to the user, so no message names them.
 fn describe(error: &FitError) -> String {
     match error {
-        FitError::Empty => "it holds no pixel with data".into(),
+        FitError::TooFewSamples { samples: 0, .. } => "it holds no pixel with data".into(),
         FitError::TooFewSamples { samples, needed, .. } => {
             format!("it holds {samples} pixels with data, and the estimator needs {needed}")
         }

@@ -39,11 +39,21 @@ fn logit(p: f64) -> f64 {
     p.ln() - (-p).ln_1p()
 }
 
+#[inline]
+fn logistic(logit: f64) -> f64 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+#[inline]
+fn bounded_log(x: f64) -> f64 {
+    x.clamp(0.0, f64::MAX).ln().clamp(-750.0, 750.0)
+}
+
 /// The tail probabilities at which simulated laws have their points, from 0.999 to 5e-15.
 pub(crate) fn levels() -> impl Iterator<Item = f64> {
     let logits =
         (0..14).map(|step| 7.0 - 1.45 * f64::from(step)).chain([-14.0, -17.0, -21.0, -26.0, -33.0]);
-    logits.map(|logit| 1.0 / (1.0 + (-logit).exp()))
+    logits.map(logistic)
 }
 
 impl TailCurve {
@@ -119,17 +129,31 @@ impl TailCurve {
     /// P(X > x), or NaN for NaN.
     #[inline]
     pub fn tail(&self, x: f64) -> f64 {
-        if x == f64::INFINITY {
-            0.0
-        } else {
-            self.tail_of_log(x.clamp(0.0, f64::MAX).ln().clamp(-750.0, 750.0))
+        if x == f64::INFINITY { 0.0 } else { self.tail_of_log(bounded_log(x)) }
+    }
+
+    /// [`Self::tail`] of each. One stage at a time lets the processor overlap their work.
+    pub fn tails(&self, values: &[f64]) -> Vec<f64> {
+        let mut tails = Vec::with_capacity(values.len());
+        for block in values.chunks(256) {
+            let start = tails.len();
+            tails.extend(block.iter().map(|&x| bounded_log(x)));
+            tails[start..].iter_mut().for_each(|value| *value = self.logit_at(*value));
+            for (value, &x) in tails[start..].iter_mut().zip(block) {
+                *value = if x == f64::INFINITY { 0.0 } else { logistic(*value) };
+            }
         }
+        tails
     }
 
     #[inline]
     pub(crate) fn tail_of_log(&self, ln_x: f64) -> f64 {
-        let piece = self.edges.partition_point(|&edge| edge <= ln_x);
-        1.0 / (1.0 + (-self.logit_in(piece, ln_x)).exp())
+        logistic(self.logit_at(ln_x))
+    }
+
+    #[inline]
+    fn logit_at(&self, ln_x: f64) -> f64 {
+        self.logit_in(self.edges.partition_point(|&edge| edge <= ln_x), ln_x)
     }
 
     /// The x at which [`Self::tail`] equals `p`, or NaN if `p` is not a probability.

@@ -66,7 +66,8 @@ fn less_shrunk<T: Scalar>(fit: &Fit<T>, target: &Target) -> Result<Scatter<T>, E
 fn mean_ratio<T: Scalar>(above: &Scatter<T>, below: &Scatter<T>) -> f64 {
     let mut whitened = above.as_slice().to_vec();
     below.whiten_matrix(&mut whitened);
-    whitened.iter().step_by(above.dim() + 1).map(|entry| entry.re()).sum::<f64>() / above.dim() as f64
+    whitened.iter().step_by(above.dim() + 1).map(|entry| entry.re()).sum::<f64>()
+        / above.dim() as f64
 }
 
 /// Kish's number of equal weights that give a mean as steady as these do.

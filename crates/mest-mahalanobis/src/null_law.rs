@@ -140,7 +140,10 @@ impl NullLaw {
 
     /// [`Self::p_value`] of each.
     pub fn p_values(&self, squared_distances: &[f64]) -> Vec<f64> {
-        squared_distances.iter().map(|&distance| self.p_value(distance)).collect()
+        match self.curve() {
+            Some(curve) => curve.tails(squared_distances),
+            None => squared_distances.iter().map(|&distance| self.p_value(distance)).collect(),
+        }
     }
 
     /// The squared distance that clean samples exceed with probability `pfa`, or NaN if that is

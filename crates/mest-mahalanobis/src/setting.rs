@@ -2,7 +2,7 @@
 
 use ces_models::{Complex64, Elliptical, Field, Law, Radial, Scalar, Scatter};
 use mest_core::faer::MatRef;
-use mest_core::{Estimator, FitError, Location, Method, TylerScale};
+use mest_core::{Estimator, FitError, Location, Method, Structure, TylerScale};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -175,7 +175,14 @@ impl Setting {
             _ if !self.estimator.is_unconstrained() => 3.0,
             _ => 1.0,
         };
+        // Tyler's iteration crawls when there is hardly a sample to spare.
+        let spare = (self.samples + 1 - self.estimator.fewest_samples(self.dim())) as f64;
+        let is_plain_tyler =
+            self.estimator.method == Method::Tyler && self.estimator.is_unconstrained();
+        let passes = if is_plain_tyler { 1.0 + 2.0 * dim / spare.powi(3) } else { passes };
         let per_sample = 20.0 + 3.0 * order + 0.25 * order * order;
-        1e-9 * (1000.0 + passes * per_sample * (samples + 3.0 * dim))
+        let is_low_rank = matches!(self.estimator.structure, Structure::LowRank { .. });
+        let eigenvalues = if is_low_rank { 100.0 * order.powi(3) } else { 0.0 };
+        1e-9 * (1000.0 + passes * per_sample * (samples + 3.0 * dim) + eigenvalues)
     }
 }

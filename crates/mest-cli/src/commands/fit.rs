@@ -85,8 +85,8 @@ impl FitArgs {
                 start.dim()
             );
         }
-        let rows = input.rows::<T>();
-        let samples = start.iter().fold(rows.samples(), |samples, start| samples.with_start(start));
+        let samples =
+            start.iter().fold(input.samples::<T>(), |samples, start| samples.with_start(start));
         let fitted = Fitted::new(input, &samples, estimator)?;
         if let Some(destination) = destination {
             save(destination, input, &fitted)?;

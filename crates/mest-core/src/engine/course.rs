@@ -55,6 +55,12 @@ impl<E: Lanes> Course<E> {
         Flags::less(E::one(), self.remembered)
     }
 
+    /// Makes the `chosen` problems' next step a plain one.
+    #[inline(always)]
+    pub fn forget(&mut self, chosen: Flags<E>) {
+        self.remembered = chosen.pick(E::zero(), self.remembered);
+    }
+
     /// `sound` says whether the plain step from this iterate can be used.
     #[inline(always)]
     pub fn choose(&mut self, moving: Flags<E>, residual: E, sound: Flags<E>) -> Moves<E> {

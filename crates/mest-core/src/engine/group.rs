@@ -14,7 +14,7 @@ use super::simd::Lanes;
 use super::solver::Solver;
 use super::{Engine, Failure, Output, Poll};
 use crate::fit::Summary;
-use crate::samples::{Rows, Start};
+use crate::samples::Rows;
 use crate::tuning::{HighBreakdownTuning, gaussian_quantile, mm_cutoff};
 use crate::weight::RationalWeight;
 use crate::{FitError, Method};
@@ -68,21 +68,6 @@ impl<L: Layout> Group<L> {
                 Err(Failure::Refused(FitError::NuTooSmall { nu, least, samples: census.used }))
             }
             _ => Ok(()),
-        }
-    }
-
-    fn set_start(&mut self, lane: usize, Start { location, whitener }: Start) {
-        let Solver { map, data, plan, .. } = &mut self.solver;
-        let (order, parts) = (plan.order(), plan.field.parts());
-        for i in 0..order {
-            let mut offset = 0.0;
-            for j in 0..=i {
-                let value = whitener[i / parts * order + j / parts * parts + (i + j) % parts];
-                let value = if i % parts < j % parts { -value } else { value };
-                map[(i, j)].elements_mut()[lane] = value * data.pilot.scale()[j].lane(lane);
-                offset += value * (data.pilot.centre()[j].lane(lane) - location[j]);
-            }
-            map[(i, order)].elements_mut()[lane] = if plan.located() { offset } else { 0.0 };
         }
     }
 
@@ -155,6 +140,7 @@ impl<L: Layout> Engine for Group<L> {
         let lanes: [&Rows; MAX_PROBLEMS] =
             std::array::from_fn(|lane| problems[lane.min(problems.len() - 1)]);
         let lanes = &lanes[..L::PROBLEMS];
+        self.solver.data.pilot.estimate(lanes, &self.solver.plan);
         self.solver.data.load(lanes, &self.solver.plan);
         self.solver.set_condition_limit();
         self.solver.map.clear();
@@ -164,7 +150,8 @@ impl<L: Layout> Engine for Group<L> {
         for (lane, rows) in lanes.iter().enumerate() {
             self.solver.failures[lane] = self.admit(lane).err();
             if let Some(start) = rows.start {
-                self.set_start(lane, start);
+                let Solver { map, data, plan, .. } = &mut self.solver;
+                data.pilot.set_map(map, lane, start, plan);
             }
         }
         (self.solver.iterations, self.solver.residual) = (Lanes::zero(), Lanes::zero());

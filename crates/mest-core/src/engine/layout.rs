@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use super::simd::{Isa, Lanes, Narrow, Wide};
+use super::simd::{Isa, Lanes, MOST_LANES, Narrow, Wide};
 
 /// The most problems that any layout fits at once.
-pub const MAX_PROBLEMS: usize = 8;
+pub const MAX_PROBLEMS: usize = MOST_LANES;
 
 /// One register of `f64` in the layout `L`.
 pub type Vector<L> = Wide<<L as Layout>::Isa>;

@@ -74,20 +74,14 @@ pub fn load<L: Layout>(
                 // The common case needs no test for each sample.
                 weights.fill(one);
                 if L::SPAN == 1 {
-                    let runs: [&[f64]; MAX_PROBLEMS] =
-                        std::array::from_fn(|lane| &sources[lane % L::PROBLEMS].0[..values.len()]);
-                    for (position, value) in values.iter_mut().enumerate() {
-                        *value = Lanes::from_fn(|lane| runs[lane][position]);
-                    }
+                    transpose::<L>(
+                        std::array::from_fn(|lane| sources[lane % L::PROBLEMS].0),
+                        values,
+                    );
                 } else {
-                    for (values, run) in values
-                        .chunks_exact_mut(order)
-                        .zip(sources[0].0.chunks_exact(L::SPAN * order))
-                    {
-                        transpose::<L>(
-                            std::array::from_fn(|lane| &run[lane % L::SPAN * order..][..order]),
-                            values,
-                        );
+                    for (vector, values) in values.chunks_exact_mut(order).enumerate() {
+                        let row = |lane| &sources[0].0[sample(vector, lane % L::SPAN) * order..];
+                        transpose::<L>(std::array::from_fn(row), values);
                     }
                 }
             } else {
@@ -134,10 +128,27 @@ pub fn load<L: Layout>(
     })
 }
 
-/// Puts each of the rows into its lane of `values`.
+/// Puts the start of each of the rows into its lane of `values`.
 #[inline(always)]
 fn transpose<L: Layout>(rows: [&[f64]; MAX_PROBLEMS], values: &mut [Vector<L>]) {
-    for (j, value) in values.iter_mut().enumerate() {
+    let (lanes, mut shortest) = (Vector::<L>::COUNT, usize::MAX);
+    for row in &rows[..lanes] {
+        shortest = shortest.min(row.len());
+    }
+    let mut done = 0;
+    while done + lanes <= shortest && done + 2 < values.len() {
+        let columns = Vector::<L>::columns(
+            #[inline(always)]
+            |lane| &rows[lane][done..],
+        );
+        for (j, &column) in columns[..lanes].iter().enumerate() {
+            if let Some(value) = values.get_mut(done + j) {
+                *value = column;
+            }
+        }
+        done += lanes;
+    }
+    for (j, value) in values.iter_mut().enumerate().skip(done) {
         *value = Lanes::from_fn(|lane| rows[lane][j]);
     }
 }

@@ -4,6 +4,7 @@ mod anderson;
 mod constraint;
 mod course;
 mod degrees_of_freedom;
+mod distances;
 mod flags;
 mod group;
 mod high_breakdown;
@@ -26,15 +27,15 @@ mod working_copy;
 
 use std::ops::ControlFlow;
 
+use ces_models::Field;
 use group::Group;
 pub use layout::MAX_PROBLEMS;
 use layout::{AcrossProblems, AcrossSamples};
 pub use plan::Plan;
-use simd::Isa;
 
 use crate::fit::Summary;
-use crate::samples::Rows;
-use crate::{FitError, InstructionSet};
+use crate::samples::{Rows, Start};
+use crate::{Estimator, FitError, InstructionSet};
 
 /// Asked between sweeps whether to go on.
 pub type Poll<'a> = &'a dyn Fn() -> ControlFlow<()>;
@@ -76,28 +77,57 @@ pub fn suits_lanes(samples: usize, order: usize) -> bool {
     order <= 24 && samples <= 512 && samples * order <= 6000
 }
 
+/// Evaluates `body` with `S` as the [`simd::Isa`] of an instruction set, if this processor has it.
+macro_rules! with_isa {
+    ($set:expr, $S:ident => $body:expr) => {
+        match $set {
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512 if pulp::x86::V4::is_available() => {
+                type $S = pulp::x86::V4;
+                Ok($body)
+            }
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2 if pulp::x86::V3::is_available() => {
+                type $S = pulp::x86::V3;
+                Ok($body)
+            }
+            #[cfg(target_arch = "aarch64")]
+            InstructionSet::Neon if pulp::aarch64::Neon::is_available() => {
+                type $S = pulp::aarch64::Neon;
+                Ok($body)
+            }
+            InstructionSet::Portable => {
+                type $S = pulp::Scalar128b;
+                Ok($body)
+            }
+            missing => Err(FitError::MissingInstructionSet(missing)),
+        }
+    };
+}
+
 /// An engine for one problem at a time, or for one in each lane.
 pub fn build(
     plan: Plan,
     instruction_set: InstructionSet,
     in_lanes: bool,
 ) -> Result<Box<dyn Engine>, FitError> {
-    fn on<S: Isa>(_detected: S, plan: Plan, in_lanes: bool) -> Box<dyn Engine> {
-        if in_lanes {
-            Box::new(Group::<AcrossProblems<S>>::new(plan))
-        } else {
-            Box::new(Group::<AcrossSamples<S>>::new(plan))
-        }
-    }
-    let engine = match instruction_set {
-        #[cfg(target_arch = "x86_64")]
-        InstructionSet::Avx512 => pulp::x86::V4::try_new().map(|isa| on(isa, plan, in_lanes)),
-        #[cfg(target_arch = "x86_64")]
-        InstructionSet::Avx2 => pulp::x86::V3::try_new().map(|isa| on(isa, plan, in_lanes)),
-        #[cfg(target_arch = "aarch64")]
-        InstructionSet::Neon => pulp::aarch64::Neon::try_new().map(|isa| on(isa, plan, in_lanes)),
-        InstructionSet::Portable => Some(on(pulp::Scalar128b, plan, in_lanes)),
-        _ => None,
-    };
-    engine.ok_or(FitError::MissingInstructionSet(instruction_set))
+    with_isa!(instruction_set, S => if in_lanes {
+        Box::new(Group::<AcrossProblems<S>>::new(plan)) as Box<dyn Engine>
+    } else {
+        Box::new(Group::<AcrossSamples<S>>::new(plan))
+    })
+}
+
+/// Each row's squared distance from an ellipsoid of full rank.
+pub fn squared_distances(
+    rows: &Rows,
+    ellipsoid: Start,
+    field: Field,
+) -> Result<Vec<f64>, FitError> {
+    let plan = Plan::new(&Estimator::scm(), field, rows.width / field.parts())?;
+    let mut found = Vec::with_capacity(rows.count);
+    with_isa!(InstructionSet::widest(), S => {
+        distances::measure::<AcrossSamples<S>>(rows, ellipsoid, &plan, &mut found);
+        found
+    })
 }

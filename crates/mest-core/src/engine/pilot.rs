@@ -3,12 +3,12 @@
 //! Standardising by them makes the data's units and offsets irrelevant to overflow and to `f32`,
 //! and no outlier can cost the other samples their digits. The fit itself does not depend on them.
 
-use super::layout::{Layout, MAX_PROBLEMS, Vector};
+use super::layout::{Layout, Vector};
+use super::matrix::Matrix;
 use super::plan::Plan;
 use super::quantile::is_exchanged;
-
 use super::simd::{Lanes, vectorized};
-use crate::samples::Rows;
+use crate::samples::{Rows, Start};
 
 const SIZE: usize = 15;
 /// The standard normal's median absolute deviation.
@@ -60,6 +60,15 @@ impl<L: Layout> Pilot<L> {
         &self.blank_row
     }
 
+    /// Takes a given centre, and leaves the scale alone.
+    pub fn fix(&mut self, centre: &[f64]) {
+        for (own, &given) in L::entries_mut(&mut self.centre).iter_mut().zip(centre) {
+            *own = Lanes::uniform(given);
+        }
+        self.scale.fill(Lanes::uniform(1.0));
+        self.inverse_scale.fill(Lanes::uniform(1.0));
+    }
+
     pub fn estimate(&mut self, problems: &[&Rows], plan: &Plan) {
         let order = self.order();
 
@@ -107,28 +116,31 @@ impl<L: Layout> Pilot<L> {
     }
 
     fn gather(&mut self, problems: &[&Rows]) {
-        let (order, problems) = (self.order(), &problems[..L::PROBLEMS]);
-        let mut indices = [[0; SIZE]; MAX_PROBLEMS];
-        for (indices, rows) in indices.iter_mut().zip(problems) {
-            *indices = rows.spread_indices();
-        }
-        let mut buffers: [Vec<f64>; MAX_PROBLEMS] = Default::default();
-        vectorized!(L, {
-            for slot in 0..SIZE {
-                let mut sources = [&self.blank_row[..order]; MAX_PROBLEMS];
-                for (((source, rows), indices), buffer) in
-                    sources.iter_mut().zip(problems).zip(&indices).zip(&mut buffers)
-                {
-                    *source = &rows.read(indices[slot]..indices[slot] + 1, buffer)[..order];
-                }
-                for (vector, samples) in self.samples.iter_mut().enumerate() {
-                    let variable =
-                        |lane: usize| (vector * L::SPAN + lane / L::PROBLEMS).min(order - 1);
-                    samples[slot] =
-                        Lanes::from_fn(|lane| sources[lane % L::PROBLEMS][variable(lane)]);
+        let mut buffer = Vec::new();
+        for (problem, rows) in problems[..L::PROBLEMS].iter().enumerate() {
+            for (slot, index) in rows.spread_indices::<SIZE>().into_iter().enumerate() {
+                let row = rows.read(index..index + 1, &mut buffer);
+                for (samples, values) in self.samples.iter_mut().zip(row.chunks(L::SPAN)) {
+                    samples[slot].elements_mut()[problem..][..values.len()].copy_from_slice(values);
                 }
             }
-        })
+        }
+    }
+
+    /// Sets one `lane` of `map` to act on standardised samples as `start` does on the data.
+    pub fn set_map(&self, map: &mut Matrix<L>, lane: usize, start: Start, plan: &Plan) {
+        let (order, parts) = (plan.order(), plan.field.parts());
+        for i in 0..order {
+            let mut offset = 0.0;
+            let row = &start.whitener[i / parts * order..][..order];
+            for j in 0..=i {
+                let value = row[j ^ (i & (parts - 1))];
+                let value = if i & (parts - 1) < j & (parts - 1) { -value } else { value };
+                map[(i, j)].elements_mut()[lane] = value * self.scale()[j].lane(lane);
+                offset += value * (self.centre()[j].lane(lane) - start.location[j]);
+            }
+            map[(i, order)].elements_mut()[lane] = if plan.located() { offset } else { 0.0 };
+        }
     }
 
     /// A variable on which the few samples agree is scaled by its range, and a constant one like

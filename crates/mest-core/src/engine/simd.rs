@@ -1,7 +1,7 @@
 //! Vectors with arithmetic operators, over `pulp`'s instruction sets.
 //!
 //! `pulp` proves that an instruction set exists by passing a token to every operation. The engine
-//! proves it once instead: [`super::build`] names an [`Isa`] only after detecting it, and nothing
+//! proves it once instead: `with_isa!` names an [`Isa`] only after detecting it, and nothing
 //! else names one. That is what the `unsafe` code here rests on.
 #![allow(unsafe_code)]
 
@@ -9,6 +9,9 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
+
+/// The most `f64` that a register holds.
+pub const MOST_LANES: usize = 8;
 
 /// An instruction set that this processor has.
 pub trait Isa: Simd {
@@ -44,6 +47,17 @@ pub trait Isa: Simd {
             *sum = (low[lane] + high[lane]).into();
         }
         sums
+    }
+
+    /// The even lanes of two registers, and their odd lanes.
+    #[inline(always)]
+    fn unzip(pair: [Self::f64s; 2]) -> [Self::f64s; 2] {
+        let mut unzipped = pair;
+        let (from, to) = (cast_slice::<_, f64>(&pair), cast_slice_mut::<_, f64>(&mut unzipped));
+        for lane in 0..Self::F64_LANES {
+            (to[lane], to[Self::F64_LANES + lane]) = (from[2 * lane], from[2 * lane + 1]);
+        }
+        unzipped
     }
 
     /// Runs `body` with the instruction set enabled. Whatever it calls must be inlined into it.
@@ -96,6 +110,17 @@ impl Isa for pulp::x86::V4 {
     fn add_halves(joined: Self::f32s) -> Self::f64s {
         let (isa, [low, high]) = (Self::token(), bytemuck::cast(joined));
         bytemuck::cast(isa.avx512f._mm512_cvtps_pd(isa.avx._mm256_add_ps(low, high)))
+    }
+
+    #[inline(always)]
+    fn unzip(pair: [Self::f64s; 2]) -> [Self::f64s; 2] {
+        let (isa, [low, high]) = (Self::token().avx512f, bytemuck::cast(pair));
+        let [even, odd] =
+            bytemuck::cast([0_u64, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15]);
+        bytemuck::cast([
+            isa._mm512_permutex2var_pd(low, even, high),
+            isa._mm512_permutex2var_pd(low, odd, high),
+        ])
     }
 }
 
@@ -346,6 +371,23 @@ impl<S: Isa> Narrow<S> {
 }
 
 impl<S: Isa> Wide<S> {
+    /// The columns of a square of values, whose `rows` hold at least a register each.
+    #[inline(always)]
+    pub fn columns<'a>(rows: impl Fn(usize) -> &'a [f64]) -> [Self; MOST_LANES] {
+        let mut square = [Self::zero(); MOST_LANES];
+        for (row, vector) in square[..Self::COUNT].iter_mut().enumerate() {
+            vector.elements_mut().copy_from_slice(&rows(row)[..Self::COUNT]);
+        }
+        for _ in 0..Self::COUNT.ilog2() {
+            let before = square;
+            for i in 0..Self::COUNT / 2 {
+                [square[i].0, square[Self::COUNT / 2 + i].0] =
+                    S::unzip([before[2 * i].0, before[2 * i + 1].0]);
+            }
+        }
+        square
+    }
+
     /// To the nearest values that `f32` holds.
     #[inline(always)]
     pub fn rounded(self) -> Self {

@@ -23,6 +23,11 @@ use crate::Structure;
 /// The residual that `f32` leaves on a well-conditioned problem with as many samples as variables.
 /// Rounding errors average out over more samples.
 const NARROW_FLOOR: f64 = 3e-7;
+/// Those in the map and the weights' constants do not.
+const LEAST_NARROW_FLOOR: f64 = 2e-8;
+/// Where a sweep leaves less than this share of the residual, `f32` iterates only add their noise
+/// to an extrapolation in `f64`.
+const SWIFT: f64 = 0.05;
 const MAX_NARROW_SWEEPS: usize = 40;
 
 // Limits on a map's sum of squares, which is about the standardised scatter's condition number.
@@ -203,7 +208,7 @@ impl<L: Layout> Solver<L> {
                 if !moving.any() {
                     break;
                 }
-                let sound = self.try_plain_step(residual, self.condition_limit).0;
+                let sound = self.try_step(residual, self.condition_limit, &course).0;
                 let degenerate = moving & !sound & !course.is_extrapolated();
                 let exhausted = moving & !Flags::less(self.iterations, last_sweep);
                 if (degenerate | exhausted).any() {
@@ -238,8 +243,11 @@ impl<L: Layout> Solver<L> {
             }
             poll()?;
             let residual = self.sweep_moving(equations, moving, course, true);
-            let (sound, condition) = self.try_plain_step(residual, condition_limit);
-            let floor = (noise * condition.max(L::Entry::splat(self.plan.dim as f64))).sqrt();
+            let (sound, condition) = self.try_step(residual, condition_limit, course);
+            let floor = (noise * condition.max(L::Entry::splat(self.plan.dim as f64)))
+                .sqrt()
+                .max(L::Entry::splat(LEAST_NARROW_FLOOR));
+            let swift = Flags::less(residual, course.previous * L::Entry::splat(SWIFT));
             let useful = if sweep == 0 {
                 // A start that is already this good would only pick up rounding noise.
                 moving = moving & Flags::less(floor.max(L::Entry::splat(NARROW_FLOOR)), residual);
@@ -251,6 +259,7 @@ impl<L: Layout> Solver<L> {
                 Flags::less(floor.max(goal.tolerance), expected) & !stalled
             };
             let moves = course.choose(moving, residual, sound);
+            course.forget(moves.step & swift & !useful);
             moving = moving & sound & useful;
             // Rounding would move a location that is meant to stay.
             self.make_moves(moves, moving & equations.located);
@@ -283,13 +292,15 @@ impl<L: Layout> Solver<L> {
         self.inflate(scale::solve(&self.data, &equations.rule, target, wanted));
     }
 
-    /// Works out the plain step, and says where it can be used, and its condition.
+    /// Works out the step before extrapolation, and says where it can be used, and its condition.
     #[inline(always)]
-    fn try_plain_step(
+    fn try_step(
         &mut self,
         residual: L::Entry,
         condition_limit: L::Entry,
+        course: &Course<L::Entry>,
     ) -> (Flags<L::Entry>, L::Entry) {
+        self.stepper.lead(&mut self.sweeper.sums().moments, !course.exact_scale, &self.plan);
         let condition = self.plain_step();
         (
             Flags::less(residual, L::Entry::splat(f64::INFINITY))

@@ -11,6 +11,9 @@ use super::simd::{Lanes, vectorized};
 use super::sweep::Sums;
 use super::working_copy::WorkingCopy;
 
+/// The share of the predicted lag that a step makes up for. The lag is uneven on few samples.
+const LEAD: f64 = 0.8;
+
 /// A set of estimating equations.
 #[derive(Clone, Copy)]
 pub struct Equations<'a, E> {
@@ -30,6 +33,10 @@ pub struct Stepper<L: Layout> {
     pub constraint: Option<Constraint<L>>,
     /// The next map is this many times the one that whitens the weighted moments.
     shrink: L::Entry,
+    /// See [`Self::lead`].
+    lead: L::Entry,
+    /// The location moves by this many plain steps.
+    stride: L::Entry,
     column: Vec<L::Entry>,
 }
 
@@ -47,6 +54,8 @@ impl<L: Layout> Stepper<L> {
             weight_unit: Lanes::zero(),
             constraint: Constraint::of(plan),
             shrink: Lanes::zero(),
+            lead: Lanes::zero(),
+            stride: Lanes::zero(),
             column: vec![Lanes::zero(); order],
         }
     }
@@ -107,7 +116,7 @@ impl<L: Layout> Stepper<L> {
             } else {
                 scale::step(gap, elasticity)
             };
-            self.weight_unit = size;
+            (self.weight_unit, self.stride) = (size, one);
 
             let inverse_size = match &mut self.constraint {
                 Some(constraint) => {
@@ -143,9 +152,31 @@ impl<L: Layout> Stepper<L> {
                     squares = squares.add_product(*residual, *residual);
                 }
             }
-            let shape = L::fold(squares) * (inverse_dim + inverse_dim);
-            (shape + gap * gap + squared_shift * inverse_dim).sqrt()
+            let squares = L::fold(squares + squares);
+            let lag = match equations.rule {
+                _ if self.constraint.is_some() => zero,
+                Rule::Tyler { .. } | Rule::JointTyler { .. } => one,
+                Rule::Huber { .. } | Rule::Student { .. } => one - elasticity,
+                _ => zero,
+            } * L::Entry::splat(plan.field.r() / (plan.dim as f64 + plan.field.r()));
+            // No eigenvalue is below 1 − √squares, so the moments stay positive definite.
+            self.lead = (lag.min(one - squares.sqrt()) * L::Entry::splat(LEAD)).max(zero);
+            (squares * inverse_dim + gap * gap + squared_shift * inverse_dim).sqrt()
         })
+    }
+
+    /// After [`Self::measure`], lengthens the `chosen` problems' next step.
+    ///
+    /// The weights follow an error in the shape, so a plain step leaves a share of it that theory
+    /// predicts: r/(m + r) for Tyler. Taking that much of the identity off the moments removes it.
+    #[inline(always)]
+    pub fn lead(&mut self, moments: &mut Matrix<L>, chosen: Flags<L::Entry>, plan: &Plan) {
+        let (lead, order) = (chosen.pick(self.lead, Lanes::zero()), plan.order());
+        for i in (0..order).step_by(plan.field.parts()) {
+            moments[(i, i)] = moments[(i, i)].sub_product(lead, self.weight_unit);
+        }
+        self.shrink = self.shrink * (L::Entry::one() - lead).sqrt();
+        self.stride = (L::Entry::one() - lead).recip();
     }
 
     /// After [`Self::measure`], takes the plain step. Returns the sum of the new map's squared
@@ -155,7 +186,8 @@ impl<L: Layout> Stepper<L> {
             let order = map.order();
             if plan.located() {
                 for (i, &shift) in L::entries(&self.residual)[..order].iter().enumerate() {
-                    moments[(i, order)] = (map[(i, order)] - shift) * self.shrink;
+                    moments[(i, order)] =
+                        map[(i, order)].sub_product(shift, self.stride) * self.shrink;
                 }
             }
             self.next.set_whitened(

@@ -13,6 +13,9 @@ use super::simd::{Lanes, Narrow, vectorized};
 use super::tiles::{self, DEPTH};
 use super::working_copy::WorkingCopy;
 
+/// Sweeps over more than this wait for memory, unless they fetch ahead.
+const CACHED_BYTES: usize = 4 << 20;
+
 /// What a pass computes.
 #[derive(Clone, Copy)]
 pub struct Pass<'a, L: Layout> {
@@ -68,9 +71,20 @@ struct Inputs<'a, L: Layout> {
     chunk: usize,
 }
 
+impl<'a, L: Layout> Inputs<'a, L> {
+    /// The `f64` samples from this vector on, unless all of them fit the cache.
+    #[inline(always)]
+    fn uncached(&self, first: usize) -> &'a [Vector<L>] {
+        let values = self.wide[0];
+        values.get(first..).filter(|_| size_of_val(values) > CACHED_BYTES).unwrap_or_default()
+    }
+}
+
 /// Samples in the precision of a pass, and where their results go.
-struct Run<'a, V> {
+struct Run<'a, L: Layout, V> {
     values: &'a [V],
+    /// The samples from the second block on, if they are not in the cache.
+    upcoming: &'a [Vector<L>],
     shares: &'a [V],
     distances: &'a mut [V],
     weights: &'a mut [V],
@@ -197,6 +211,7 @@ impl<L: Layout> Worker<L> {
                         (&mut portion.distances[own.clone()], &mut portion.weights[own]);
                     let run = Run {
                         values: &values[first * order..],
+                        upcoming: inputs.uncached((first + DEPTH) * order),
                         shares: &shares[first..],
                         distances,
                         weights,
@@ -236,6 +251,7 @@ impl<L: Layout> Worker<L> {
             let depth = block.len().div_ceil(2);
             let run = Run {
                 values,
+                upcoming: inputs.uncached(block.end * order),
                 shares,
                 distances: &mut distances[..depth],
                 weights: &mut weights[..depth],
@@ -261,7 +277,7 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
         tiles::pack::<L, P, R>(map, self.map.as_chunks_mut().0);
     }
 
-    fn run<const R: usize>(&mut self, run: Run<P::Vector>, pass: Pass<L>, sums: &mut Sums<L>) {
+    fn run<const R: usize>(&mut self, run: Run<L, P::Vector>, pass: Pass<L>, sums: &mut Sums<L>) {
         match pass.map.order() % R {
             1 => self.run_with_head::<R, 1>(run, pass, sums),
             2 => self.run_with_head::<R, 2>(run, pass, sums),
@@ -272,7 +288,7 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
 
     fn run_with_head<const R: usize, const HEAD: usize>(
         &mut self,
-        run: Run<P::Vector>,
+        run: Run<L, P::Vector>,
         pass: Pass<L>,
         sums: &mut Sums<L>,
     ) {
@@ -294,6 +310,8 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
                 [weights, location_weights],
                 &mut sums.totals,
             );
+            let length = DEPTH * order * (P::Vector::COUNT / Vector::<L>::COUNT);
+            let upcoming = run.upcoming.get(block * length..).unwrap_or_default();
             let located = pass.located.then_some(&location_weights[..weights.len()]);
             vectorized!(
                 L,
@@ -302,7 +320,8 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
                     weights,
                     located,
                     weighted,
-                    &mut sums.moments
+                    &mut sums.moments,
+                    &upcoming[..length.min(upcoming.len())]
                 )
             );
         }

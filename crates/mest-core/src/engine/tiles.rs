@@ -5,9 +5,10 @@
 //! each strip as one run of [`DEPTH`] arrays.
 #![expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 
-use super::layout::{Layout, Precision};
+use super::layout::{Layout, Precision, Vector};
 use super::matrix::Matrix;
 use super::simd::Lanes;
+use crate::memory::prefetch;
 
 /// Vectors of samples in a block.
 pub const DEPTH: usize = 32;
@@ -145,7 +146,8 @@ fn whiten_tile<L: Layout, P: Precision<L>, const R: usize, const H: usize, const
 }
 
 /// Adds the weighted products of a whitened block to the upper triangle of `moments`, and its sum
-/// under `location_weights` to the extra column.
+/// under `location_weights` to the extra column. Meanwhile it fetches the `upcoming` samples, some
+/// before each tile.
 #[inline(always)]
 pub fn accumulate<L: Layout, P: Precision<L>, const R: usize, const HEAD: usize>(
     whitened: &[[[P::Vector; R]; DEPTH]],
@@ -153,11 +155,18 @@ pub fn accumulate<L: Layout, P: Precision<L>, const R: usize, const HEAD: usize>
     location_weights: Option<&[P::Vector]>,
     weighted: &mut [[P::Vector; R]; DEPTH],
     moments: &mut Matrix<L>,
+    upcoming: &[Vector<L>],
 ) {
+    let tiles = whitened.len() * (whitened.len() + 1) / 2;
+    let mut upcoming =
+        upcoming.chunks(if upcoming.is_empty() { 1 } else { upcoming.len().div_ceil(tiles) });
+    let mut fetch = || prefetch(upcoming.next().unwrap_or_default());
     let weighted = &mut weighted[..weights.len()];
+    fetch();
     diagonal_tile::<L, P, R, HEAD>(&whitened[0], weights, location_weights, weighted, 0, moments);
     for strip in 1..whitened.len() {
         let first = HEAD + (strip - 1) * R;
+        fetch();
         diagonal_tile::<L, P, R, R>(
             &whitened[strip],
             weights,
@@ -166,8 +175,10 @@ pub fn accumulate<L: Layout, P: Precision<L>, const R: usize, const HEAD: usize>
             first,
             moments,
         );
+        fetch();
         full_tile::<L, P, R, HEAD>(&whitened[0], weighted, (0, first), moments);
         for (above, whitened) in whitened[1..strip].iter().enumerate() {
+            fetch();
             full_tile::<L, P, R, R>(whitened, weighted, (HEAD + above * R, first), moments);
         }
     }

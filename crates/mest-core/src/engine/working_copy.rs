@@ -90,14 +90,13 @@ impl<L: Layout> WorkingCopy<L> {
         }
     }
 
-    /// Takes one problem for each lane.
+    /// Takes one problem for each lane, standardised by the [`Self::pilot`] as it stands.
     pub fn load(&mut self, problems: &[&Rows], plan: &Plan) {
         let order = plan.order();
         self.make_room(
             problems.iter().map(|rows| rows.count).max().unwrap_or(0).div_ceil(L::SPAN),
             plan,
         );
-        self.pilot.estimate(problems, plan);
 
         let (chunk, pilot) = (self.chunk, &self.pilot);
         let load =

@@ -101,11 +101,11 @@ impl OutliersArgs {
 
     fn run_in<T: Number>(&self, detector: &Detector, files: &Files, global: &Global) -> Result<()> {
         let (input, train) = (&files.tested, files.train.as_ref().unwrap_or(&files.tested));
-        let rows = train.rows::<T>();
-        let fitted = Fitted::new(train, &rows.samples(), detector.estimator());
+        let samples = train.samples::<T>();
+        let fitted = Fitted::new(train, &samples, detector.estimator());
         let Fitted { fit, skipped } =
             if files.train.is_some() { fitted.context("--train")? } else { fitted? };
-        let (samples, progress) = (rows.samples(), Progress::new("calibrating", None));
+        let (samples, progress) = (samples, Progress::new("calibrating", None));
         let (law, (report, skipped)) = if files.train.is_some() {
             let (trained, _) = progress
                 .run(|control| detector.calibrate(&samples, &fit, &skipped.fill, control))?;
@@ -135,9 +135,9 @@ fn test_new_rows<T: Number>(
     files: &Files,
 ) -> Result<(Report, Skipped)> {
     if let Some(clean) = &files.calibration {
-        detector = detector.conformal(&clean.rows::<T>().samples())?;
+        detector = detector.conformal(&clean.samples())?;
     }
-    let report = detector.test(&files.tested.rows::<T>().samples())?;
+    let report = detector.test(&files.tested.samples())?;
     let (masked, distances) = (files.tested.masked.clone(), &report.squared_distances);
     let is_missing = |row: &usize| distances[*row].is_nan() && masked.binary_search(row).is_err();
     let missing: Vec<usize> = (0..distances.len()).filter(is_missing).collect();

@@ -133,7 +133,8 @@ impl ScanArgs {
         let truth = self.truth.as_ref().map(|name| read_per_row(name, array, &mut sources));
         let truth = truth.transpose().context("--truth")?;
         let map_endings = ["npz", "npy", "img", "dat", "bsq", "hdr"];
-        let saved_maps = output::destination(self.output.as_ref(), &map_endings, &sources).context("-o saves the maps, and --detections the list")?;
+        let saved_maps = output::destination(self.output.as_ref(), &map_endings, &sources)
+            .context("-o saves the maps, and --detections the list")?;
         let saved_list = output::destination(self.detections.as_ref(), &["csv"], &sources)?;
         let plot = output::destination(self.plot.as_ref(), &["png"], &sources)?;
 
