@@ -77,7 +77,8 @@ class ScatterEstimator(FittedToTable):
     _name: ClassVar[str]
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: arguments[name] for name in self._get_param_names()})
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
 
     def _engine(self) -> _native.Estimator:
         options = self.get_params()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,8 @@ def fit_table(
 def as_fit(fields: _native.FitFields) -> Fit:
     """The engine's result, with a warning for whatever it left out."""
     estimate, summary, per_row, skipped, ellipsoid = fields
-    result = Fit(*estimate, *summary, *per_row, *skipped, ellipsoid)
+    in_order = (*estimate, *summary, *per_row, *skipped, ellipsoid)
+    result = Fit(*in_order)
     warn_of_screening(result)
     return result
 
@@ -145,15 +147,18 @@ def as_fit(fields: _native.FitFields) -> Fit:
 def as_batch_fit(fields: _native.StackFields, per_sample: bool) -> BatchFit:
     scatter, location, summaries, distances, fitted_weights, incidents = fields
     errors = _report(incidents, location.shape[:-1]) if incidents else {}
-    per_row = (distances, fitted_weights) if per_sample else (None, None)
-    return BatchFit(scatter, location, errors, *per_row, summaries)
+    if not per_sample:
+        return BatchFit(scatter, location, errors, None, None, summaries)
+    return BatchFit(scatter, location, errors, distances, fitted_weights, summaries)
 
 
 def _report(
     incidents: list[tuple[int, str | None]], shape: tuple[int, ...]
 ) -> dict[tuple[int, ...], str]:
     positions, messages = zip(*incidents, strict=True)
-    indices = map(tuple, np.transpose(np.unravel_index(positions, shape)).tolist())
+    indices: Iterable[tuple[int, ...]] = zip(
+        *(axis.tolist() for axis in np.unravel_index(positions, shape)), strict=True
+    )
     errors = {index: message for index, message in zip(indices, messages, strict=True) if message}
     of_all = f"of {np.prod(shape)} problems"
     if screened := len(incidents) - len(errors):

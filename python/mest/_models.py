@@ -60,7 +60,11 @@ def sample(
             raise MestError("give dim, or a scatter matrix")
         dim = len(matrix)
     if field is None:
-        field = "complex" if any(map(np.iscomplexobj, (matrix, centre))) else "real"
+        field = (
+            "complex"
+            if any(np.iscomplexobj(x) for x in (matrix, centre) if x is not None)
+            else "real"
+        )
     counts = samples if isinstance(samples, tuple) else (samples,)
     shape = [*(whole("samples", count) for count in counts), whole("dim", dim)]
     seed = secrets.randbits(64) if seed is None else whole("seed", seed)

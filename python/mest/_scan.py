@@ -211,9 +211,9 @@ class Scanning:
         ]:
             if counts[kind]:
                 warn(f"{counts[kind]} of the {len(status)} pixels have no score, for {why}")
-        score, p_value, status = (flat.reshape(self.shape) for flat in (score, p_value, status))
+        score, p_value = score.reshape(self.shape), p_value.reshape(self.shape)
         best = signature.reshape(self.shape) if signature.size else None
-        return Scan(score, p_value, status, best, law, self.pfa, threshold)
+        return Scan(score, p_value, status.reshape(self.shape), best, law, self.pfa, threshold)
 
     def _sought(
         self, target: ArrayLike | None, kind: str | None, statistic: str | None

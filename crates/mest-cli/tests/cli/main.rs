@@ -4,5 +4,6 @@ mod fit;
 mod harness;
 mod ordinary_inputs;
 mod outliers;
+mod random_tables;
 mod research;
 mod scan;

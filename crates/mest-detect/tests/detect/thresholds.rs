@@ -47,7 +47,10 @@ fn simulation_matches_the_closed_forms() {
         });
         for statistic in [Statistic::Anmf, Statistic::Amf, Statistic::Kelly] {
             for pfa in [1e-2, 1e-6] {
-                let accuracy = Accuracy { seconds: 0.3, ..Accuracy::for_rate(pfa) };
+                // The real ANMF's far tail is the noisiest by far.
+                let seconds =
+                    if (field, statistic) == (Field::Real, Statistic::Anmf) { 2.5 } else { 0.3 };
+                let accuracy = Accuracy { seconds, ..Accuracy::for_rate(pfa) };
                 let found =
                     statistic.threshold(&simulated, pfa, &accuracy, &Control::default()).unwrap();
                 assert_eq!(found.source, Source::Simulated);

@@ -105,7 +105,7 @@ impl OutliersArgs {
         let fitted = Fitted::new(train, &samples, detector.estimator());
         let Fitted { fit, skipped } =
             if files.train.is_some() { fitted.context("--train")? } else { fitted? };
-        let (samples, progress) = (samples, Progress::new("calibrating", None));
+        let progress = Progress::new("calibrating", None);
         let (law, (report, skipped)) = if files.train.is_some() {
             let (trained, _) = progress
                 .run(|control| detector.calibrate(&samples, &fit, &skipped.fill, control))?;
