@@ -60,13 +60,17 @@ def as_table(data: ArrayLike) -> Values:
     return values
 
 
-def blank_out(values: Values, nodata: ArrayLike) -> Values:
-    """A copy with NaN for each no-data value."""
+def is_marked(values: Values, nodata: ArrayLike) -> NDArray[np.bool_]:
     markers = np.asarray(nodata)
     if values.dtype.kind in "fc":
         # float32 data holds a marker such as -9999.9 only as rounded.
         markers = markers.astype(values.dtype)
-    return np.where(np.isin(values, markers), np.nan, values)
+    return np.isin(values, markers)
+
+
+def blank_out(values: Values, nodata: ArrayLike) -> Values:
+    """A copy with NaN for each no-data value."""
+    return np.where(is_marked(values, nodata), np.nan, values)
 
 
 def as_weights(sample_weight: ArrayLike, values: Values) -> Floats:

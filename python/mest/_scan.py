@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._data import Floats, Indices, Values, as_values, blank_out
+from ._data import Floats, Indices, Values, as_values, is_marked
 from ._errors import MestError, warn
 from ._job import Job, Progress, job
 from ._options import EstimatorOptions, whole
@@ -128,7 +128,9 @@ def scan(
         For the simulations that calibrate.
     mask : array of bool, optional
         False where there is no data.
-    nodata, n_jobs, progress
+    nodata : number or list, optional
+        A pixel that holds such a value in any band is masked.
+    n_jobs, progress
         As in `fit`.
 
     Examples
@@ -235,8 +237,15 @@ class Scanning:
 
 def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _native.Cube:
     """Whole rows of a scene, with a series as an image of one column."""
-    values = as_values(values) if nodata is None else blank_out(as_values(values), nodata)
+    values = as_values(values)
     has_data = None if mask is None else np.ascontiguousarray(np.abs(mask) > 0)
+    if nodata is not None:
+        # In pieces, since a scene may be larger than memory.
+        pieces = np.array_split(values, 1 + values.size // 2**22)
+        whole_pixels = np.concatenate([~is_marked(piece, nodata).any(axis=-1) for piece in pieces])
+        has_data = np.ascontiguousarray(
+            whole_pixels if has_data is None else has_data & whole_pixels
+        )
     return values if values.ndim == 3 else values[:, None], has_data
 
 

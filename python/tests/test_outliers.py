@@ -71,3 +71,8 @@ def test_plots_show_the_flagged_rows(rng):
     assert_array_equal(mest.plot.distances(report).lines[1].get_xdata(), np.arange(4))
     farthest = np.sort(report.squared_distances[:4])[::-1]
     assert_array_equal(mest.plot.quantiles(report).lines[1].get_ydata(), farthest)
+
+
+def test_an_infinite_row_is_an_outlier(rng):
+    detector = mest.OutlierDetector(law="gaussian").fit(rng.standard_normal((100, 3)))
+    assert list(detector.predict([[np.inf, np.inf, 0], [0, 0, 0]])) == [-1, 1]

@@ -63,3 +63,11 @@ def test_hydice_holds_its_rate(public_data):
     result = mest.scan(scene["data"], components=10, window=15, guard=5).evaluate(scene["map"])
     assert result.auc >= 0.997
     assert 0.005 <= result.false_alarm_rate <= 0.02
+
+
+def test_a_nodata_value_acts_as_a_mask(rng):
+    cube = (100 * rng.standard_normal((20, 20, 3))).astype("i2")
+    cube[3, 4:9, 1] = -9999
+    marked = mest.scan(cube, nodata=-9999)
+    np.testing.assert_array_equal(marked.score, mest.scan(cube, mask=cube[..., 1] != -9999).score)
+    assert np.isnan(marked.score).sum() == 5

@@ -21,6 +21,6 @@ pub use noncircular::NoncircularNormal;
 pub use num_complex::Complex64;
 pub use radial::{PositiveLaw, Radial, TailTable};
 pub use scalar::{Field, Scalar};
-pub use scatter::Scatter;
+pub use scatter::{Scatter, squared_norm};
 pub use wishart::{Wishart, second_moment};
 pub use {faer, rand};

@@ -236,7 +236,9 @@ fn identity_entry<T: Scalar>(at: usize, dim: usize) -> T {
     T::from(f64::from(at.is_multiple_of(dim + 1)))
 }
 
-pub(crate) fn squared_norm<T: Scalar>(sample: &[T]) -> f64 {
+/// The sum of the values' squared magnitudes.
+#[inline]
+pub fn squared_norm<T: Scalar>(sample: &[T]) -> f64 {
     sample.iter().map(|value| value.norm_sqr()).sum()
 }
 

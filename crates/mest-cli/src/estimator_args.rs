@@ -9,7 +9,7 @@ use mest_core::{Amount, Estimator, Location, Method, Shrinkage, Structure, Targe
 
 use crate::companion::{read_scatter, read_vector};
 
-#[derive(Args, Default, PartialEq)]
+#[derive(Args)]
 #[command(next_help_heading = "Estimator")]
 pub struct EstimatorArgs {
     /// Which estimator; --q, --nu and --efficiency each imply their own
@@ -101,14 +101,20 @@ impl EstimatorArgs {
     /// The estimator, with the command's `default` method unless the options name or imply another.
     /// The files that the options name are added to `sources`.
     pub fn build(&self, default: Method, sources: &mut Vec<PathBuf>) -> Result<Estimator> {
-        let mut estimator = Estimator::new(self.method(default)?);
+        self.amend(Estimator::new(default), sources)
+    }
+
+    /// Changes only what the options name.
+    pub fn amend(&self, mut estimator: Estimator, sources: &mut Vec<PathBuf>) -> Result<Estimator> {
+        estimator.method = self.method(estimator.method)?;
         estimator.location = match &self.location {
             Some(values) => Location::Known(read_vector(values, sources).context("--location")?),
             None if self.zero_mean => Location::Zero,
-            None => Location::Joint,
+            None => estimator.location,
         };
         estimator.tyler_scale = match self.scale {
-            None | Some(Scale::Median) => TylerScale::Median,
+            None => estimator.tyler_scale,
+            Some(Scale::Median) => TylerScale::Median,
             Some(Scale::Trace) => TylerScale::Trace,
             Some(Scale::Determinant) => TylerScale::Determinant,
         };
@@ -120,7 +126,7 @@ impl EstimatorArgs {
         estimator.structure = match self.low_rank {
             Some(rank) => Structure::LowRank { rank },
             None if self.persymmetric => Structure::Persymmetric,
-            None => Structure::Free,
+            None => estimator.structure,
         };
         estimator.tolerance = self.tolerance.unwrap_or(estimator.tolerance);
         estimator.max_iterations = self.max_iterations.unwrap_or(estimator.max_iterations);

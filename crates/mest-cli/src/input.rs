@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use ces_models::{Field, Scalar};
 use mest_core::Samples;
-use mest_io::Dataset;
+use mest_io::{Array, Dataset};
 
 use crate::output::list;
 
@@ -50,12 +50,7 @@ impl Input {
     /// Masked rows have a weight of zero, and missing values are NaN. `T` must be complex if the
     /// data is.
     pub fn samples<T: Number>(&self) -> Samples<'_, T> {
-        let array = &self.dataset.array;
-        let (rows, dim) = (array.rows(), array.columns());
-        let samples = match array.as_slice() {
-            Some(values) => Samples::new(values, dim).expect("an array has whole rows"),
-            None => Samples::from_reader(rows, dim, |first, out| array.read_rows(first, out)),
-        };
+        let samples = rows_of(&self.dataset.array);
         self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
     }
 
@@ -87,5 +82,14 @@ impl Input {
             Some(name) if !name.is_empty() && name != number => format!("{number} ({name})"),
             _ => number,
         }
+    }
+}
+
+/// Reads in place, or converts piece by piece.
+pub fn rows_of<T: Number>(array: &Array) -> Samples<'_, T> {
+    let (rows, dim) = (array.rows(), array.columns());
+    match array.as_slice() {
+        Some(values) => Samples::new(values, dim).expect("an array has whole rows"),
+        None => Samples::from_reader(rows, dim, |first, out| array.read_rows(first, out)),
     }
 }

@@ -1,15 +1,17 @@
 //! A location with a scatter: the part of a fit that scores new samples.
 
-use ces_models::{Scalar, Scatter};
+use ces_models::{Scalar, Scatter, squared_norm};
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use crate::dense::{make_hermitian, multiply_transposed, transpose};
 use crate::samples::Start;
-use crate::{FitError, Samples, engine};
+use crate::{FitError, FormatVersion, Samples, engine};
 
 /// How many times the squared rounding noise a sample may lie off a subspace, and still be in it.
 const SUBSPACE_MARGIN: f64 = 100.0;
+/// The share of each variance that makes a singular scatter definite.
+const RIDGE: f64 = 1e-8;
 
 /// A location and a scatter matrix, which may be singular.
 ///
@@ -81,6 +83,22 @@ impl<T: Scalar> Ellipsoid<T> {
         MatRef::from_row_major_slice(&self.scatter, self.dim(), self.dim())
     }
 
+    /// M as a sampler takes it. A singular M gets a trace of spread in every direction.
+    ///
+    /// # Errors
+    /// If it is too close to singular all the same.
+    pub fn definite_scatter(&self) -> Result<Scatter<T>, ces_models::Error> {
+        let (dim, mut entries) = (self.dim(), self.scatter.clone());
+        if self.rank() < dim {
+            let variances = self.scatter.iter().step_by(dim + 1).map(|entry| entry.re());
+            let least = variances.filter(|&variance| variance > 0.0).fold(f64::MAX, f64::min);
+            for entry in entries.iter_mut().step_by(dim + 1) {
+                *entry += T::from(RIDGE * entry.re().max(least));
+            }
+        }
+        Scatter::new(MatRef::from_row_major_slice(&entries, dim, dim))
+    }
+
     /// The entries of M, row by row.
     pub fn scatter_entries(&self) -> &[T] {
         &self.scatter
@@ -128,21 +146,35 @@ impl<T: Scalar> Ellipsoid<T> {
         self.combine(within, self.normals.chunks_exact(self.dim()).map(squared_component).sum())
     }
 
-    /// The squared distance of each sample. One that holds a NaN gets NaN.
+    /// The squared distance of each sample. One that holds a NaN gets NaN, and one too large for
+    /// `f64` infinity.
     ///
     /// # Errors
     /// If the samples have another number of variables.
     pub fn squared_distances(&self, samples: &Samples<T>) -> Result<Vec<f64>, FitError> {
-        let (dim, rank) = (self.dim(), self.rank());
+        let dim = self.dim();
         if samples.dim() != dim {
             return Err(FitError::Shape(format!(
                 "the samples have {} variables, but the fit has {dim}",
                 samples.dim()
             )));
         }
-        if let Some(triangular) = self.as_start() {
-            return engine::squared_distances(&samples.rows, triangular, T::FIELD);
+        let mut distances = match self.as_start() {
+            Some(triangular) => engine::squared_distances(&samples.rows, triangular, T::FIELD)?,
+            None => self.distances_in_subspace(samples),
+        };
+        // Infinite terms of opposite signs also give NaN.
+        let mut buffer = Vec::new();
+        for (row, distance) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
+            if !samples.rows.read(row..row + 1, &mut buffer).iter().any(|part| part.is_nan()) {
+                *distance = f64::INFINITY;
+            }
         }
+        Ok(distances)
+    }
+
+    fn distances_in_subspace(&self, samples: &Samples<T>) -> Vec<f64> {
+        let (dim, rank) = (self.dim(), self.rank());
         let axes = [&self.whitener[..], &self.normals].concat();
         let mut distances = Vec::with_capacity(samples.len());
         let (mut buffer, mut components) = (Vec::new(), Vec::new());
@@ -150,11 +182,10 @@ impl<T: Scalar> Ellipsoid<T> {
             components.resize(block.len() * dim, T::default());
             project(samples.read(block, &mut buffer), &self.location, &axes, &mut components);
             distances.extend(components.chunks_exact(dim).map(|components| {
-                let squared_norm = |values: &[T]| values.iter().map(|value| value.norm_sqr()).sum();
                 self.combine(squared_norm(&components[..rank]), squared_norm(&components[rank..]))
             }));
         }
-        Ok(distances)
+        distances
     }
 
     /// The whitener's rows, without the zeros above the diagonal of a triangular one.
@@ -202,11 +233,9 @@ pub(crate) fn project<T: Scalar>(samples: &[T], origin: &[T], axes: &[T], compon
     multiply_transposed(components, &centred, axes, origin.len());
 }
 
-const FORMAT_VERSION: u32 = 1;
-
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
-    format_version: u32,
+    format_version: FormatVersion<1>,
     location: Vec<T>,
     scatter: Vec<T>,
     whitener: Vec<T>,
@@ -216,7 +245,7 @@ struct Stored<T> {
 
 impl<T> From<Ellipsoid<T>> for Stored<T> {
     fn from(Ellipsoid { location, scatter, whitener, normals, ln_det }: Ellipsoid<T>) -> Self {
-        Self { format_version: FORMAT_VERSION, location, scatter, whitener, normals, ln_det }
+        Self { format_version: FormatVersion, location, scatter, whitener, normals, ln_det }
     }
 }
 
@@ -224,12 +253,7 @@ impl<T> TryFrom<Stored<T>> for Ellipsoid<T> {
     type Error = String;
 
     fn try_from(stored: Stored<T>) -> Result<Self, String> {
-        let Stored { format_version, location, scatter, whitener, normals, ln_det } = stored;
-        if format_version != FORMAT_VERSION {
-            return Err(format!(
-                "the fit has format version {format_version}, and this release reads {FORMAT_VERSION}"
-            ));
-        }
+        let Stored { location, scatter, whitener, normals, ln_det, .. } = stored;
         let dim = location.len();
         let whole = scatter.len() == dim * dim && whitener.len() + normals.len() == dim * dim;
         if !whole

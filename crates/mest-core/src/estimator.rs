@@ -210,6 +210,16 @@ impl Estimator {
         Self { tolerance, ..self }
     }
 
+    /// The same for data that is centred on its known location, if it has one.
+    pub fn at_origin(self) -> Self {
+        if self.is_located() { self } else { self.zero_mean() }
+    }
+
+    /// Whether the location is estimated.
+    pub fn is_located(&self) -> bool {
+        self.location == Location::Joint
+    }
+
     /// Whether there is neither shrinkage nor structure.
     pub fn is_unconstrained(&self) -> bool {
         self.shrinkage.is_none() && self.structure == Structure::Free
@@ -217,7 +227,7 @@ impl Estimator {
 
     /// The fewest samples that can be fitted in `dim` variables.
     pub fn fewest_samples(&self, dim: usize) -> usize {
-        let located = usize::from(self.location == Location::Joint);
+        let located = usize::from(self.is_located());
         if self.shrinkage.is_some() {
             return 2 + located;
         }

@@ -10,6 +10,7 @@ mod error;
 mod estimator;
 mod fit;
 mod fitter;
+mod format_version;
 mod frame;
 mod memory;
 mod method;
@@ -29,6 +30,7 @@ pub use estimator::{
 };
 pub use fit::Fit;
 pub use fitter::Fitter;
+pub use format_version::FormatVersion;
 pub use method::{CustomWeight, Method};
 pub use samples::Samples;
 pub use screen::{Fill, FillReason, Screened};

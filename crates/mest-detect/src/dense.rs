@@ -3,17 +3,12 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use ces_models::faer::{self, Accum, MatMut, MatRef, Par, Side};
-use ces_models::{Complex64, Field, Scalar};
+use ces_models::{Complex64, Field, Scalar, squared_norm};
 
 /// leftᴴ·right.
 #[inline]
 pub fn inner_product<T: Scalar>(left: &[T], right: &[T]) -> T {
     left.iter().zip(right).map(|(&left, &right)| left.conj() * right).sum()
-}
-
-#[inline]
-pub fn squared_norm<T: Scalar>(vector: &[T]) -> f64 {
-    vector.iter().map(|value| value.norm_sqr()).sum()
 }
 
 /// Scales to unit length. A zero vector stays as it is.

@@ -2,9 +2,10 @@
 
 use ces_models::{Law, Scalar};
 use mest_core::{Control, Estimator, Method, Structure, TylerScale};
+use mest_mahalanobis::require_rate;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{check_pfa, require};
+use crate::error::require;
 use crate::{Calibration, DetectError, Preparation, Scene, Scores, Survey, Target, Window};
 
 /// The tolerance of [`Detector::default`]. Scores are then within about 0.1% of their limits.
@@ -152,7 +153,7 @@ impl<T: Scalar> Detector<T> {
         );
         self.window.as_ref().map(Window::validate).transpose()?;
         self.target.as_ref().map(|target| target.validate(bands)).transpose()?;
-        check_pfa(self.pfa)?;
+        require_rate(self.pfa)?;
         self.law.map(Law::validate).transpose()?;
         if let Some(components) = self.components {
             require!(

@@ -56,6 +56,7 @@ impl From<mest_mahalanobis::Error> for DetectError {
     fn from(error: mest_mahalanobis::Error) -> Self {
         match error {
             mest_mahalanobis::Error::Fit(error) => Self::Fit(error),
+            mest_mahalanobis::Error::Invalid(message) => Self::Invalid(message),
             other => Self::Calibration(other),
         }
     }
@@ -65,14 +66,6 @@ impl From<ces_models::Error> for DetectError {
     fn from(error: ces_models::Error) -> Self {
         Self::Calibration(error.into())
     }
-}
-
-pub(crate) fn check_pfa(pfa: f64) -> Result<(), DetectError> {
-    require!(
-        (1e-300..1.0).contains(&pfa),
-        "the false-alarm rate must be between 0 and 1, such as 0.01 for 1%, not {pfa}"
-    );
-    Ok(())
 }
 
 /// Returns [`DetectError::Invalid`] with this message unless the condition holds.

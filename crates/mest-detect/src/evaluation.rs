@@ -1,16 +1,17 @@
 //! Detections, and how they compare with a truth map.
 
+use mest_mahalanobis::require_rate;
 use serde::Serialize;
 
 use crate::DetectError;
-use crate::error::{check_pfa, require};
+use crate::error::require;
 
 /// The pixels whose p-value is at most `pfa`, the smallest first, counted from 0 in raster order.
 ///
 /// # Errors
 /// Unless `pfa` lies between 0 and 1.
 pub fn detections(p_value: &[f64], pfa: f64) -> Result<Vec<usize>, DetectError> {
-    check_pfa(pfa)?;
+    require_rate(pfa)?;
     let mut pixels: Vec<usize> =
         (0..p_value.len()).filter(|&pixel| p_value[pixel] <= pfa).collect();
     pixels.sort_by(|&left, &right| p_value[left].total_cmp(&p_value[right]));
@@ -41,7 +42,7 @@ impl Evaluation {
     /// # Errors
     /// If the maps differ in size, or `pfa` is not between 0 and 1.
     pub fn new(p_value: &[f64], truth: &[f64], pfa: f64) -> Result<Self, DetectError> {
-        check_pfa(pfa)?;
+        require_rate(pfa)?;
         let (found, needed) = (truth.len(), p_value.len());
         require!(
             found == needed,

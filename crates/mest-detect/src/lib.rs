@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod calibrating;
 mod calibration;
 mod closed_form;
 mod dense;

@@ -2,7 +2,7 @@
 
 use ces_models::Scalar;
 use mest_core::{
-    Amount, Control, Ellipsoid, Estimator, Fit, FitError, Location, Method, Samples, Screened,
+    Amount, Control, Ellipsoid, Estimator, Fit, FitError, FormatVersion, Method, Samples, Screened,
 };
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,6 @@ use crate::error::require;
 use crate::projection::Projection;
 use crate::{DetectError, Detector, Survey};
 
-const FORMAT_VERSION: u32 = 1;
 /// A fit that only whitens the scene need not be accurate.
 const ROUGH_TOLERANCE: f64 = 1e-2;
 const ROUGH_ITERATIONS: usize = 100;
@@ -20,7 +19,7 @@ const ROUGH_ITERATIONS: usize = 100;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "T: Scalar")]
 pub struct Preparation<T> {
-    format_version: u32,
+    format_version: FormatVersion<1>,
     /// In the working coordinates.
     pub(crate) detector: Detector<T>,
     pub(crate) bands: usize,
@@ -47,7 +46,7 @@ impl<T: Scalar> Preparation<T> {
             return Err(DetectError::NoData);
         }
         let mut prepared = Self {
-            format_version: FORMAT_VERSION,
+            format_version: FormatVersion,
             detector: detector.clone(),
             bands: survey.bands,
             fills: Vec::new(),
@@ -117,11 +116,6 @@ impl<T: Scalar> Preparation<T> {
     /// A stored value has not been through the constructor.
     pub(crate) fn check_stored(&self) -> Result<(), DetectError> {
         require!(
-            self.format_version == FORMAT_VERSION,
-            "the preparation has format version {}, and this release reads {FORMAT_VERSION}",
-            self.format_version
-        );
-        require!(
             self.bands > 0
                 && self.projection.as_ref().is_none_or(|projection| projection.suits(self.bands))
                 && self.subspace.as_ref().is_none_or(|subspace| subspace.dim() == self.bands)
@@ -170,9 +164,7 @@ impl<T: Scalar> Preparation<T> {
 
     fn work_in(&mut self, projection: Projection<T>) {
         let Detector { estimator, target, .. } = &mut self.detector;
-        if estimator.location != Location::Joint {
-            estimator.location = Location::Zero;
-        }
+        *estimator = estimator.clone().at_origin();
         *target = target.as_ref().map(|target| projection.of_target(target));
         self.projection = Some(projection);
     }
@@ -203,7 +195,12 @@ impl<T: Scalar> Preparation<T> {
         }?;
         let scene = fit.ellipsoid();
         if self.projection.is_some() || !estimator.is_unconstrained() {
-            self.scene = Some(scene.clone());
+            // Windows are fitted in all these coordinates, also in those where nothing varies.
+            self.scene = Some(if scene.rank() < dim {
+                Ellipsoid::new(scene.location(), &scene.definite_scatter()?)?
+            } else {
+                scene.clone()
+            });
             return Ok(());
         }
         self.work_in(Projection::whitening(scene));
@@ -223,6 +220,7 @@ impl<T: Scalar> Preparation<T> {
         }
         let Some(target) = target else { return Ok(()) };
         target.validate(dim)?;
+        target.statistic.check_dim(self.dim())?;
         let mut signatures = target.signatures.clone();
         self.scene.iter().for_each(|scene| target.whiten(scene, &mut signatures));
         let width = signatures.len() / self.signatures();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, Ellipsoid, FitError, Location, Samples};
+use mest_core::{Control, Ellipsoid, FitError, Samples};
 
 use crate::dense::{apply, subtract};
 use crate::error::require;
@@ -123,8 +123,7 @@ impl<T: Scalar> Preparation<T> {
         };
         subtract(&mut pixels, background.location());
         let cells = apply(background.whitener_entries(), &pixels, background.dim());
-        let constant =
-            kelly_samples(self.samples, self.detector.estimator.location == Location::Joint);
+        let constant = kelly_samples(self.samples, self.detector.estimator.is_located());
         let score = |cell| target.statistic.best(signatures, cell, constant);
         Ok(cells.chunks_exact(background.rank()).map(score).collect())
     }

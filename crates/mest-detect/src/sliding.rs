@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Location, Problems, Samples};
+use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples};
 
 use crate::dense::subtract;
 use crate::scores::Entry;
@@ -203,7 +203,7 @@ impl<T: Scalar> Scorer<'_, T> {
                 self.cell.resize(fit.rank(), T::default());
                 background.whiten_direction(&self.centred, &mut self.cell);
                 target.whiten(background, &mut self.signatures);
-                let located = detector.estimator.location == Location::Joint;
+                let located = detector.estimator.is_located();
                 target.statistic.best(&self.signatures, &self.cell, kelly_samples(samples, located))
             }
         };

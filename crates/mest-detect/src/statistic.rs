@@ -3,11 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ces_models::Scalar;
+use ces_models::{Scalar, squared_norm};
 use serde::{Deserialize, Serialize};
 
 use crate::DetectError;
-use crate::dense::{inner_product, squared_norm};
+use crate::dense::inner_product;
 use crate::error::require;
 
 /// How a cell is compared with a signature.

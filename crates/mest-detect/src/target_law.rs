@@ -2,12 +2,14 @@
 
 use ces_models::special::{beta_prime_upper_tail, find_positive_root};
 use ces_models::{Complex64, Field, Law, Scalar};
-use mest_core::{Control, Estimator, Location, Method};
-use mest_mahalanobis::{Accuracy, Error, Setting, Source, TailCurve, Tested, simulate_tail};
+use mest_core::{Control, Estimator, Method};
+use mest_mahalanobis::{
+    Accuracy, Error, Setting, Source, TailCurve, Tested, require_rate, simulate_tail,
+};
 
 use crate::closed_form::ClosedForm;
 use crate::dense::normalise;
-use crate::error::{check_pfa, require};
+use crate::error::require;
 use crate::statistic::kelly_samples;
 use crate::tilted::{Background, Tilted};
 use crate::{DetectError, Statistic, Threshold};
@@ -34,7 +36,7 @@ impl Statistic {
         accuracy: &Accuracy,
         control: &Control,
     ) -> Result<Threshold, DetectError> {
-        check_pfa(pfa)?;
+        require_rate(pfa)?;
         self.check_dim(setting.dim())?;
         if let Some(exact) = self.closed_form(setting) {
             let odds = find_positive_root(|odds| (exact.tail(odds, 1e-12) / pfa).ln(), 1.0, 1e-13);
@@ -72,7 +74,7 @@ impl Statistic {
                 setting.field(),
                 setting.dim(),
                 setting.samples(),
-                is_located(setting),
+                setting.estimator().is_located(),
             )
         })
     }
@@ -98,7 +100,7 @@ impl Statistic {
         truth.whiten(&mut signatures);
         signatures.chunks_exact_mut(dim).for_each(normalise);
         let radius = TailCurve::tabulate(|t| setting.radial().upper_tail(t))?;
-        let constant = kelly_samples(setting.samples(), is_located(setting));
+        let constant = kelly_samples(setting.samples(), setting.estimator().is_located());
         let mut cells = Tilted::new(self, constant, (&signatures, dim), &radius)?;
         let columns =
             || truth.factor().col_iter().flat_map(|column| column.iter().copied()).collect();
@@ -126,16 +128,12 @@ impl Statistic {
                 beta_prime_upper_tail(1.0 / r, (dim - 1) as f64 / r, odds)
             });
         }
-        let constant = kelly_samples(setting.samples(), is_located(setting));
+        let constant = kelly_samples(setting.samples(), setting.estimator().is_located());
         let cells = Tilted::new(self, constant, (signatures, dim), &radius()?)?;
         // No fit is needed, so the cheapest of trials supply the random streams.
         let streams = Setting::new(T::FIELD, 1, 64, &Estimator::scm(), Law::Gaussian)?;
         simulate(&streams, cells, signatures.len() / dim, accuracy, control)
     }
-}
-
-fn is_located(setting: &Setting) -> bool {
-    setting.estimator().location == Location::Joint
 }
 
 /// Spends about as long on cells as on fits, and keeps both within the budget, which counts fits.

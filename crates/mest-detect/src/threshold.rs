@@ -2,10 +2,10 @@
 
 use ces_models::Field;
 use mest_core::{Control, Estimator};
-use mest_mahalanobis::{Accuracy, Calibrator, LawChoice, Setting, Source, Tested};
+use mest_mahalanobis::{Accuracy, Calibrator, LawChoice, Setting, Source, Tested, require_rate};
 use serde::Serialize;
 
-use crate::error::{check_pfa, require};
+use crate::error::require;
 use crate::{DetectError, Statistic};
 
 /// The score that a background cell exceeds at a given rate.
@@ -45,7 +45,7 @@ impl ThresholdQuery {
     /// If an option is invalid, the estimator fails on such data, or the callback cancels.
     pub fn answer(&self, accuracy: Accuracy, control: &Control) -> Result<Threshold, DetectError> {
         let Self { field, dim, samples, law, tested, pfa, .. } = *self;
-        check_pfa(pfa)?;
+        require_rate(pfa)?;
         let setting = |law| Setting::new(field, dim, samples, &self.estimator, law);
         let Some(statistic) = self.statistic else {
             let law = law.null_law(setting, tested, &Calibrator::new(accuracy), control)?;

@@ -5,14 +5,14 @@
 //! uniform variable to a power, so that the same draws cover every rate from 1 to 1e-15.
 
 use ces_models::special::ln_beta;
-use ces_models::{Elliptical, Law, Scalar, Scatter};
+use ces_models::{Elliptical, Law, Scalar, Scatter, squared_norm};
 use mest_mahalanobis::{Conditional, Conditioned, Error, TailCurve, Tested};
 use mest_sim::{Trial, TrialRng};
 use rand::RngExt;
 use rand_distr::{Beta, Distribution};
 
 use crate::Statistic;
-use crate::dense::{adjoint, apply, inner_product, normalise, squared_norm, subtract};
+use crate::dense::{adjoint, apply, inner_product, normalise, subtract};
 
 /// The first is no tilt, which bounds every weight.
 const POWERS: [f64; 3] = [1.0, 4.0, 16.0];

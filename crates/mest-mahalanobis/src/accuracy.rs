@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, require_rate};
+
 /// The goal and the budget of a simulation, which stops at whichever it reaches first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Accuracy {
@@ -29,6 +31,14 @@ impl Accuracy {
     /// Sets [`Self::seed`].
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        require_rate(self.rate)?;
+        if self.relative_error > 0.0 && self.seconds > 0.0 && self.seconds.is_finite() {
+            return Ok(());
+        }
+        Err(Error::Invalid("a calibration's goal and budget must be positive and finite".into()))
     }
 
     pub(crate) fn goal_at(&self, rate: f64) -> f64 {

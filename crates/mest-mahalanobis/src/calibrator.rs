@@ -6,17 +6,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use ces_models::{Complex64, Field, Law};
 use mest_core::{Control, Method};
 
-use crate::error::require_rate;
 use crate::new_samples::radius_against_cores;
 use crate::{
     Accuracy, Error, NullLaw, Setting, TailCurve, Tested, limit, new_samples, training_samples,
 };
 
 const REMEMBERED: usize = 256;
+/// Such settings are large, and other data never meets them again.
+const REMEMBERED_WITH_SCATTER: usize = 8;
 /// The loosest goal of a simulation whose error is then scaled down.
 const LOOSEST_GOAL: f64 = 0.15;
-/// Laws for many K are interpolated between sizes whose excess over m is at most this ratio apart.
-const ANCHOR_RATIO: f64 = 1.4;
 
 /// Finds null laws, each of them once.
 ///
@@ -42,7 +41,7 @@ impl Calibrator {
     }
 
     /// The goal and the budget of each simulation.
-    pub fn accuracy(&self) -> &Accuracy {
+    pub(crate) fn accuracy(&self) -> &Accuracy {
         &self.accuracy
     }
 
@@ -64,23 +63,10 @@ impl Calibrator {
         }
         let law = self.find(setting, tested, control)?;
         let mut known = self.known();
-        known.truncate(REMEMBERED - 1);
+        known
+            .truncate(if setting.has_scatter() { REMEMBERED_WITH_SCATTER } else { REMEMBERED } - 1);
         known.push_front((setting.clone(), tested, law.clone()));
         Ok(law)
-    }
-
-    /// The laws of new samples for each of many K, as windows have beside borders and masks. A few
-    /// are simulated, and the others interpolated.
-    ///
-    /// # Errors
-    /// As [`Self::null_law`], or if one of the sizes is too small for the estimator.
-    pub fn null_laws(
-        &self,
-        setting: &Setting,
-        sizes: &[usize],
-        control: &Control,
-    ) -> Result<Vec<NullLaw>, Error> {
-        across_sizes(setting, sizes, |setting| self.null_law(setting, Tested::New, control))
     }
 
     fn known(&self) -> MutexGuard<'_, VecDeque<(Setting, Tested, NullLaw)>> {
@@ -88,13 +74,8 @@ impl Calibrator {
     }
 
     fn find(&self, setting: &Setting, tested: Tested, control: &Control) -> Result<NullLaw, Error> {
-        let Accuracy { rate, relative_error, seconds, .. } = self.accuracy;
-        require_rate(rate)?;
-        if !(relative_error > 0.0 && seconds > 0.0 && seconds.is_finite()) {
-            return Err(Error::Invalid(
-                "a calibration's goal and budget must be positive and finite".into(),
-            ));
-        }
+        self.accuracy.validate()?;
+        let relative_error = self.accuracy.relative_error;
         let Setting { radial, estimator, samples, .. } = setting;
         if estimator.method == Method::Scm
             && setting.is_equivariant()
@@ -139,44 +120,4 @@ impl Calibrator {
         TailCurve::blend(&[(1.0, &own_limit), (share, &simulated), (-share, &smaller_limit)])
             .map(NullLaw::simulated)
     }
-}
-
-/// Any statistic's law for each of many K: `find` gives a few, and the others are interpolated.
-///
-/// # Errors
-/// If `find` fails, or one of the sizes is too small for the estimator.
-pub fn across_sizes(
-    setting: &Setting,
-    sizes: &[usize],
-    find: impl Fn(&Setting) -> Result<NullLaw, Error>,
-) -> Result<Vec<NullLaw>, Error> {
-    let law = |samples| find(&setting.with_samples(samples)?);
-    let pole = setting.estimator.fewest_samples(setting.dim()) as f64 - 1.0;
-    let mut ascending = sizes.to_vec();
-    ascending.sort_unstable();
-    let mut anchors: Vec<usize> = ascending.first().copied().into_iter().collect();
-    for pair in ascending.windows(2) {
-        let last = anchors[anchors.len() - 1];
-        if pair[0] > last && pair[1] as f64 - pole > ANCHOR_RATIO * (last as f64 - pole) {
-            anchors.push(pair[0]);
-        }
-        if pair[1] as f64 - pole > ANCHOR_RATIO * (anchors[anchors.len() - 1] as f64 - pole) {
-            anchors.push(pair[1]);
-        }
-    }
-    anchors.extend(ascending.last().filter(|&largest| anchors.last() != Some(largest)));
-    let laws = anchors.iter().map(|&samples| law(samples)).collect::<Result<Vec<_>, _>>()?;
-    let interpolate = |&samples: &usize| match anchors.binary_search(&samples) {
-        Ok(anchor) => Ok(laws[anchor].clone()),
-        Err(next) => {
-            let (Some(below), Some(above)) = (laws[next - 1].curve(), laws[next].curve()) else {
-                return law(samples);
-            };
-            let [at, low, high] = [samples, anchors[next - 1], anchors[next]]
-                .map(|size| (size as f64 - pole).recip());
-            let share = (at - low) / (high - low);
-            TailCurve::blend(&[(1.0 - share, below), (share, above)]).map(NullLaw::simulated)
-        }
-    };
-    sizes.iter().map(interpolate).collect()
 }

@@ -57,6 +57,7 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
     accuracy: &Accuracy,
     control: &Control,
 ) -> Result<TailCurve, Error> {
+    accuracy.validate()?;
     let budget = setting.affordable_trials(accuracy.seconds);
     let mut splitter = Splitter::new(setting, accuracy, control)?;
     let mut pilot = Pilot::run(setting, statistic, accuracy.rate, budget, &mut splitter)?;

@@ -118,7 +118,7 @@ impl TailCurve {
     }
 
     /// The law of `factor` times the statistic.
-    pub fn scaled(mut self, factor: f64) -> Self {
+    pub(crate) fn scaled(mut self, factor: f64) -> Self {
         let shift = factor.ln();
         self.points.iter_mut().for_each(|point| point.ln_x += shift);
         self.edges.iter_mut().for_each(|edge| *edge += shift);

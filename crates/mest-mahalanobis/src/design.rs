@@ -2,7 +2,7 @@
 
 use ces_models::{Law, Scalar, Scatter};
 use mest_core::faer::Mat;
-use mest_core::{Estimator, Fit, Target};
+use mest_core::{Control, Estimator, Fit, Samples, Target};
 
 use crate::{Error, Setting};
 
@@ -20,16 +20,20 @@ impl<'a, T: Scalar> Design<'a, T> {
     pub fn new(
         estimator: &'a Estimator,
         fit: &Fit<T>,
-        weights: Option<&[f64]>,
+        data: &Samples<T>,
         distances: &[f64],
+        control: &Control,
     ) -> Result<Self, Error> {
-        let samples = weights.map_or(fit.samples_used(), |weights| {
+        let samples = data.weights().map_or(fit.samples_used(), |weights| {
             let used = weights.iter().zip(distances).filter(|(_, distance)| !distance.is_nan());
             let size = equivalent_size(used.map(|(&weight, _)| weight));
             size.max(estimator.fewest_samples(fit.rank()) + 1).min(fit.samples_used())
         });
         let scatter = match &estimator.shrinkage {
-            Some(shrinkage) => Some(less_shrunk(fit, &shrinkage.target)?),
+            Some(shrinkage) => match in_subspace(estimator, data, distances, control) {
+                Some(flat) => Some(flat.ellipsoid().definite_scatter()?),
+                None => Some(less_shrunk(fit, &shrinkage.target)?),
+            },
             None if estimator.is_unconstrained() => None,
             None => Some(Scatter::new(fit.scatter())?),
         };
@@ -40,6 +44,23 @@ impl<'a, T: Scalar> Design<'a, T> {
         let setting = Setting::new(T::FIELD, self.dim, self.samples, self.estimator, law)?;
         self.scatter.iter().try_fold(setting, Setting::at_scatter)
     }
+}
+
+/// A rough fit without shrinkage, if that shows the data to lie in a subspace. Shrinkage hides this.
+fn in_subspace<T: Scalar>(
+    estimator: &Estimator,
+    data: &Samples<T>,
+    distances: &[f64],
+    control: &Control,
+) -> Option<Fit<T>> {
+    let used: Vec<f64> = distances.iter().map(|distance| f64::from(!distance.is_nan())).collect();
+    let rough = Estimator {
+        location: estimator.location.clone(),
+        max_iterations: 100,
+        ..Estimator::tyler().with_tolerance(1e-2)
+    };
+    let fit = rough.fit_with(&data.clone().with_weights(&used), control).ok()?;
+    (fit.rank() < data.dim()).then_some(fit)
 }
 
 /// A shrunk fit is nearer to its target than the truth is, so its distances would vary too little.

@@ -165,7 +165,7 @@ impl Detector {
         let mut distances = fit.squared_distances().to_vec();
         left_out.iter().for_each(|&row| distances[row] = f64::NAN);
         crate::fitted::skip_unweighted(&mut distances, samples);
-        let design = Design::new(&self.estimator, fit, samples.weights(), &distances)?;
+        let design = Design::new(&self.estimator, fit, samples, &distances, control)?;
         let null_law = |law: LawChoice| {
             law.null_law(|law| design.setting(law), Tested::Training, &self.calibrator, control)
         };

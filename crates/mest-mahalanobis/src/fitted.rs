@@ -1,19 +1,16 @@
 //! A detector after training.
 
 use ces_models::Scalar;
-use mest_core::{Ellipsoid, Samples};
+use mest_core::{Ellipsoid, FormatVersion, Samples};
 use serde::{Deserialize, Serialize};
 
 use crate::{Correction, Error, LawChoice, NullLaw, Report};
-
-const FORMAT_VERSION: u32 = 1;
 
 /// Tests rows that took no part in the fit. It serialises with a format version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "T: Scalar")]
 pub struct FittedDetector<T> {
-    #[serde(deserialize_with = "known_version")]
-    format_version: u32,
+    format_version: FormatVersion<1>,
     ellipsoid: Ellipsoid<T>,
     law: LawChoice,
     null_law: NullLaw,
@@ -29,7 +26,7 @@ impl<T: Scalar> FittedDetector<T> {
         pfa: f64,
         correction: Correction,
     ) -> Self {
-        Self { format_version: FORMAT_VERSION, ellipsoid, law, null_law, pfa, correction }
+        Self { format_version: FormatVersion, ellipsoid, law, null_law, pfa, correction }
     }
 
     /// The fitted location and scatter.
@@ -94,19 +91,6 @@ impl<T: Scalar> FittedDetector<T> {
 
     fn squared_distances(&self, samples: &Samples<T>) -> Result<Vec<f64>, Error> {
         let mut distances = self.ellipsoid.squared_distances(samples)?;
-        // An infinite value, or one whose square overflows, also gives NaN, but is not missing.
-        let mut buffer = Vec::new();
-        for (row, distance) in
-            distances.iter_mut().enumerate().filter(|(_, distance)| distance.is_nan())
-        {
-            if !samples
-                .read(row..row + 1, &mut buffer)
-                .iter()
-                .any(|value| value.norm_sqr().is_nan())
-            {
-                *distance = f64::INFINITY;
-            }
-        }
         skip_unweighted(&mut distances, samples);
         Ok(distances)
     }
@@ -115,13 +99,4 @@ impl<T: Scalar> FittedDetector<T> {
 pub(crate) fn skip_unweighted<T: Scalar>(distances: &mut [f64], samples: &Samples<T>) {
     let rows = distances.iter_mut().zip(samples.weights().unwrap_or_default());
     rows.filter(|&(_, &weight)| weight == 0.0).for_each(|(distance, _)| *distance = f64::NAN);
-}
-
-fn known_version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        FORMAT_VERSION => Ok(FORMAT_VERSION),
-        other => Err(serde::de::Error::custom(format!(
-            "the detector has format version {other}, and this release reads {FORMAT_VERSION}"
-        ))),
-    }
 }

@@ -6,7 +6,7 @@
 //! sample covariance of the training set's Gaussian cores: the whitened fit is independent of that
 //! matrix, and the whitened sample's squared radius is its texture times a beta-prime variable.
 
-use ces_models::{Coupling, Elliptical, Law, Scalar, Scatter, second_moment};
+use ces_models::{Coupling, Elliptical, Law, Scalar, Scatter, second_moment, squared_norm};
 use mest_core::faer::MatRef;
 use mest_core::{Control, Method};
 use mest_sim::Trial;
@@ -128,8 +128,4 @@ impl<T: Scalar> Conditional<T> for Distance<T> {
             |radius: f64| if radius > 0.0 { self.radius.tail(radius * radius) } else { 1.0 };
         beyond(ray.nearest + reach) + (1.0 - beyond(ray.nearest - reach))
     }
-}
-
-fn squared_norm<T: Scalar>(values: &[T]) -> f64 {
-    values.iter().map(|value| value.norm_sqr()).sum()
 }

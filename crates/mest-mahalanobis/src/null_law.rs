@@ -83,7 +83,7 @@ impl NullLaw {
     /// If the samples are too few for the law to exist.
     pub fn beta_prime(setting: &Setting, tested: Tested) -> Result<Self, Error> {
         let (r, dim, located) =
-            (setting.field().r(), setting.dim() as f64, f64::from(setting.is_located()));
+            (setting.field().r(), setting.dim() as f64, f64::from(setting.estimator.is_located()));
         let (a, free) = (dim / r, setting.samples as f64 - located);
         let (b, form): (f64, fn(f64, f64, f64) -> Form) = match tested {
             Tested::New => (free - dim + 1.0, |a, b, scale| Form::BetaPrime { a, b, scale }),

@@ -10,6 +10,7 @@ const SUSPECT: f64 = 0.01;
 /// A misfit is this many standard deviations, and this ratio, from the law.
 const SIGNIFICANT: f64 = 5.0;
 const MATERIAL: f64 = 1.3;
+const FEWEST_SAMPLES: usize = 10;
 
 /// Realised against nominal tail rates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +44,8 @@ pub enum Verdict {
     LighterTail,
     /// Most samples are beyond the law's 1% tail.
     MostlyOutside,
+    /// There are too few samples to say.
+    TooFew,
 }
 
 impl SelfCheck {
@@ -67,7 +70,9 @@ impl SelfCheck {
                 Verdict::LighterTail
             })
         };
-        let verdict = if 2 * suspects > total && total >= 10 {
+        let verdict = if total < FEWEST_SAMPLES {
+            Verdict::TooFew
+        } else if 2 * suspects > total {
             Verdict::MostlyOutside
         } else {
             rates
@@ -87,6 +92,7 @@ impl fmt::Display for Verdict {
             Self::Fits => "the law fits the bulk of the data",
             Self::HeavierTail => "the law does not fit: the data's tail is heavier, so expect more false alarms than you asked for",
             Self::LighterTail => "the law does not fit: the data's tail is lighter, so expect fewer false alarms than you asked for, and missed outliers",
+            Self::TooFew => "there are too few rows to check the law",
             Self::MostlyOutside => "the law does not fit: most of the data lies beyond its 1% tail",
         })
     }

@@ -2,7 +2,7 @@
 
 use ces_models::{Complex64, Elliptical, Field, Law, Radial, Scalar, Scatter};
 use mest_core::faer::MatRef;
-use mest_core::{Estimator, FitError, Location, Method, Structure, TylerScale};
+use mest_core::{Estimator, FitError, Method, Structure, TylerScale};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -53,10 +53,7 @@ impl Setting {
     ) -> Result<Self, Error> {
         // Such an error in a fit is far below its sampling noise.
         let tolerance = if samples < 4 * radial.dim() { 1e-5 } else { 1e-4 };
-        let mut estimator = estimator.clone().with_tolerance(tolerance);
-        if estimator.location != Location::Joint {
-            estimator.location = Location::Zero;
-        }
+        let estimator = estimator.clone().with_tolerance(tolerance).at_origin();
         estimator.validate(radial.field(), radial.dim())?;
         Self { radial, samples, estimator, scatter: None }.with_samples(samples)
     }
@@ -133,14 +130,14 @@ impl Setting {
         Ok(Elliptical::from_radial(self.radial.clone(), scatter)?)
     }
 
-    pub(crate) fn is_located(&self) -> bool {
-        self.estimator.location == Location::Joint
-    }
-
     pub(crate) fn is_equivariant(&self) -> bool {
         let Estimator { method, tyler_scale, .. } = &self.estimator;
         self.estimator.is_unconstrained()
             && (*method != Method::Tyler || *tyler_scale == TylerScale::Median)
+    }
+
+    pub(crate) fn has_scatter(&self) -> bool {
+        self.scatter.is_some()
     }
 
     /// Users' own radial laws cannot be compared, so they are never the same.

@@ -161,7 +161,7 @@ impl Tally {
         let weight = method.weight(setting.field(), setting.dim()).ok();
         let weight =
             weight.filter(|_| *method != Method::Tyler && setting.estimator.is_unconstrained());
-        let free = (setting.samples - usize::from(setting.is_located())) as f64;
+        let free = (setting.samples - usize::from(setting.estimator.is_located())) as f64;
         let unpulled = |x: f64| {
             x / (1.0 - weight.as_ref().map_or(0.0, |weight| weight.psi(x) / free)).max(1e-300)
         };

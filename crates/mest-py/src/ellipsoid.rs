@@ -7,10 +7,11 @@ use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::array::{Rows, empty, square};
+use crate::array::{empty, square};
 use crate::error::from_fit;
 use crate::field::{ByField, either_field};
 use crate::job::{Extent, Job};
+use crate::rows::Rows;
 use crate::stored::{restore, store};
 
 /// Values that are scored between two looks for Ctrl-C.

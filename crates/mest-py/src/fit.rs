@@ -5,11 +5,12 @@ use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::{Rows, indices, square, vector};
+use crate::array::{indices, square, vector};
 use crate::error::from_fit;
 use crate::estimator::Estimator;
 use crate::field::{Number, with_scalar};
 use crate::job::{Extent, Job};
+use crate::rows::Rows;
 
 pub type Weights<'py> = Option<PyReadonlyArrayDyn<'py, f64>>;
 

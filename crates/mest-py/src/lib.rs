@@ -11,6 +11,7 @@ mod fit;
 mod job;
 mod models;
 mod outliers;
+mod rows;
 mod scan;
 mod stored;
 mod study;

@@ -9,11 +9,12 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::{Rows, parameter};
+use crate::array::parameter;
 use crate::error::{from_detection, parsed};
 use crate::estimator::{Estimator, unknown};
 use crate::field::{ByField, Number, either_field, with_scalar};
 use crate::job::{Extent, Job};
+use crate::rows::Rows;
 use crate::stored::{restore, store};
 
 type Scanner = ByField<Detector<f64>, Detector<Complex64>>;

@@ -14,4 +14,4 @@ pub use driver::{Failure, Failures, Outcome, Simulation, Trial};
 pub use error::SimError;
 pub use results::{Figure, Results};
 pub use sampler::{FnSampler, Sampler, TrialRng, draw, trial_rng};
-pub use study::{FormatVersion, Study};
+pub use study::Study;

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
+use mest_core::FormatVersion;
 use mest_theory::Coefficients;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Accumulator, Estimate, Failures, FormatVersion, Moments, Outcome, Scaling, SimError, Study,
-};
+use crate::{Accumulator, Estimate, Failures, Moments, Outcome, Scaling, SimError, Study};
 
 /// The three kinds of product of two entries whose mean is not zero (Remark III.1).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,7 +49,7 @@ pub struct Figure {
 /// The results of some or all of a [`Study`]'s trials. They can be stored, and merged with others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results {
-    version: FormatVersion,
+    version: FormatVersion<1>,
     study: Study,
     /// Ascending, with gaps between them.
     ranges: Vec<Range<u64>>,
@@ -109,16 +108,6 @@ impl Results {
     /// The trials that gave no estimate. The figures leave them out.
     pub fn failures(&self) -> &Failures {
         &self.failures
-    }
-
-    /// How the estimates were put on the true scatter's scale.
-    pub fn scaling(&self) -> Scaling {
-        self.scaling
-    }
-
-    /// The theory's coefficients, if the estimator has any under the study's law.
-    pub fn theory(&self) -> Option<&Coefficients> {
-        self.theory.as_ref()
     }
 
     /// ϑ₁, ϑ₂, σ₁, σ₂ and φ, in that order. With one variable, only φ can be measured, and the

@@ -3,33 +3,11 @@
 use std::ops::Range;
 
 use ces_models::{Complex64, Coupling, Elliptical, Field, Law, Radial, Scalar, Scatter};
-use mest_core::{Control, Estimator};
+use mest_core::{Control, Estimator, FormatVersion};
 use serde::{Deserialize, Serialize};
 
 use crate::results::{Pattern, Tally};
 use crate::{Comparison, Outcome, Results, Scaling, SimError, Simulation};
-
-/// The version of the stored form of studies and their results. Reading refuses a later one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "u32", into = "u32")]
-pub struct FormatVersion;
-
-impl From<FormatVersion> for u32 {
-    fn from(_: FormatVersion) -> Self {
-        1
-    }
-}
-
-impl TryFrom<u32> for FormatVersion {
-    type Error = String;
-
-    fn try_from(version: u32) -> Result<Self, String> {
-        let known = u32::from(Self);
-        (version == known).then_some(Self).ok_or_else(|| {
-            format!("this is format version {version}, and this release reads {known}")
-        })
-    }
-}
 
 /// Measures ϑ₁, ϑ₂, σ₁, σ₂ and φ for one estimator, law and sample size.
 ///
@@ -58,9 +36,9 @@ pub struct Study {
     /// The seed of the trials' random streams.
     #[serde(default)]
     pub seed: u64,
-    /// See [`FormatVersion`].
+    /// The version of the stored form.
     #[serde(default)]
-    pub version: FormatVersion,
+    pub version: FormatVersion<1>,
     /// The estimator, with its options.
     #[serde(default)]
     pub estimator: Estimator,
@@ -133,8 +111,10 @@ impl Study {
             radial,
             Scatter::toeplitz(self.dim, T::from(self.correlation))?,
         )?;
+        // The samples are drawn around zero, so that is where a known location is.
+        let estimator = self.estimator.clone().at_origin();
         let simulation =
-            Simulation::new(&law, &self.estimator, self.samples).with_seed(self.seed).with_cores();
+            Simulation::new(&law, &estimator, self.samples).with_seed(self.seed).with_cores();
         Ok(simulation.with_control(control).accumulate(
             trials,
             Tally::default(),

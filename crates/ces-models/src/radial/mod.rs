@@ -240,11 +240,6 @@ impl Radial {
         self.family.breaks().into_iter().map(|w| w + self.ln_dim).collect()
     }
 
-    /// P(t₁ ≤ t).
-    pub fn lower_tail(&self, t: f64) -> f64 {
-        self.tails(t).0
-    }
-
     /// P(t₁ > t). For many values of t, [`Radial::tabulate`] is quicker.
     pub fn upper_tail(&self, t: f64) -> f64 {
         self.tails(t).1

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use ces_models::{Coupling, Field, Law};
 use clap::Args;
-use mest_core::{Control, Method};
+use mest_core::{Control, Estimator};
 use mest_io::Destination;
 use mest_sim::{Failures, Figure, Results, Study};
 use serde::Serialize;
@@ -54,7 +54,7 @@ pub struct SimulateArgs {
     #[arg(long, value_name = "START..END", value_parser = parse_range)]
     range: Option<Range<u64>>,
     /// Merge saved results, and run nothing
-    #[arg(long, value_name = "RESULTS.json", num_args = 1.., conflicts_with_all = ["file", "field", "dim", "samples", "trials", "range"])]
+    #[arg(long, value_name = "RESULTS.json", num_args = 1.., conflicts_with_all = ["file", "field", "dim", "samples", "law", "coupling", "correlation", "trials", "range", "EstimatorArgs"])]
     merge: Vec<PathBuf>,
     /// Save the results as they come, and go on from those that are there
     #[arg(short, long, value_name = "RESULTS.json")]
@@ -105,22 +105,23 @@ impl SimulateArgs {
     }
 
     fn study(&self, global: &Global, sources: &mut Vec<PathBuf>) -> Result<Study> {
-        let estimator = self.estimator.build(Method::Tyler, sources)?;
-        let mut study = match (&self.file, self.field, self.dim, self.samples) {
+        let study: Study = match (&self.file, self.field, self.dim, self.samples) {
             (Some(path), ..) => {
                 let read = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(path)?)?);
                 read().with_context(|| path.display().to_string())?
             }
             (None, Some(field), Some(dim), Some(samples)) => {
-                Study::new(estimator.clone(), Law::Gaussian, field, dim, samples)
+                Study::new(Estimator::tyler(), Law::Gaussian, field, dim, samples)
             }
             _ => bail!("give a study's TOML file, or else --field, --dim and --samples"),
         };
-        if self.estimator != EstimatorArgs::default() {
-            study.estimator = estimator;
-        }
+
         let trials = self.trials.unwrap_or(study.trials);
         ensure!(trials > 0, "a study needs at least one trial");
+        ensure!(
+            self.range.as_ref().is_none_or(|range| range.end <= trials),
+            "--range goes past the study's {trials} trials: raise --trials"
+        );
         Ok(Study {
             field: self.field.unwrap_or(study.field),
             dim: self.dim.unwrap_or(study.dim),
@@ -129,6 +130,7 @@ impl SimulateArgs {
             coupling: self.coupling.or(study.coupling),
             correlation: self.correlation.unwrap_or(study.correlation),
             seed: global.seed.unwrap_or(study.seed),
+            estimator: self.estimator.amend(study.estimator, sources)?,
             trials,
             ..study
         })

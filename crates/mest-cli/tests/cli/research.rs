@@ -46,6 +46,8 @@ fn a_study_is_the_same_from_a_file_from_flags_merged_and_resumed() {
     for arguments in [
         "--field complex --dim 3 --samples 400 --law student:2 --trials 1500 --nu 2 --zero-mean",
         "--merge b.json a.json",
+        "study.toml --max-iterations 200",
+        "study.toml --location 5,5,5",
         "study.toml -o b.json",
     ] {
         let report = folder.json(&format!("simulate {arguments}"));
@@ -71,6 +73,9 @@ fn mistakes_name_their_cause() {
         ("theory --field real --dim 3 --estimator mcd", "M-estimator"),
         ("simulate --dim 3", "--samples"),
         ("simulate typo.toml", "trails"),
+        ("simulate --field real --dim 3 --samples 9 --range 0..20000", "--trials"),
+        ("simulate --merge a.json --zero-mean", "cannot be used with"),
+        ("threshold --field real --dim 3 --samples 9 --statistic amf --budget 0", "budget"),
     ] {
         let message = folder.failure(arguments);
         assert!(message.contains(cause), "{arguments}: {message}");

@@ -29,7 +29,7 @@ fn folder() -> (Folder, Vec<f64>) {
 /// As bits, so that NaN equals itself.
 fn read(folder: &Folder, name: &str, variable: Option<&str>) -> (Vec<usize>, Vec<u64>) {
     let options = ReadOptions { variable: variable.map(str::to_owned), ..ReadOptions::default() };
-    let array = mest_io::read(&folder.path(name), &options).unwrap().array;
+    let array = mest_io::read(folder.path(name), &options).unwrap().array;
     (array.shape().to_vec(), array.to_vec::<f64>().into_iter().map(f64::to_bits).collect())
 }
 

@@ -153,3 +153,13 @@ fn a_learnt_law_holds_in_the_bulk_and_beyond_its_quantiles() {
         assert_rate(scan.p_value.iter().copied(), pfa, 0.02, "t(3)");
     }
 }
+
+#[test]
+fn shrunk_windows_keep_the_rate_beside_constant_bands() {
+    let plain = Cube::<f64>::new(Law::Gaussian, [8000, 1], 4, 5);
+    let values = plain.values.chunks(4).flat_map(|pixel| [pixel, &[7.0; 3]].concat()).collect();
+    let shrunk = Estimator::tyler().with_shrinkage(Amount::Fixed(0.5), mest_core::Target::Identity);
+    let detector = Detector::new(shrunk).with_window(Window::line(41, 1)).with_law(Law::Gaussian);
+    let scan = Cube { values, bands: 7, ..plain }.scan(&detector);
+    assert_rate(scan.p_value, 0.05, 0.05, "constant bands");
+}

@@ -1,7 +1,7 @@
 //! From data to flags.
 
 use ces_models::{Elliptical, Law, Scatter};
-use mest_core::{Control, Samples};
+use mest_core::{Amount, Control, Estimator, Samples, Target};
 use mest_mahalanobis::{Detection, Detector, FittedDetector, LawChoice};
 
 fn table(law: Law, rows: usize) -> Vec<f64> {
@@ -48,4 +48,18 @@ fn a_stored_detector_is_whole_and_a_later_format_is_refused() {
     let later = text.replacen("\"format_version\":1", "\"format_version\":2", 1);
     let refusal = serde_json::from_str::<FittedDetector<f64>>(&later).unwrap_err();
     assert!(refusal.to_string().contains("format version 2"), "{refusal}");
+}
+
+#[test]
+fn shrinkage_keeps_the_rate_beside_constant_columns() {
+    let values: Vec<f64> =
+        table(Law::Gaussian, 20_500).chunks(3).flat_map(|row| [row, &[7.0; 5]].concat()).collect();
+    let [training, new] =
+        [&values[..4000], &values[4000..]].map(|rows| Samples::new(rows, 8).unwrap());
+    let shrunk = Estimator::tyler().with_shrinkage(Amount::Fixed(0.3), Target::Identity);
+    let detector = Detector::new().with_estimator(shrunk).with_law(Law::Gaussian).with_pfa(0.05);
+    let trained = detector.fit(&training, &Control::default()).unwrap().detector;
+    // One fit to 500 rows leaves a standard error of about a fifth of the rate.
+    let rate = trained.test(&new).unwrap().outliers.len() as f64 / 20_000.0;
+    assert!((0.025..0.08).contains(&rate), "{rate}");
 }

@@ -11,7 +11,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ces_models::{Complex64, Field, Law};
 use clap::Args;
-use mest_core::{Estimator, FitError, Method, Samples};
+use mest_core::{Estimator, FitError, Method};
 use mest_detect::{DetectError, Detector, Evaluation, SCAN_TOLERANCE, Scene, Window, detections};
 use mest_io::Array;
 
@@ -21,7 +21,7 @@ use self::target_args::TargetArgs;
 use crate::Global;
 use crate::companion::read_per_row;
 use crate::estimator_args::EstimatorArgs;
-use crate::input::{Input, Number};
+use crate::input::{Input, Number, rows_of};
 use crate::input_args::InputArgs;
 use crate::output;
 use crate::progress::Progress;
@@ -189,13 +189,7 @@ fn scene<'a, T: Number>(array: &'a Array, has_data: Option<&'a [bool]>) -> Resul
             array.shape()
         ),
     };
-    let pixels = match array.as_slice() {
-        Some(values) => Samples::new(values, array.columns())?,
-        None => Samples::from_reader(array.rows(), array.columns(), |first, out| {
-            array.read_rows(first, out)
-        }),
-    };
-    Ok(has_data.into_iter().try_fold(Scene::new(pixels, columns)?, Scene::with_mask)?)
+    Ok(has_data.into_iter().try_fold(Scene::new(rows_of(array), columns)?, Scene::with_mask)?)
 }
 
 /// Adds the options that help.

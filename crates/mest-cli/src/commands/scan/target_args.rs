@@ -83,7 +83,9 @@ fn read_signatures(
     let bands = scene.array.columns();
     let array = read_companion(name, Some(bands), sources)?;
     match &scene.kept_columns {
-        Some(KeptColumns { positions, out_of }) if array.shape().contains(out_of) => {
+        Some(KeptColumns { positions, out_of })
+            if array.columns() != bands && array.shape().contains(out_of) =>
+        {
             let whole = signatures(&array, *out_of)?;
             Ok(whole
                 .chunks(*out_of)
