@@ -129,10 +129,13 @@ def fit_table(
 ) -> Fit:
     """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        return as_fit(_native.fit(values, weights, engine, how))
+        result = as_fit(_native.fit(values, weights, engine, how))
     except MestError as error:
         name_column(error, X)
         raise
+    if hasattr(X, "columns"):
+        result._columns = list(X.columns)
+    return result
 
 
 def as_fit(fields: _native.FitFields) -> Fit:

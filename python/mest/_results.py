@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._data import Floats, Indices, Values, as_values
-from ._errors import warn
+from ._errors import MestError, warn
 from ._job import job
 from ._stored import Stored
 
@@ -59,6 +59,7 @@ class Fit(Stored):
     fill_rows: Indices = field(repr=False)
     zero_samples: int = field(repr=False)
     _ellipsoid: _native.Ellipsoid = field(repr=False)
+    _columns: list[object] | None = field(default=None, repr=False)
 
     @property
     def converged(self) -> bool:
@@ -81,6 +82,8 @@ class Fit(Stored):
         >>> fit.mahalanobis([[2, 1], [0, 0]]).round(9)
         array([4., 0.])
         """
+        if self._columns and hasattr(X, "columns") and list(X.columns) != self._columns:
+            raise MestError(f"the columns are {list(X.columns)}, but the fit's {self._columns}")
         return self._ellipsoid.squared_distances(as_values(X), job(n_jobs))
 
 

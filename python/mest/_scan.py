@@ -242,10 +242,8 @@ def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _
     if nodata is not None:
         # In pieces, since a scene may be larger than memory.
         pieces = np.array_split(values, 1 + values.size // 2**22)
-        whole_pixels = np.concatenate([~is_marked(piece, nodata).any(axis=-1) for piece in pieces])
-        has_data = np.ascontiguousarray(
-            whole_pixels if has_data is None else has_data & whole_pixels
-        )
+        kept = np.concatenate([~is_marked(piece, nodata).any(axis=-1) for piece in pieces])
+        has_data = np.ascontiguousarray(kept if has_data is None else has_data & kept)
     return values if values.ndim == 3 else values[:, None], has_data
 
 

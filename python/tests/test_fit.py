@@ -154,3 +154,9 @@ def test_random_abuse_gives_a_finite_result_or_a_named_cause(rng):
         assert np.isfinite(fit.scatter).all() and fit.residual <= 1e-9
         fitted += 1
     assert fitted > 200
+
+
+def test_a_fit_refuses_its_columns_in_another_order(rng):
+    frame = pd.DataFrame(rng.standard_normal((50, 3)), columns=list("abc"))
+    with pytest.raises(mest.MestError, match="columns"):
+        mest.fit(frame).mahalanobis(frame[list("cba")])

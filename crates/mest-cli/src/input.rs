@@ -5,7 +5,7 @@ use ces_models::{Field, Scalar};
 use mest_core::Samples;
 use mest_io::{Array, Dataset};
 
-use crate::output::list;
+use crate::output::{list, notice};
 
 /// `f64` or `Complex64`, with all that the libraries ask of it.
 pub trait Number: Scalar + mest_io::Value + mest_io::Stored + Into<mest_io::Cell<'static>> {}
@@ -52,6 +52,23 @@ impl Input {
     pub fn samples<T: Number>(&self) -> Samples<'_, T> {
         let samples = rows_of(&self.dataset.array);
         self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
+    }
+
+    /// Leaves out the columns that `other` lacks, if all of its own are here. A few rows can be too
+    /// few to tell a time or an index from a variable.
+    pub fn keep_columns_of(&mut self, other: &Self) {
+        let (Dataset { array, column_names, .. }, wanted) =
+            (&mut self.dataset, &other.dataset.column_names);
+        let (kept, extra): (Vec<usize>, Vec<usize>) =
+            (0..column_names.len()).partition(|&column| wanted.contains(&column_names[column]));
+        if !kept.is_empty()
+            && !extra.is_empty()
+            && kept.iter().map(|&column| &column_names[column]).eq(wanted)
+        {
+            let names = list(extra.iter().map(|&column| format!("{:?}", column_names[column])), 10);
+            notice(format_args!("left out {names}, which the other file does not use"));
+            (*array, *column_names) = (array.select_columns(&kept), wanted.clone());
+        }
     }
 
     pub fn column_names(&self) -> Vec<String> {

@@ -23,6 +23,11 @@ struct Rounding {
 const SINGLE: Rounding = Rounding { of_spread: 5e-6, of_offset: f32::EPSILON as f64 };
 const DOUBLE: Rounding = Rounding { of_spread: 1e-11, of_offset: 4.0 * f64::EPSILON };
 
+/// One and a half times the standard deviation of rounding to a whole step.
+const STEP_NOISE: f64 = 0.43;
+/// Values whose step is more than this share of their spread are counts or categories, and exact.
+const COARSE_STEP: f64 = 0.2;
+
 struct Variable {
     /// Zero for a constant.
     spread: f64,
@@ -134,7 +139,13 @@ fn survey(
         let rounding =
             if has_single_precision(columns.iter().flatten().copied()) { SINGLE } else { DOUBLE };
         let offset: f64 = centre.iter().map(|part| part.abs()).sum();
-        let noise = rounding.of_spread * spread + rounding.of_offset * offset;
+        let step = decimal_step(columns.iter().flatten().copied());
+        let written = if step < COARSE_STEP * spread {
+            STEP_NOISE * step * (parts as f64).sqrt()
+        } else {
+            0.0
+        };
+        let noise = written.max(rounding.of_spread * spread + rounding.of_offset * offset);
         // A column of zeros has no units, so any other value lies off the subspace.
         Variable { spread, noise: if noise > 0.0 { noise } else { 1e-100 } }
     });
@@ -151,6 +162,24 @@ fn has_single_precision(mut values: impl Iterator<Item = f64> + Clone) -> bool {
         f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value)
     };
     !values.clone().all(is_exact) && values.all(is_single)
+}
+
+/// The typical place of the last digit, for values that were written with a fixed number of
+/// decimals or of significant digits.
+fn decimal_step(values: impl Iterator<Item = f64>) -> f64 {
+    // The exponent of each one's first digit, and how many digits it needs.
+    let forms: Vec<(i32, i32)> = values
+        .filter(|value| value.is_normal())
+        .filter_map(|value| {
+            let text = format!("{:e}", value.abs());
+            let (digits, exponent) = text.split_once('e')?;
+            Some((exponent.parse().ok()?, (digits.len() as i32 - 1).max(1)))
+        })
+        .collect();
+    let finest = forms.iter().map(|(first, digits)| first + 1 - digits).min().unwrap_or(0);
+    let longest = forms.iter().map(|form| form.1).max().unwrap_or(0);
+    let steps = forms.iter().map(|(first, _)| 10_f64.powi(finest.max(first + 1 - longest)));
+    steps.fold(0.0, f64::hypot) / (forms.len().max(1) as f64).sqrt()
 }
 
 /// The factor that brings a far sample in to the size of a typical one.

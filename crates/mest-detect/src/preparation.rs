@@ -2,7 +2,8 @@
 
 use ces_models::Scalar;
 use mest_core::{
-    Amount, Control, Ellipsoid, Estimator, Fit, FitError, FormatVersion, Method, Samples, Screened,
+    Amount, Control, Ellipsoid, Estimator, Fill, Fit, FitError, FormatVersion, Method, Samples,
+    Screened,
 };
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ use crate::{DetectError, Detector, Survey};
 /// A fit that only whitens the scene need not be accurate.
 const ROUGH_TOLERANCE: f64 = 1e-2;
 const ROUGH_ITERATIONS: usize = 100;
+/// The largest share of the pixels that identical targets are taken to have.
+const TARGET_SHARE: f64 = 0.02;
 
 /// A detector that is ready for one scene. It serialises with a format version, so that any process
 /// can score any rows with it.
@@ -59,11 +62,9 @@ impl<T: Scalar> Preparation<T> {
         if let Some(count) = detector.components {
             let plain =
                 Estimator { location: detector.estimator.location.clone(), ..Estimator::scm() };
-            let fit = prepared.fit_pixels(
-                &able_to_fit(plain, pixels.len(), survey.bands),
-                &mut pixels,
-                control,
-            )?;
+            // One huge value leaves the sample covariance singular to rounding.
+            let robust = Estimator { method: Method::Tyler, ..plain.clone() };
+            let fit = prepared.fit_by_either([plain, robust], &mut pixels, control)?;
             let projection =
                 Projection::principal(fit.ellipsoid(), count).ok_or(FitError::OutOfRange)?;
             pixels = projection.of_pixels(&mut pixels);
@@ -128,6 +129,21 @@ impl<T: Scalar> Preparation<T> {
         Ok(())
     }
 
+    /// [`Self::fit_pixels`] by the first estimator that succeeds.
+    fn fit_by_either(
+        &mut self,
+        estimators: [Estimator; 2],
+        pixels: &mut Vec<T>,
+        control: &Control,
+    ) -> Result<Fit<T>, FitError> {
+        let [first, second] =
+            estimators.map(|one| able_to_fit(one, pixels.len(), self.coordinates()));
+        match self.fit_pixels(&first, pixels, control) {
+            Err(FitError::Cancelled) => Err(FitError::Cancelled),
+            result => result.or_else(|_| self.fit_pixels(&second, pixels, control)),
+        }
+    }
+
     /// Fits the survey. In the scene's own coordinates, that finds the fill values too, which are
     /// noted and taken out of `pixels`.
     fn fit_pixels(
@@ -142,9 +158,14 @@ impl<T: Scalar> Preparation<T> {
         }
         let Screened { fit, fills, .. } =
             estimator.fit_screened(&Samples::new(pixels, dim)?, control)?;
-        self.fills =
-            fills.iter().map(|fill| pixels[fill.rows[0] * dim..][..dim].to_vec()).collect();
-        if !fills.is_empty() {
+        // A rare spectrum that repeats is a pure or implanted target. A marker is flat.
+        let pixel = |fill: &Fill| &pixels[fill.rows[0] * dim..][..dim];
+        let is_fill = |fill: &&Fill| {
+            fill.rows.len() as f64 > TARGET_SHARE * fit.samples_used() as f64
+                || pixel(fill).iter().all(|value| *value == pixel(fill)[0])
+        };
+        self.fills = fills.iter().filter(is_fill).map(|fill| pixel(fill).to_vec()).collect();
+        if !self.fills.is_empty() {
             let mut kept = 0;
             for start in (0..pixels.len()).step_by(dim) {
                 if !self.is_fill(&pixels[start..start + dim]) {
@@ -188,11 +209,7 @@ impl<T: Scalar> Preparation<T> {
         };
         // Tyler's estimator fails on a scene that is mostly flat, whose other windows may be sound.
         let plain = Estimator { method: Method::Scm, ..rough.clone() };
-        let [rough, plain] = [rough, plain].map(|first| able_to_fit(first, pixels.len(), dim));
-        let fit = match self.fit_pixels(&rough, pixels, control) {
-            Err(FitError::Cancelled) => Err(FitError::Cancelled),
-            result => result.or_else(|_| self.fit_pixels(&plain, pixels, control)),
-        }?;
+        let fit = self.fit_by_either([rough, plain], pixels, control)?;
         let scene = fit.ellipsoid();
         if self.projection.is_some() || !estimator.is_unconstrained() {
             // Windows are fitted in all these coordinates, also in those where nothing varies.

@@ -73,7 +73,7 @@ impl Statistic {
     pub(crate) fn check_dim(self, dim: usize) -> Result<(), DetectError> {
         require!(
             dim > 1 || self != Self::Anmf,
-            "the ANMF measures an angle, so it needs at least 2 variables"
+            "the ANMF measures an angle, so it needs at least 2 variables: cut a single series into blocks"
         );
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Learns the radial law from a fit's own distances, outliers and all.
 //!
 //! The Gaussian, Student and K laws are each fitted to a histogram of the distances twice: alone,
-//! and beside a group of outliers that lies beyond the law's own tail. The best penalised
+//! and beside a group of outliers that a gap parts from the law's own tail. The best penalised
 //! likelihood wins. A cluster is therefore no evidence of a heavy tail, since a Gaussian bulk with
 //! a group explains it better, whereas a heavy tail explains a clean sample at less cost.
 
@@ -18,6 +18,8 @@ const BINS_PER_DEVIATION: f64 = 3.0;
 const STRAY_SPAN: f64 = 25.0;
 /// The group lies mostly beyond this tail of the law.
 const GROUP_TAIL: f64 = 0.01;
+/// A gap has at most this share of the density at the group's centre.
+const GAP_DEPTH: f64 = 0.5;
 const ROUNDS: usize = 12;
 
 /// With fewer samples for each variable than this, a fit distorts each law in its own way.
@@ -158,7 +160,27 @@ impl Histogram {
     }
 
     fn score(&self, law: &TailCurve, grouped: bool) -> f64 {
-        self.likelihood(law, grouped) - self.group_cost(grouped)
+        let (mut likelihood, is_apart) = self.likelihood(law, grouped, grouped);
+        if grouped && !is_apart {
+            (likelihood, _) = self.likelihood(law, false, true);
+        }
+        likelihood - self.group_cost(grouped)
+    }
+
+    /// Whether the distances thin out somewhere between the law's `boundary` and the group. If not,
+    /// the group is only the data's own tail, as in skewed data.
+    fn has_gap(&self, boundary: f64, group: &Outliers) -> bool {
+        let span = (0.5 * group.spread / self.width).round().max(2.0) * self.width;
+        let count = |from: f64| -> f64 {
+            self.bins
+                .iter()
+                .filter(|bin| (from..from + span).contains(&bin.0))
+                .map(|bin| bin.1)
+                .sum()
+        };
+        let peak = count(group.centre - 0.5 * (span + self.width));
+        let starts = (0..).map(|step| boundary + (f64::from(step) - 0.5) * 0.5 * span);
+        starts.take_while(|&from| from < group.centre).any(|from| count(from) <= GAP_DEPTH * peak)
     }
 
     /// Schwarz's penalty for a group's three parameters.
@@ -182,8 +204,9 @@ impl Histogram {
         bins.chain([1.0 - tail(self.start)]).map(|probability| probability.max(1e-300)).collect()
     }
 
-    /// The highest over the law's scale and, if `grouped`, the outliers, by the EM algorithm.
-    fn likelihood(&self, law: &TailCurve, grouped: bool) -> f64 {
+    /// The highest over the law's scale and any outliers, by the EM algorithm, and whether a gap
+    /// parts the group from the rest.
+    fn likelihood(&self, law: &TailCurve, grouped: bool, has_strays: bool) -> (f64, bool) {
         let centre = |bin: usize| self.bins[bin].0 + 0.5 * self.width;
         let (boundary, least_strays) = (law.quantile(GROUP_TAIL).ln(), 0.5 / self.total);
         let nudge = 0.05 * (boundary - law.quantile(0.5).ln());
@@ -196,7 +219,7 @@ impl Histogram {
                 },
             )
             .collect();
-        let (mut strays, mut likelihood) = (0.0, f64::NEG_INFINITY);
+        let (mut strays, mut likelihood, mut last) = (0.0, f64::NEG_INFINITY, None);
         for _ in 0..ROUNDS {
             let size = members.iter().sum::<f64>().max(1e-9);
             let mean = |f: &dyn Fn(f64) -> f64| {
@@ -211,12 +234,13 @@ impl Histogram {
                     .sqrt()
                     .min(middle - boundary - shift)
                     .max(self.width),
-                stray_share: if grouped {
+                stray_share: if has_strays {
                     (strays / self.total).clamp(least_strays, 0.4)
                 } else {
                     least_strays
                 },
             };
+            last = Some(outliers);
             let probabilities = self.probabilities(law, shift);
             let mut bulk = Vec::with_capacity(probabilities.len());
             let before = std::mem::replace(&mut likelihood, 0.0);
@@ -250,7 +274,7 @@ impl Histogram {
             let curvature = (2.0 * fit(&probabilities) - below - above).max(1e-9);
             shift += nudge * (0.5 * (above - below) / curvature).clamp(-8.0, 8.0);
         }
-        likelihood
+        (likelihood, last.is_some_and(|group| grouped && self.has_gap(boundary + shift, &group)))
     }
 }
 

@@ -10,6 +10,8 @@ const SUSPECT: f64 = 0.01;
 /// A misfit is this many standard deviations, and this ratio, from the law.
 const SIGNIFICANT: f64 = 5.0;
 const MATERIAL: f64 = 1.3;
+/// Outliers explain up to this many times the law's own samples just beyond [`SUSPECT`].
+const CROWDED: f64 = 2.0;
 const FEWEST_SAMPLES: usize = 10;
 
 /// Realised against nominal tail rates.
@@ -44,6 +46,8 @@ pub enum Verdict {
     LighterTail,
     /// Most samples are beyond the law's 1% tail.
     MostlyOutside,
+    /// Too many lie just beyond it, where outliers and a heavier tail look alike.
+    NoGap,
     /// There are too few samples to say.
     TooFew,
 }
@@ -70,6 +74,10 @@ impl SelfCheck {
                 Verdict::LighterTail
             })
         };
+        let (near, expected) =
+            ((suspects - count(0.1 * SUSPECT)) as f64, 0.9 * SUSPECT * total as f64);
+        let is_crowded =
+            2.0 * (near.sqrt() - expected.sqrt()) > SIGNIFICANT && near > CROWDED * expected;
         let verdict = if total < FEWEST_SAMPLES {
             Verdict::TooFew
         } else if 2 * suspects > total {
@@ -80,7 +88,7 @@ impl SelfCheck {
                 .rev()
                 .filter(|rate| rate.nominal > SUSPECT)
                 .find_map(misfit)
-                .unwrap_or(Verdict::Fits)
+                .unwrap_or(if is_crowded { Verdict::NoGap } else { Verdict::Fits })
         };
         Self { rates: rates.into(), verdict }
     }
@@ -92,6 +100,7 @@ impl fmt::Display for Verdict {
             Self::Fits => "the law fits the bulk of the data",
             Self::HeavierTail => "the law does not fit: the data's tail is heavier, so expect more false alarms than you asked for",
             Self::LighterTail => "the law does not fit: the data's tail is lighter, so expect fewer false alarms than you asked for, and missed outliers",
+            Self::NoGap => "the law may not fit: too many rows lie just beyond its 1% tail, so either outliers overlap the bulk or the data is skewed or heavier-tailed",
             Self::TooFew => "there are too few rows to check the law",
             Self::MostlyOutside => "the law does not fit: most of the data lies beyond its 1% tail",
         })

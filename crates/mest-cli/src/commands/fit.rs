@@ -117,7 +117,9 @@ fn scatter_rows<T: Number>(fit: &Fit<T>) -> impl Iterator<Item = &[T]> {
 
 fn read_start<T: Number>(path: &Path) -> Result<Ellipsoid<T>> {
     let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
-    read().with_context(|| format!("{} is no saved fit of {} data", path.display(), T::FIELD))
+    read().with_context(|| {
+        format!("{} is no fit of {} data that -o FIT.json saved", path.display(), T::FIELD)
+    })
 }
 
 fn save<T: Number>(destination: &Destination, input: &Input, fitted: &Fitted<T>) -> Result<()> {

@@ -88,7 +88,7 @@ impl SimulateArgs {
         let destination = output::destination(self.output.as_ref(), &["json"], &sources)?;
         let results = match &study {
             Some(study) => self.simulate(study, destination.as_ref())?,
-            None => merge(&self.merge)?,
+            None => merge(&self.merge, destination.as_ref())?,
         };
         save(destination.as_ref(), &results)?;
         if results.failures().count > 0 {
@@ -138,16 +138,7 @@ impl SimulateArgs {
 
     fn simulate(&self, study: &Study, destination: Option<&Destination>) -> Result<Results> {
         let mut results = study.run_range(0..0, &Control::default())?;
-        if let Some(path) = destination.map(Destination::path).filter(|path| path.is_file()) {
-            results.merge(read_results(path)?).with_context(|| {
-                format!("{} holds other results, which would be lost", path.display())
-            })?;
-            notice(format_args!(
-                "going on from the {} trials in {}",
-                results.trials(),
-                path.display()
-            ));
-        }
+        keep_saved(&mut results, destination)?;
         let missing = results.missing(self.range.clone().unwrap_or(0..study.trials));
         let total: u64 = missing.iter().map(|range| range.end - range.start).sum();
         let step = total.div_ceil(PARTS).next_multiple_of(SMALLEST_PART).max(1);
@@ -173,11 +164,29 @@ fn read_results(path: &Path) -> Result<Results> {
     read().with_context(|| format!("{} holds no results of mest simulate", path.display()))
 }
 
-fn merge(paths: &[PathBuf]) -> Result<Results> {
+/// Adds the trials that the destination holds, unless `results` has them all.
+fn keep_saved(results: &mut Results, destination: Option<&Destination>) -> Result<()> {
+    let Some(path) = destination.map(Destination::path).filter(|path| path.is_file()) else {
+        return Ok(());
+    };
+    let saved = read_results(path)?;
+    let is_known = |range: &Range<u64>| results.missing(range.clone()).is_empty();
+    if saved.study() != results.study() || !saved.ranges().iter().all(is_known) {
+        let (trials, path) = (saved.trials(), path.display());
+        results
+            .merge(saved)
+            .with_context(|| format!("{path} holds other results, which would be lost"))?;
+        notice(format_args!("going on from the {trials} trials in {path}"));
+    }
+    Ok(())
+}
+
+fn merge(paths: &[PathBuf], destination: Option<&Destination>) -> Result<Results> {
     let mut results = read_results(&paths[0])?;
     for path in &paths[1..] {
         results.merge(read_results(path)?).with_context(|| path.display().to_string())?;
     }
+    keep_saved(&mut results, destination)?;
     Ok(results)
 }
 

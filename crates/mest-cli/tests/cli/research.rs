@@ -55,6 +55,9 @@ fn a_study_is_the_same_from_a_file_from_flags_merged_and_resumed() {
         assert_close(&simulated(&report), &simulated(&whole), 1e-10);
     }
 
+    folder.run("simulate study.toml --range 600..700 -o c.json");
+    assert_eq!(folder.json("simulate --merge a.json -o c.json")["trials"], json!(700));
+
     let saved = std::fs::read(folder.path("a.json")).unwrap();
     assert!(folder.failure("simulate study.toml --dim 4 -o a.json").contains("would be lost"));
     assert!(folder.failure("simulate --merge a.json b.json").contains("twice"));

@@ -83,11 +83,11 @@ impl<L: Layout> Group<L> {
     }
 
     /// Returns the factor that the scatters still need.
-    fn solve(&mut self, poll: Poll) -> ControlFlow<(), L::Entry> {
+    fn solve(&mut self, warm: Flags<L::Entry>, poll: Poll) -> ControlFlow<(), L::Entry> {
         let goal = self.solver.full_goal();
         match self.recipe.clone() {
             Recipe::Tyler { gaussian_median } => {
-                self.solver.solve_tyler(poll)?;
+                self.solver.solve_tyler(warm, poll)?;
                 let median = self.solver.data.distance_quantile(L::Entry::uniform(0.5));
                 return ControlFlow::Continue(L::Entry::from_fn(|lane| {
                     median.lane(lane) / gaussian_median
@@ -156,7 +156,7 @@ impl<L: Layout> Engine for Group<L> {
         }
         (self.solver.iterations, self.solver.residual) = (Lanes::zero(), Lanes::zero());
         if self.solver.healthy().any() {
-            let inflation = self.solve(poll)?;
+            let inflation = self.solve(Flags::from_fn(|lane| lanes[lane].start.is_some()), poll)?;
             let out_of_range = self.results.prepare(&mut self.solver, inflation);
             self.solver
                 .fail(Flags::from_fn(|lane| inflation.lane(lane) == 0.0), &Failure::Degenerate);

@@ -18,6 +18,7 @@ const UNIQUE_SHIFT: f64 = 1.0;
 pub const COLLAPSE_MARGIN: f64 = 2.0;
 /// Only keeps a sample exactly at the location from dividing by zero.
 const NO_FLOOR: f64 = 1e-18;
+const TIGHT_TOLERANCE: f64 = 1e-6;
 
 impl<L: Layout> Solver<L> {
     /// The estimator's own tolerance, for all problems, from a cold start.
@@ -73,7 +74,7 @@ impl<L: Layout> Solver<L> {
         self.equations(Rule::JointTyler { dim, floor }, Scale::Level(dim))
     }
 
-    pub fn solve_tyler(&mut self, poll: Poll) -> ControlFlow<()> {
+    pub fn solve_tyler(&mut self, warm: Flags<L::Entry>, poll: Poll) -> ControlFlow<()> {
         let mut equations = self.tyler_equations();
         let univariate = self.plan.order() == 1;
         let unconstrained = self.plan.estimator.shrinkage.is_none();
@@ -98,6 +99,10 @@ impl<L: Layout> Solver<L> {
                 });
                 self.iterate(&student, Goal { active: apart, ..self.full_goal() }, poll)?;
             }
+        }
+        // A fit has another scale than the iterate's, which only a loose goal finds in passing.
+        if warm.any() && self.plan.located() && self.plan.estimator.tolerance < TIGHT_TOLERANCE {
+            self.settle_scale(&equations, warm);
         }
         self.iterate(&equations, self.full_goal(), poll)
     }

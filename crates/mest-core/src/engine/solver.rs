@@ -282,7 +282,8 @@ impl<L: Layout> Solver<L> {
         self.sweep(equations, narrow)
     }
 
-    fn settle_scale(&mut self, equations: &Equations<L::Entry>, wanted: Flags<L::Entry>) {
+    /// Solves the scale equation exactly.
+    pub fn settle_scale(&mut self, equations: &Equations<L::Entry>, wanted: Flags<L::Entry>) {
         let target = match equations.scale {
             Scale::MeanPsi => L::Entry::uniform(self.plan.dim as f64),
             Scale::Level(level) => level,

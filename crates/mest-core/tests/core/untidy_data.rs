@@ -151,3 +151,20 @@ fn ordinary_repeats_stay<T: Scalar>() {
         assert_eq!((screened.fills.len(), screened.fit.samples_used()), (0, values.len() / 2));
     }
 }
+
+#[test]
+fn a_total_that_was_rounded_for_export_lowers_the_rank() {
+    let rows = white::<f64>(500, 2, 8);
+    let exact = rows.chunks(2).map(|row| [50.0 + 10.0 * row[0], 20.0 + 5.0 * row[1]]);
+    let exact: Vec<f64> = exact.flat_map(|[a, b]| [a, b, a + b]).collect();
+    for digits in [2, 4, 6, 8, 10] {
+        let decimals = exact.iter().map(|value| format!("{value:.digits$}"));
+        let significant = exact.iter().map(|value| format!("{value:.0$e}", digits + 2));
+        for texts in [decimals.collect::<Vec<_>>(), significant.collect()] {
+            let values: Vec<f64> = texts.iter().map(|text| text.parse().unwrap()).collect();
+            let fitted = fit(&Estimator::mcd(), &values, 3);
+            assert_eq!(fitted.rank(), 2, "{}", texts[0]);
+            assert!(fitted.squared_distances().iter().all(|&distance| distance < 25.0));
+        }
+    }
+}

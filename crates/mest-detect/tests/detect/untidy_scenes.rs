@@ -105,3 +105,16 @@ fn bad_options_name_their_cause() {
     let error = plain().scan(&cube().masked(1.0).scene(), &Control::default()).unwrap_err();
     assert!(error.to_string().contains("no pixel has data"));
 }
+
+#[test]
+fn identical_targets_are_no_fill_value() {
+    let mut scene = cube();
+    let targets = [100, 101, 130, 131];
+    targets
+        .iter()
+        .for_each(|&pixel| scene.pixel(pixel).copy_from_slice(&[90.0, -70.0, 90.0, -70.0]));
+    for detector in detectors() {
+        let scan = scene.scan(&detector);
+        assert!(targets.iter().all(|&pixel| scan.p_value[pixel] < 0.01));
+    }
+}

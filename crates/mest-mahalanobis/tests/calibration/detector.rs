@@ -63,3 +63,13 @@ fn shrinkage_keeps_the_rate_beside_constant_columns() {
     let rate = trained.test(&new).unwrap().outliers.len() as f64 / 20_000.0;
     assert!((0.025..0.08).contains(&rate), "{rate}");
 }
+
+#[test]
+fn a_skewed_tail_is_not_taken_for_a_cluster() {
+    // Half the sum of two squared normal variables is exponential.
+    let values: Vec<f64> =
+        table(Law::Gaussian, 4000).chunks(2).map(|pair| pair[0].hypot(pair[1]).powi(2)).collect();
+    let found =
+        Detector::new().fit(&Samples::new(&values, 1).unwrap(), &Control::default()).unwrap();
+    assert!(found.report.outliers.len() < values.len() / 40, "{}", found.report.outliers.len());
+}

@@ -28,6 +28,7 @@ fn the_self_check_tells_a_misfit_from_outliers() {
     };
     assert_eq!(verdict(|p| p), Verdict::Fits);
     assert_eq!(verdict(|_| f64::NAN), Verdict::TooFew);
+    assert_eq!(verdict(|p| if p < 0.1 { 0.1 * p } else { (p - 0.1) / 0.9 }), Verdict::NoGap);
     assert_eq!(verdict(|p| ((p - 0.1) / 0.9).max(0.0)), Verdict::Fits);
     assert_eq!(verdict(|p| p * p), Verdict::HeavierTail);
     assert_eq!(verdict(f64::sqrt), Verdict::LighterTail);

@@ -197,3 +197,16 @@ fn what_does_not_exist_is_an_error() {
         assert!(matches!(Coefficients::new(&method, &gaussian), Err(TheoryError::Method(_))));
     }
 }
+
+#[test]
+fn tyler_needs_a_share_of_r_over_m_more_gaussian_samples() {
+    let gaussian = radial("gaussian", Field::Real, 4);
+    let [scm, tyler] =
+        [Method::Scm, Method::Tyler].map(|method| Coefficients::new(&method, &gaussian).unwrap());
+    assert_close(
+        &[scm.relative_efficiency(&tyler), tyler.equivalent_samples(30)],
+        &[1.5, 20.0],
+        1e-12,
+        "",
+    );
+}

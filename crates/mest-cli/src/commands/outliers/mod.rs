@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
+use mest_core::TylerScale;
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use mest_mahalanobis::{Correction, Detector, FittedDetector, LawChoice, Report};
 
@@ -65,6 +66,14 @@ impl OutliersArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let (mut sources, default) = (Vec::new(), Detector::new());
         let estimator = self.estimator.build(default.estimator().method.clone(), &mut sources)?;
+        ensure!(
+            estimator.tyler_scale == TylerScale::Median,
+            "--scale must be median: only distances in the data's units have a null law"
+        );
+        ensure!(
+            self.calibration.is_none() || self.calibration != self.train,
+            "--calibration needs other rows than --train"
+        );
         // Conformal p-values replace the law's, so none need be learnt.
         let law = if self.calibration.is_some() { LawChoice::ChiSquared } else { self.law };
         let detector = default
@@ -81,16 +90,18 @@ impl OutliersArgs {
     }
 
     fn open(&self, mut sources: Vec<PathBuf>) -> Result<Files> {
-        let tested = self.input.load(&self.file)?;
-        let beside = |path: &Option<PathBuf>, option: &'static str| {
+        let mut tested = self.input.load(&self.file)?;
+        let mut beside = |path: &Option<PathBuf>, option: &'static str| {
             let read = |path: &PathBuf| {
                 let input = Input::new(self.input.read(path, None)?, None, None)?;
+                tested.keep_columns_of(&input);
                 require_alike(&input, &tested).map(|()| input)
             };
             path.as_ref().map(read).transpose().context(option)
         };
         let (train, calibration) =
             (beside(&self.train, "--train")?, beside(&self.calibration, "--calibration")?);
+        train.iter().try_for_each(|train| require_alike(train, &tested)).context("--train")?;
         let inputs = [Some(&tested), train.as_ref(), calibration.as_ref()];
         sources
             .extend(inputs.into_iter().flatten().flat_map(|input| input.dataset.sources.clone()));
@@ -117,6 +128,11 @@ impl OutliersArgs {
         };
         let law = if files.calibration.is_some() { "conformal".into() } else { law.to_string() };
 
+        if report.threshold.is_infinite() {
+            output::notice(
+                "no p-value can be small enough for this correction: --calibration needs more rows",
+            );
+        }
         if let Some(destination) = &files.table {
             save(destination, input, &report)?;
         }

@@ -148,7 +148,7 @@ impl<'a> Report<'a> {
         let reasons = [
             (masked, "that --mask sets to 0"),
             (missing, "with a missing value"),
-            (fill, "taken for a fill value (all the same, and too many to be data)"),
+            (fill, "taken for a fill value (all the same, and flat or frequent)"),
         ];
         for (count, why) in reasons.into_iter().filter(|&(count, _)| count > 0) {
             notice(format_args!("left out {} {why}", counted(count, self.cell_name())));

@@ -110,10 +110,13 @@ fn signatures(array: &Array, bands: usize) -> Result<Vec<Complex64>> {
     }
     let column = |index: usize| values[index..].iter().step_by(count).copied();
     // Spectral libraries are saved as a column of wavelengths and one for each material.
-    let has_wavelengths = column(0).all(|value| value.im == 0.0)
-        && column(0).is_sorted_by(|low, high| low.re < high.re);
+    let is_real = column(0).all(|value| value.im == 0.0);
+    let is_ordered = |sign: f64| column(0).is_sorted_by(|a, b| sign * a.re < sign * b.re);
+    let has_wavelengths = is_real && (is_ordered(1.0) || is_ordered(-1.0));
     if has_wavelengths {
-        notice("--target: the first column only rises, so it was taken for the wavelengths");
+        notice(
+            "--target: the first column only rises or falls, so it was taken for the wavelengths; if it is a signature, save the signatures as rows",
+        );
     }
     Ok((usize::from(has_wavelengths)..count).flat_map(column).collect())
 }
