@@ -18,8 +18,10 @@ const BINS_PER_DEVIATION: f64 = 3.0;
 const STRAY_SPAN: f64 = 25.0;
 /// The group lies mostly beyond this tail of the law.
 const GROUP_TAIL: f64 = 0.01;
-/// A gap has at most this share of the density at the group's centre.
+/// A gap has at most this share of the density at the group's centre, or is this many standard
+/// errors below it.
 const GAP_DEPTH: f64 = 0.5;
+const GAP_ERRORS: f64 = 2.0;
 const ROUNDS: usize = 12;
 
 /// With fewer samples for each variable than this, a fit distorts each law in its own way.
@@ -180,7 +182,10 @@ impl Histogram {
         };
         let peak = count(group.centre - 0.5 * (span + self.width));
         let starts = (0..).map(|step| boundary + (f64::from(step) - 0.5) * 0.5 * span);
-        starts.take_while(|&from| from < group.centre).any(|from| count(from) <= GAP_DEPTH * peak)
+        let is_gap = |count: f64| {
+            count <= GAP_DEPTH * peak || peak - count > GAP_ERRORS * (peak + count).sqrt()
+        };
+        starts.take_while(|&from| from < group.centre).map(count).any(is_gap)
     }
 
     /// Schwarz's penalty for a group's three parameters.

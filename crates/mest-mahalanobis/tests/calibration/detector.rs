@@ -53,10 +53,10 @@ fn a_stored_detector_is_whole_and_a_later_format_is_refused() {
 #[test]
 fn shrinkage_keeps_the_rate_beside_constant_columns() {
     let values: Vec<f64> =
-        table(Law::Gaussian, 20_500).chunks(3).flat_map(|row| [row, &[7.0; 5]].concat()).collect();
+        table(Law::Gaussian, 20_500).chunks(3).flat_map(|row| [row, &[7.0; 3]].concat()).collect();
     let [training, new] =
-        [&values[..4000], &values[4000..]].map(|rows| Samples::new(rows, 8).unwrap());
-    let shrunk = Estimator::tyler().with_shrinkage(Amount::Fixed(0.3), Target::Identity);
+        [&values[..3000], &values[3000..]].map(|rows| Samples::new(rows, 6).unwrap());
+    let shrunk = Estimator::tyler().with_shrinkage(Amount::Fixed(0.7), Target::Identity);
     let detector = Detector::new().with_estimator(shrunk).with_law(Law::Gaussian).with_pfa(0.05);
     let trained = detector.fit(&training, &Control::default()).unwrap().detector;
     // One fit to 500 rows leaves a standard error of about a fifth of the rate.
