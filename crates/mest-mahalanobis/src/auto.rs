@@ -21,7 +21,7 @@ const GROUP_TAIL: f64 = 0.01;
 /// A gap has at most this share of the density at the group's centre, or is this many standard
 /// errors below it.
 const GAP_DEPTH: f64 = 0.5;
-const GAP_ERRORS: f64 = 2.0;
+const GAP_ERRORS: f64 = 3.0;
 const ROUNDS: usize = 12;
 
 /// With fewer samples for each variable than this, a fit distorts each law in its own way.
