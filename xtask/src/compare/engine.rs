@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ces_models::{Complex64, Field, Scalar};
-use mest_core::{Control, Estimator, InstructionSet};
+use mest_core::{Control, Estimator, InstructionSet, RationalWeight};
 
 use super::clock::{Workload, duration};
 use super::peak;
@@ -16,10 +16,14 @@ const TABULATED: [usize; 8] = [4, 8, 13, 17, 24, 50, 100, 200];
 const SAMPLES: usize = 4000;
 
 /// The multiply-adds that a sweep cannot do without, each second of a whole fit.
-fn useful_rate<T: Scalar>(dim: usize, instruction_set: InstructionSet) -> Result<f64> {
+fn useful_rate<T: Scalar>(
+    estimator: Estimator,
+    dim: usize,
+    instruction_set: InstructionSet,
+) -> Result<f64> {
     let control = Control { instruction_set, ..Control::sequential() };
     let workload = Workload::<T>::heavy_tailed(dim, SAMPLES, 1);
-    let (seconds, sweeps) = workload.time(&Estimator::tyler().zero_mean(), &control)?;
+    let (seconds, sweeps) = workload.time(&estimator.zero_mean(), &control)?;
     // Two triangles, the squared length and the weighting.
     let parts = T::FIELD.parts();
     let per_sample = parts * parts * dim * dim + 3 * parts * dim;
@@ -33,14 +37,17 @@ pub fn throughput(publishes: bool) -> Result<String> {
         for field in [Field::Real, Field::Complex] {
             let rate =
                 if field == Field::Real { useful_rate::<f64> } else { useful_rate::<Complex64> };
-            let rates =
-                DIMS.iter().map(|&dim| Ok((dim, rate(dim, set)?))).collect::<Result<Vec<_>>>()?;
-            let shown = rates.iter().filter(|(dim, _)| TABULATED.contains(dim));
-            let shares = shown.map(|(_, rate)| format!("{:.0}%", 100.0 * rate / peak));
+            let rates = DIMS.iter().map(|&dim| Ok((dim, rate(Estimator::tyler(), dim, set)?)));
+            let rates = rates.collect::<Result<Vec<_>>>()?;
             let name = format!("{set}, {field}");
-            rows.push(
-                [name.clone(), format!("{:.0}", 2e-9 * peak)].into_iter().chain(shares).collect(),
-            );
+            let mut row = vec![name.clone(), format!("{:.0}", 2e-9 * peak)];
+            for &(dim, mixed) in rates.iter().filter(|(dim, _)| TABULATED.contains(dim)) {
+                // A user's own weight never runs in f32.
+                let wide =
+                    rate(Estimator::custom(RationalWeight::student(field, dim, 3.0)), dim, set)?;
+                row.push(format!("{:.0}% ({:.0}%)", 100.0 * wide / peak, 100.0 * mixed / peak));
+            }
+            rows.push(row);
             let curve = rates.iter().map(|&(dim, rate)| (dim as f64, 2e-9 * rate)).collect();
             series.push(Series { name, curve, ..Series::default() });
         }
