@@ -92,8 +92,9 @@ pub fn simulate<T: Scalar>(
     loop {
         run(&mut tally, drawn..wanted, floor)?;
         drawn = wanted;
-        // Where the budget ran out, counting ends sooner.
-        let last = (0.6 * hits / tally.total()).max(rate).min(0.7 * KEPT_SHARE);
+        // Where the budget ran out, counting ends sooner. A noisy count still beats moving outwards,
+        // which is biased for MM.
+        let last = (0.1 * hits / tally.total()).max(rate).min(0.7 * KEPT_SHARE);
         let counted = tally
             .counted(levels().filter(|&p| p < 0.7 * KEPT_SHARE && p > 1.5 * last).chain([last]));
         let (start, farthest) = tally.largest(last);
