@@ -1,12 +1,21 @@
 //! Hints to the processor and the operating system about memory. None changes a result.
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, RangeInclusive};
 
 use bytemuck::Pod;
 
 const CACHE_LINE: usize = 64;
+/// A thread keeps this many buffers of these lengths for its next fit. The allocator would hand
+/// their pages back to the system, and faulting them in again takes longer than the fit.
+const SPARE_BUFFERS: usize = 8;
+const SPARE_LENGTHS: RangeInclusive<usize> = 1 << 10..=1 << 18;
+
+thread_local! {
+    static SPARES: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
+}
 
 /// Starts to load values that will be needed soon.
 #[inline]
@@ -66,8 +75,35 @@ impl<V: Pod> Buffer<V> {
     pub fn set_length(&mut self, length: usize) {
         self.length = length * size_of::<V>() / size_of::<f64>();
         if length > 0 {
-            set_length(&mut self.values, self.length + CACHE_LINE / size_of::<f64>());
+            let padded = self.length + CACHE_LINE / size_of::<f64>();
+            if padded > self.values.capacity()
+                && let Some(spare) = take_spare(padded)
+            {
+                self.values = spare;
+            }
+            set_length(&mut self.values, padded);
             self.start = self.values.as_ptr().align_offset(CACHE_LINE);
+        }
+    }
+}
+
+fn take_spare(length: usize) -> Option<Vec<f64>> {
+    let take = |spares: &mut Vec<Vec<f64>>| {
+        let suits = |spare: &Vec<f64>| (length..2 * length).contains(&spare.capacity());
+        spares.iter().position(suits).map(|index| spares.remove(index))
+    };
+    SPARES.try_with(|spares| take(&mut spares.borrow_mut())).ok()?
+}
+
+impl<V> Drop for Buffer<V> {
+    fn drop(&mut self) {
+        if SPARE_LENGTHS.contains(&self.values.capacity()) {
+            // A thread that is ending has no spares any more.
+            let _ = SPARES.try_with(|spares| {
+                let mut spares = spares.borrow_mut();
+                spares.truncate(SPARE_BUFFERS - 1);
+                spares.insert(0, std::mem::take(&mut self.values));
+            });
         }
     }
 }
