@@ -1,4 +1,4 @@
-//! Hints to the processor and the operating system about memory. None changes a result.
+//! Buffers, and hints about them to the processor and the operating system. None changes a result.
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
