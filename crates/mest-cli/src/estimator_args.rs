@@ -7,7 +7,7 @@ use ces_models::Complex64;
 use clap::{Args, ValueEnum};
 use mest_core::{Amount, Estimator, Location, Method, Shrinkage, Structure, Target, TylerScale};
 
-use crate::companion::{read_scatter, read_vector};
+use crate::input::option_files::{read_scatter, read_vector};
 
 #[derive(Args)]
 #[command(next_help_heading = "Estimator")]

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use mest_core::{Estimator, FillReason, Fit, FitError, Samples, Screened};
 use serde::Serialize;
 
-use crate::input::{Input, Number};
+use crate::input::data::{Input, Number};
 use crate::output::{counted, list, notice, row_ranges};
 use crate::progress::Progress;
 

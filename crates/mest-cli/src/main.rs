@@ -1,11 +1,9 @@
 //! The `mest` command.
 
 mod commands;
-mod companion;
 mod estimator_args;
 mod fitting;
 mod input;
-mod input_args;
 mod output;
 mod progress;
 mod rate;

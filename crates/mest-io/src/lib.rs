@@ -18,24 +18,18 @@
 //! ```
 
 mod array;
-mod bytes;
 mod columns;
 mod dataset;
-mod envi;
 mod error;
-mod iq;
-mod matlab;
-mod number;
-mod numpy;
+mod format;
 mod read;
 mod table;
-mod variables;
 mod write;
 
 pub use array::{Array, Value};
 pub use dataset::{Dataset, Decimal, Delimiter, KeptColumns, ReadOptions, RowNames};
-pub use envi::MapInfo;
 pub use error::{Error, ErrorKind, Result, Setting};
+pub use format::envi::MapInfo;
 pub use num_complex::Complex64;
 pub use read::{read, read_bytes};
 pub use table::parse_number;

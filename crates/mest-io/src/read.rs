@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::bytes::Bytes;
+use crate::array::bytes::Bytes;
 use crate::error::{Result, Setting, fault, list};
-use crate::{Dataset, KeptColumns, ReadOptions, columns, envi, iq, matlab, numpy, table};
+use crate::format::{envi, iq, matlab, numpy};
+use crate::{Dataset, KeptColumns, ReadOptions, columns, table};
 
 /// Reads a file of any supported format.
 ///

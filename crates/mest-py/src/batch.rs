@@ -10,13 +10,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use rayon::prelude::*;
 
-use crate::array::empty;
-use crate::error::{describe, from_fit, invalid};
+use crate::convert::array::empty;
+use crate::convert::error::{describe, from_fit, invalid};
+use crate::convert::field::{Number, with_scalar};
+use crate::convert::rows::Rows;
 use crate::estimator::Estimator;
-use crate::field::{Number, with_scalar};
 use crate::fit::{Weights, weighted};
 use crate::job::{Extent, Job};
-use crate::rows::Rows;
 
 /// The most values in a problem that is converted whole. Larger ones are read piece by piece.
 const MAX_GATHERED: usize = 1 << 16;

@@ -7,12 +7,12 @@ use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::array::{empty, square};
-use crate::error::from_fit;
-use crate::field::{ByField, either_field};
+use crate::convert::array::{empty, square};
+use crate::convert::error::from_fit;
+use crate::convert::field::{ByField, either_field};
+use crate::convert::rows::Rows;
+use crate::convert::stored::{restore, store};
 use crate::job::{Extent, Job};
-use crate::rows::Rows;
-use crate::stored::{restore, store};
 
 /// Values that are scored between two looks for Ctrl-C.
 const BLOCK_VALUES: usize = 1 << 17;

@@ -6,8 +6,8 @@ use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::array::{parameter, scatter};
-use crate::error::{from_fit, invalid};
+use crate::convert::array::{parameter, scatter};
+use crate::convert::error::{from_fit, invalid};
 
 type Any<'py> = Bound<'py, PyAny>;
 

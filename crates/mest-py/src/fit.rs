@@ -5,12 +5,12 @@ use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::{indices, square, vector};
-use crate::error::from_fit;
+use crate::convert::array::{indices, square, vector};
+use crate::convert::error::from_fit;
+use crate::convert::field::{Number, with_scalar};
+use crate::convert::rows::Rows;
 use crate::estimator::Estimator;
-use crate::field::{Number, with_scalar};
 use crate::job::{Extent, Job};
-use crate::rows::Rows;
 
 pub type Weights<'py> = Option<PyReadonlyArrayDyn<'py, f64>>;
 

@@ -11,7 +11,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::error::invalid;
+use crate::convert::error::invalid;
 
 /// How often Python gets to handle signals and to show progress.
 const POLL: Duration = Duration::from_millis(50);

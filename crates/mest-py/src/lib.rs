@@ -1,19 +1,15 @@
 //! `mest._native`: arrays in, arrays out. The package in `python/mest` adds the names that users
 //! call, and `python/mest/_native.pyi` describes what is here.
 
-mod array;
 mod batch;
+mod convert;
 mod ellipsoid;
-mod error;
 mod estimator;
-mod field;
 mod fit;
 mod job;
 mod models;
 mod outliers;
-mod rows;
 mod scan;
-mod stored;
 mod study;
 
 #[pyo3::pymodule]

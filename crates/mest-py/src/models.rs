@@ -8,10 +8,10 @@ use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
-use crate::array::{empty, parameter, scatter};
-use crate::error::{from_detection, from_fit, invalid, parsed};
+use crate::convert::array::{empty, parameter, scatter};
+use crate::convert::error::{from_detection, from_fit, invalid, parsed};
+use crate::convert::field::with_scalar;
 use crate::estimator::Estimator;
-use crate::field::with_scalar;
 use crate::job::{Extent, Job};
 
 type Array<'py> = Bound<'py, PyUntypedArray>;

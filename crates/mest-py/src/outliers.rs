@@ -6,14 +6,14 @@ use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::indices;
-use crate::error::{from_detection, parsed};
+use crate::convert::array::indices;
+use crate::convert::error::{from_detection, parsed};
+use crate::convert::field::{ByField, either_field, with_scalar};
+use crate::convert::rows::Rows;
+use crate::convert::stored::{restore, store};
 use crate::estimator::Estimator;
-use crate::field::{ByField, either_field, with_scalar};
 use crate::fit::fields;
 use crate::job::{Extent, Job};
-use crate::rows::Rows;
-use crate::stored::{restore, store};
 
 /// It remembers the null laws that it has found.
 #[pyclass(frozen, module = "mest._native")]

@@ -9,13 +9,13 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::parameter;
-use crate::error::{from_detection, parsed};
+use crate::convert::array::parameter;
+use crate::convert::error::{from_detection, parsed};
+use crate::convert::field::{ByField, Number, either_field, with_scalar};
+use crate::convert::rows::Rows;
+use crate::convert::stored::{restore, store};
 use crate::estimator::{Estimator, unknown};
-use crate::field::{ByField, Number, either_field, with_scalar};
 use crate::job::{Extent, Job};
-use crate::rows::Rows;
-use crate::stored::{restore, store};
 
 type Scanner = ByField<Detector<f64>, Detector<Complex64>>;
 type Prepared = ByField<Preparation<f64>, Preparation<Complex64>>;

@@ -4,10 +4,10 @@ use mest_core::Control;
 use mest_sim::{Results, Study};
 use pyo3::prelude::*;
 
-use crate::error::{invalid, parsed};
+use crate::convert::error::{invalid, parsed};
+use crate::convert::stored::{restore, store};
 use crate::estimator::Estimator;
 use crate::job::{Extent, Job};
-use crate::stored::{restore, store};
 
 /// The results of a study before its first trial.
 #[pyfunction]

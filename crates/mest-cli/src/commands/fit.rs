@@ -13,8 +13,8 @@ use serde::Serialize;
 use crate::Global;
 use crate::estimator_args::EstimatorArgs;
 use crate::fitting::{Fitted, Skipped};
-use crate::input::{Input, Number};
-use crate::input_args::InputArgs;
+use crate::input::args::InputArgs;
+use crate::input::data::{Input, Number};
 use crate::output::{self, counted, number, write_table};
 
 /// A larger matrix does not fit a screen.

@@ -11,8 +11,8 @@ use mest_io::{ArrayRef, Cell, CsvWriter, OutputFormat};
 use serde::Serialize;
 
 use crate::Global;
-use crate::companion::{in_field, read_scatter, read_vector};
-use crate::input::Number;
+use crate::input::data::Number;
+use crate::input::option_files::{in_field, read_scatter, read_vector};
 use crate::output::{self, counted};
 use crate::progress::Progress;
 

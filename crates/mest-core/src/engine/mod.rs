@@ -1,40 +1,21 @@
 //! The solver. It is not generic over the scalar: complex data is real data of twice the width.
 
-mod anderson;
-mod constraint;
-mod course;
-mod degrees_of_freedom;
-mod distances;
-mod flags;
-mod group;
-mod high_breakdown;
-mod layout;
-mod loading;
-mod m_estimators;
-mod matrix;
-mod pilot;
+pub mod kernel;
+pub mod methods;
 mod plan;
-mod quantile;
-mod results;
-mod rule;
-mod scale;
 mod simd;
-mod solver;
-mod step;
-mod sweep;
-mod tiles;
-mod working_copy;
+pub mod solve;
 
 use std::ops::ControlFlow;
 
 use ces_models::Field;
-use group::Group;
-pub use layout::MAX_PROBLEMS;
-use layout::{AcrossProblems, AcrossSamples};
+use methods::dispatch::Group;
 pub use plan::Plan;
+pub use simd::layout::MAX_PROBLEMS;
+use simd::layout::{AcrossProblems, AcrossSamples};
 
-use crate::fit::Summary;
-use crate::samples::{Rows, Start};
+use crate::data::samples::{Rows, Start};
+use crate::model::fit::Summary;
 use crate::{Estimator, FitError, InstructionSet};
 
 /// Asked between sweeps whether to go on.
@@ -77,7 +58,7 @@ pub fn suits_lanes(samples: usize, order: usize) -> bool {
     order <= 24 && samples <= 512 && samples * order <= 6000
 }
 
-/// Evaluates `body` with `S` as the [`simd::Isa`] of an instruction set, if this processor has it.
+/// Evaluates `body` with `S` as the [`simd::lanes::Isa`] of an instruction set, if this processor has it.
 macro_rules! with_isa {
     ($set:expr, $S:ident => $body:expr) => {
         match $set {
@@ -127,7 +108,7 @@ pub fn squared_distances(
     let plan = Plan::new(&Estimator::scm(), field, rows.width / field.parts())?;
     let mut found = Vec::with_capacity(rows.count);
     with_isa!(InstructionSet::widest(), S => {
-        distances::measure::<AcrossSamples<S>>(rows, ellipsoid, &plan, &mut found);
+        kernel::distances::measure::<AcrossSamples<S>>(rows, ellipsoid, &plan, &mut found);
         found
     })
 }

@@ -14,14 +14,14 @@ use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
-use self::body::{Body, Plan};
-use self::cell::Content;
-pub use self::cell::parse_number;
-use self::layout::Layout;
-use self::role::Role;
-use self::sample::{Kind, Sample, is_quantity};
 use crate::error::{Error, Result, Setting, fault, list, quote};
 use crate::{Array, Dataset, Decimal, ReadOptions, columns};
+use body::{Body, Plan};
+use cell::Content;
+pub use cell::parse_number;
+use layout::Layout;
+use role::Role;
+use sample::{Kind, Sample, is_quantity};
 
 /// How much of a file shows its encoding, and whether it is text at all.
 const HEAD_BYTES: usize = 1 << 12;

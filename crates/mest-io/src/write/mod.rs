@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 use num_complex::{Complex32, Complex64};
 use tempfile::NamedTempFile;
 
-pub use self::csv::{Cell, CsvWriter};
-pub use self::envi::EnviImage;
-pub use self::numpy::ArrayRef;
 use crate::error::{Error, Result, fault};
 use crate::read::extension;
+pub use csv::{Cell, CsvWriter};
+pub use envi::EnviImage;
+pub use numpy::ArrayRef;
 
 mod sealed {
     pub trait Codes {

@@ -7,7 +7,7 @@ use zip::{CompressionMethod, ZipWriter};
 
 use super::{Destination, Staged, Stored};
 use crate::Result;
-use crate::numpy::MAGIC;
+use crate::format::numpy::MAGIC;
 
 /// NumPy starts the data at a multiple of this, so that it can be mapped.
 const ALIGNMENT: u16 = 64;

@@ -9,7 +9,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::input::Input;
+use crate::input::data::Input;
 use crate::output::{counted, printable};
 
 const SIZE: (u32, u32) = (1100, 460);

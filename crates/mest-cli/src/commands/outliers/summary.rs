@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::OutliersArgs;
 use crate::fitting::{Skipped, from_one};
-use crate::input::{Input, Number};
+use crate::input::data::{Input, Number};
 use crate::output::{counted, number, row_ranges, write_table};
 use crate::rate::{describe_accuracy, probability};
 

@@ -15,17 +15,17 @@ use mest_core::{Estimator, FitError, Method};
 use mest_detect::{DetectError, Detector, Evaluation, SCAN_TOLERANCE, Scene, Window, detections};
 use mest_io::Array;
 
-use self::maps::Maps;
-use self::report::Report;
-use self::target_args::TargetArgs;
 use crate::Global;
-use crate::companion::read_per_row;
 use crate::estimator_args::EstimatorArgs;
-use crate::input::{Input, Number, rows_of};
-use crate::input_args::InputArgs;
+use crate::input::args::InputArgs;
+use crate::input::data::{Input, Number, rows_of};
+use crate::input::option_files::read_per_row;
 use crate::output;
 use crate::progress::Progress;
 use crate::rate::parse_rate;
+use maps::Maps;
+use report::Report;
+use target_args::TargetArgs;
 
 #[derive(Args)]
 pub struct ScanArgs {

@@ -10,8 +10,8 @@ use mest_detect::{
 };
 use mest_io::{Array, Dataset, KeptColumns};
 
-use crate::companion::{in_field, read_companion};
-use crate::input::Number;
+use crate::input::data::Number;
+use crate::input::option_files::{in_field, read_companion};
 use crate::output::notice;
 
 #[derive(Args)]

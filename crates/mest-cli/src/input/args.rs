@@ -1,0 +1,151 @@
+//! The options that say how to read a file.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Args, ValueEnum};
+use mest_io::{Dataset, ReadOptions, Setting};
+
+use super::data::Input;
+use super::option_files::{read_per_row, real_values, split_variable};
+use crate::output::notice;
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputArgs {
+    /// The columns or bands to use: names, numbers from 1, or ranges such as 3-10
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// The array to read from a MATLAB or .npz file
+    #[arg(long = "var", value_name = "NAME")]
+    variable: Option<String>,
+    /// The first axis holds the variables, not the last: a table's rows are variables
+    #[arg(long, conflicts_with = "axis")]
+    transpose: bool,
+    /// The axis that holds the variables, counted from 0
+    #[arg(long, value_name = "N")]
+    axis: Option<usize>,
+    /// Cut a single series into samples of N consecutive values, such as pulses
+    #[arg(long, value_name = "N")]
+    block: Option<usize>,
+    /// A value that means "missing"; may be repeated
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    nodata: Vec<f64>,
+    /// One value for each row or pixel: 0 leaves it out
+    #[arg(long, value_name = "FILE[:VAR]")]
+    mask: Option<String>,
+    /// A weight for each row: whole numbers act as repetitions
+    #[arg(long, value_name = "COLUMN|FILE[:VAR]")]
+    weights: Option<String>,
+    /// Whether a table has a header [default: worked out]
+    #[arg(long, value_name = "yes|no", hide_possible_values = true, value_parser = clap::builder::BoolishValueParser::new())]
+    header: Option<bool>,
+    /// What separates a table's fields [default: worked out]
+    #[arg(long, value_name = "NAME")]
+    delimiter: Option<Delimiter>,
+    /// A table's decimal mark [default: worked out]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+    /// Read bare samples of this SigMF type, such as cf32_le or ci16_le
+    #[arg(long, value_name = "TYPE")]
+    raw: Option<String>,
+    /// How many channels bare samples interleave
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    channels: usize,
+    /// The most that compressed data may inflate to [default: 4]
+    #[arg(long, value_name = "GIB")]
+    inflate_limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Delimiter {
+    #[value(alias = ",")]
+    Comma,
+    #[value(alias = ";")]
+    Semicolon,
+    #[value(aliases = ["\t", "\\t"])]
+    Tab,
+    #[value(alias = "|")]
+    Bar,
+    #[value(aliases = [" ", "space"])]
+    Spaces,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Decimal {
+    #[value(alias = ".")]
+    Point,
+    #[value(alias = ",")]
+    Comma,
+}
+
+impl InputArgs {
+    /// Reads a command's main file, with its mask and weights, and says what was left out.
+    pub fn load(&self, path: &Path) -> Result<Input> {
+        let weights_file = self.weights.as_ref().filter(|name| split_variable(name).0.is_file());
+        let aside = self.weights.clone().filter(|_| weights_file.is_none());
+        let mut dataset = self.read(path, aside)?;
+        let (array, sources) = (&dataset.array, &mut dataset.sources);
+        let mut per_row = |file: &String| read_per_row(file, array, sources);
+        let mask = self.mask.as_ref().map(&mut per_row).transpose().context("--mask")?;
+        let weights = match &dataset.aside {
+            Some(column) => Some(real_values(column)),
+            None => weights_file.map(per_row),
+        };
+        Input::new(dataset, mask, weights.transpose().context("--weights")?)
+    }
+
+    /// Reads a file by the options for its format, without the mask and the weights.
+    pub fn read(&self, path: &Path, aside: Option<String>) -> Result<Dataset> {
+        let path = if path == "-" { Path::new("/dev/stdin") } else { path };
+        let options = ReadOptions { aside, ..self.options() };
+        let mut dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
+            Some(setting) => anyhow!("{error}; {}", advice(setting)),
+            None => error.into(),
+        })?;
+        dataset.notices.iter().for_each(notice);
+        dataset.array =
+            self.nodata.iter().fold(dataset.array, |array, &value| array.with_nodata(value));
+        Ok(dataset)
+    }
+
+    fn options(&self) -> ReadOptions {
+        let defaults = ReadOptions::default();
+        ReadOptions {
+            columns: self.columns.clone(),
+            variable: self.variable.clone(),
+            variable_axis: self.axis.or(self.transpose.then_some(0)),
+            block: self.block,
+            header: self.header,
+            delimiter: self.delimiter.map(|delimiter| match delimiter {
+                Delimiter::Comma => mest_io::Delimiter::Comma,
+                Delimiter::Semicolon => mest_io::Delimiter::Semicolon,
+                Delimiter::Tab => mest_io::Delimiter::Tab,
+                Delimiter::Bar => mest_io::Delimiter::Bar,
+                Delimiter::Spaces => mest_io::Delimiter::Spaces,
+            }),
+            decimal: self.decimal.map(|decimal| match decimal {
+                Decimal::Point => mest_io::Decimal::Point,
+                Decimal::Comma => mest_io::Decimal::Comma,
+            }),
+            raw: self.raw.clone(),
+            channels: self.channels,
+            inflate_limit: self
+                .inflate_limit
+                .map_or(defaults.inflate_limit, |gib| u64::from(gib) << 30),
+            ..defaults
+        }
+    }
+}
+
+fn advice(setting: Setting) -> &'static str {
+    match setting {
+        Setting::Columns => "--columns chooses the columns to use",
+        Setting::Variable => "choose one with --var NAME",
+        Setting::Header => "say which with --header yes or --header no",
+        Setting::Delimiter => "if the fields were split wrongly, give --delimiter",
+        Setting::Decimal => "--decimal point or --decimal comma says which the file uses",
+        Setting::Raw => "for bare samples, give their type, as in --raw cf32_le",
+        Setting::InflateLimit => "--inflate-limit raises it",
+    }
+}

@@ -1,0 +1,5 @@
+//! A command's data, and the files that its options name.
+
+pub mod args;
+pub mod data;
+pub mod option_files;

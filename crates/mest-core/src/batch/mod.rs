@@ -1,0 +1,4 @@
+//! Many problems in one call.
+
+pub mod fitter;
+pub mod problems;

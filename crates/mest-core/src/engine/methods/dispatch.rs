@@ -1,0 +1,185 @@
+//! Fits one group of problems, a problem to a lane: load, start, solve, finish.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use super::high_breakdown::Tunings;
+use crate::data::samples::Rows;
+use crate::engine::kernel::weighting::Rule;
+use crate::engine::plan::Plan;
+use crate::engine::simd::flags::Flags;
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS};
+use crate::engine::solve::results::Results;
+use crate::engine::solve::scale::Scale;
+use crate::engine::solve::solver::Solver;
+use crate::engine::{Engine, Failure, Output, Poll};
+use crate::estimator::tuning::{HighBreakdownTuning, gaussian_quantile, mm_cutoff};
+use crate::estimator::weight::RationalWeight;
+use crate::model::fit::Summary;
+use crate::{FitError, Method};
+
+pub struct Group<L: Layout> {
+    solver: Solver<L>,
+    results: Results<L>,
+    recipe: Recipe,
+    nu: [Option<f64>; MAX_PROBLEMS],
+    /// By sample size.
+    tunings: HashMap<usize, HighBreakdownTuning>,
+}
+
+/// A method, with the constants that do not depend on the sample size.
+#[derive(Clone)]
+enum Recipe {
+    Tyler { gaussian_median: f64 },
+    Huber(RationalWeight),
+    Mm { cutoff: f64 },
+    Plain(Method),
+}
+
+impl<L: Layout> Group<L> {
+    pub fn new(plan: Plan) -> Self {
+        let (field, dim) = (plan.field, plan.dim);
+        let recipe = match plan.estimator.method {
+            Method::Tyler => Recipe::Tyler { gaussian_median: gaussian_quantile(field, dim, 0.5) },
+            Method::Huber { q } => Recipe::Huber(RationalWeight::huber(field, dim, q)),
+            Method::Mm { efficiency } => Recipe::Mm { cutoff: mm_cutoff(field, dim, efficiency) },
+            ref method => Recipe::Plain(method.clone()),
+        };
+        let results = Results::new(plan.order());
+        Self {
+            solver: Solver::new(plan),
+            results,
+            recipe,
+            nu: [None; MAX_PROBLEMS],
+            tunings: HashMap::new(),
+        }
+    }
+
+    fn admit(&self, lane: usize) -> Result<(), Failure> {
+        let (plan, census) = (&self.solver.plan, self.solver.data.census[lane]);
+        if !census.finite {
+            return Err(Failure::OutOfRange);
+        }
+        plan.check_size(census.used).map_err(Failure::Refused)?;
+        let least = plan.collapsing_nu(census.effective);
+        match plan.estimator.method {
+            Method::Student { nu: Some(nu) } if nu <= least => {
+                Err(Failure::Refused(FitError::NuTooSmall { nu, least, samples: census.used }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn tunings(&mut self) -> Tunings {
+        let Solver { plan, data, .. } = &self.solver;
+        data.census.map(|census| {
+            let samples = census.effective.max(plan.dim + 2);
+            *self
+                .tunings
+                .entry(samples)
+                .or_insert_with(|| HighBreakdownTuning::new(plan.field, plan.dim, samples))
+        })
+    }
+
+    /// Returns the factor that the scatters still need.
+    fn solve(&mut self, warm: Flags<L::Entry>, poll: Poll) -> ControlFlow<(), L::Entry> {
+        let goal = self.solver.full_goal();
+        match self.recipe.clone() {
+            Recipe::Tyler { gaussian_median } => {
+                self.solver.solve_tyler(warm, poll)?;
+                let median = self.solver.data.distance_quantile(L::Entry::uniform(0.5));
+                return ControlFlow::Continue(L::Entry::from_fn(|lane| {
+                    median.lane(lane) / gaussian_median
+                }));
+            }
+            Recipe::Huber(weight) => {
+                self.solver.iterate(&self.solver.huber_equations(weight), goal, poll)?
+            }
+            Recipe::Plain(Method::Student { nu: Some(nu) }) => {
+                self.nu.fill(Some(nu));
+                self.solver.iterate(&self.solver.student_equations(|_| nu), goal, poll)?;
+            }
+            Recipe::Plain(Method::Student { nu: None }) => {
+                self.nu = self.solver.solve_student_with_nu(poll)?.map(Some)
+            }
+            Recipe::Plain(Method::Custom(weight)) => {
+                self.solver.iterate(
+                    &self.solver.equations(Rule::Custom(&*weight.0), Scale::MeanPsi),
+                    goal,
+                    poll,
+                )?;
+            }
+            Recipe::Plain(Method::Scm) => {
+                let everything = self.solver.cut_equations(L::Entry::uniform(f64::INFINITY));
+                self.solver.iterate(&everything, goal, poll)?;
+            }
+            high_breakdown => {
+                let tunings = self.tunings();
+                self.solver.solve_raw_mcd(&tunings, poll)?;
+                match high_breakdown {
+                    Recipe::Plain(Method::Mcd) => self.solver.reweight(&tunings),
+                    _ => self.solver.solve_s(&tunings, poll)?,
+                }
+                if let Recipe::Mm { cutoff } = high_breakdown {
+                    self.solver.solve_mm(&tunings, cutoff, poll)?;
+                }
+            }
+        }
+        ControlFlow::Continue(L::Entry::uniform(1.0))
+    }
+}
+
+impl<L: Layout> Engine for Group<L> {
+    fn capacity(&self) -> usize {
+        L::PROBLEMS
+    }
+
+    fn fit(&mut self, problems: &[&Rows], poll: Poll) -> ControlFlow<()> {
+        // Spare lanes repeat the last problem, which needs no special case and no extra sweep.
+        let lanes: [&Rows; MAX_PROBLEMS] =
+            std::array::from_fn(|lane| problems[lane.min(problems.len() - 1)]);
+        let lanes = &lanes[..L::PROBLEMS];
+        self.solver.data.pilot.estimate(lanes, &self.solver.plan);
+        self.solver.data.load(lanes, &self.solver.plan);
+        self.solver.set_condition_limit();
+        self.solver.map.clear();
+        for i in 0..self.solver.plan.order() {
+            self.solver.map[(i, i)] = L::Entry::uniform(1.0);
+        }
+        for (lane, rows) in lanes.iter().enumerate() {
+            self.solver.failures[lane] = self.admit(lane).err();
+            if let Some(start) = rows.start {
+                let Solver { map, data, plan, .. } = &mut self.solver;
+                data.pilot.set_map(map, lane, start, plan);
+            }
+        }
+        (self.solver.iterations, self.solver.residual) = (Lanes::zero(), Lanes::zero());
+        if self.solver.healthy().any() {
+            let inflation = self.solve(Flags::from_fn(|lane| lanes[lane].start.is_some()), poll)?;
+            let out_of_range = self.results.prepare(&mut self.solver, inflation);
+            self.solver
+                .fail(Flags::from_fn(|lane| inflation.lane(lane) == 0.0), &Failure::Degenerate);
+            self.solver.fail(out_of_range, &Failure::OutOfRange);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn result(&mut self, lane: usize, output: &mut Output) -> Result<(), Failure> {
+        let failure = self.solver.failures[lane].take();
+        if matches!(failure, None | Some(Failure::Unconverged)) {
+            self.results.write(&self.solver, lane, output);
+            let census = self.solver.data.census[lane];
+            let constraint = self.solver.stepper.constraint.as_ref();
+            *output.summary = Summary {
+                iterations: self.solver.iterations.lane(lane) as usize,
+                residual: self.solver.residual.lane(lane),
+                samples_used: census.used,
+                zero_samples: census.zero_samples,
+                nu: self.nu[lane],
+                shrinkage: constraint.map_or(0.0, |constraint| constraint.amount.lane(lane)),
+            };
+        }
+        failure.map_or(Ok(()), Err)
+    }
+}

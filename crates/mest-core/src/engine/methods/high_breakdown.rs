@@ -1,0 +1,172 @@
+//! The minimum covariance determinant (MCD), and the S- and MM-estimators that start from it.
+
+use std::ops::ControlFlow;
+
+use crate::engine::kernel::matrix::Matrix;
+use crate::engine::kernel::weighting::Rule;
+use crate::engine::simd::flags::Flags;
+use crate::engine::simd::lanes::{Lanes, vectorized};
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS};
+use crate::engine::solve::scale::Scale;
+use crate::engine::solve::solver::{Goal, Solver};
+use crate::engine::{Failure, Poll};
+use crate::estimator::tuning::HighBreakdownTuning;
+
+pub type Tunings = [HighBreakdownTuning; MAX_PROBLEMS];
+
+const MAX_CONCENTRATIONS: usize = 200;
+
+/// The deterministic starts. Each becomes an ellipsoid whose nearer half is then concentrated.
+#[derive(Clone, Copy)]
+enum Start {
+    /// Around the medians, with each variable in units of its median absolute deviation.
+    Medians,
+    /// This many steps of Tyler's estimator from there. One gives the spatial sign covariance.
+    Signs(usize),
+    /// The covariance of the samples closest to the medians, which fewer outliers can reach.
+    Core,
+    /// The sample covariance.
+    Classical,
+}
+
+const STARTS: [Start; 5] =
+    [Start::Medians, Start::Signs(1), Start::Signs(4), Start::Core, Start::Classical];
+
+impl<L: Layout> Solver<L> {
+    /// Finds the half of the samples with the smallest covariance determinant.
+    pub fn solve_raw_mcd(&mut self, tunings: &Tunings, poll: Poll) -> ControlFlow<()> {
+        let half = L::Entry::from_fn(|lane| tunings[lane].mcd_fraction);
+        // Large samples tell their starts apart long before the last few swaps are made.
+        let coarse =
+            L::Entry::from_fn(|lane| (1e-6 * self.data.census[lane].effective as f64).min(1e-2));
+        let medians = self.median_map();
+        let (mut best, mut best_ln_det) = (medians.clone(), L::Entry::uniform(f64::NEG_INFINITY));
+        for start in STARTS {
+            self.map.clone_from(&medians);
+            let started = self.take_start(start, tunings);
+            let ln_det = self.concentrate(half, started, coarse, poll)?;
+            vectorized!(L, {
+                // The margin keeps rounding from choosing between starts that found the same half.
+                let better = Flags::less(best_ln_det + L::Entry::splat(1e-9), ln_det);
+                best.take(better, &self.map);
+                best_ln_det = better.pick(ln_det, best_ln_det);
+            });
+        }
+        self.map = best;
+        self.fail(
+            Flags::from_fn(|lane| best_ln_det.lane(lane).is_infinite()),
+            &Failure::Degenerate,
+        );
+        let fine = L::Entry::from_fn(|lane| coarse.lane(lane) / 100.0);
+        let ln_det = self.concentrate(half, self.healthy(), fine, poll)?;
+        self.fail(Flags::from_fn(|lane| ln_det.lane(lane).is_infinite()), &Failure::Degenerate);
+        ControlFlow::Continue(())
+    }
+
+    /// Replaces the raw MCD by the covariance of all samples that it does not reject.
+    pub fn reweight(&mut self, tunings: &Tunings) {
+        self.measure_distances();
+        let edge =
+            self.data.distance_quantile(L::Entry::from_fn(|lane| tunings[lane].mcd_fraction));
+        let limit = L::Entry::from_fn(|lane| edge.lane(lane) * tunings[lane].reweighting_reach);
+        let stepped = self.step(&self.cut_equations(limit), self.healthy());
+        self.fail(!stepped, &Failure::Degenerate);
+        let consistency = L::Entry::from_fn(|lane| tunings[lane].reweighting_consistency);
+        self.inflate(consistency);
+        self.weight_unit =
+            L::Entry::from_fn(|lane| self.kept_share().lane(lane) / consistency.lane(lane));
+        self.measure_distances();
+    }
+
+    /// From the raw MCD to the S-estimator.
+    pub fn solve_s(&mut self, tunings: &Tunings, poll: Poll) -> ControlFlow<()> {
+        let rule = Rule::Biweight { cutoff: L::Entry::from_fn(|lane| tunings[lane].s_cutoff) };
+        let level = Scale::Level(L::Entry::from_fn(|lane| tunings[lane].s_level));
+        // A scale that lags behind can cut off so many samples that the rest are singular.
+        let goal = Goal { start_narrow: false, exact_scale: true, ..self.full_goal() };
+        self.iterate(&self.equations(rule, level), goal, poll)
+    }
+
+    /// From the S-estimator to a more efficient location and shape of the same determinant.
+    pub fn solve_mm(&mut self, tunings: &Tunings, cutoff: f64, poll: Poll) -> ControlFlow<()> {
+        let rule =
+            Rule::Biweight { cutoff: L::Entry::from_fn(|lane| cutoff.max(tunings[lane].s_cutoff)) };
+        self.iterate(&self.equations(rule, Scale::LnDet(self.map.ln_det())), self.full_goal(), poll)
+    }
+
+    /// Centres each variable on its median, and scales it by its median absolute deviation.
+    pub fn median_map(&mut self) -> Matrix<L> {
+        let (order, parts) = (self.plan.order(), self.plan.field.parts());
+        let mut map = Matrix::<L>::zeros(order);
+        for first in (0..order).step_by(parts) {
+            let (mut centres, mut deviations) = ([L::Entry::zero(); 2], [L::Entry::zero(); 2]);
+            for part in 0..parts {
+                if self.plan.located() {
+                    centres[part] = self.data.median(first + part, None);
+                }
+                deviations[part] = self.data.median(first + part, Some(centres[part]));
+            }
+            vectorized!(L, {
+                // Where ties make the deviation zero, the pilot's scale stays.
+                let deviation = deviations[0] + deviations[1];
+                let slope =
+                    deviation.if_positive(L::Entry::splat(2.0 / 3.0) / deviation, Lanes::one());
+                for (j, &centre) in (first..first + parts).zip(&centres) {
+                    (map[(j, j)], map[(j, order)]) = (slope, L::Entry::zero() - slope * centre);
+                }
+            });
+        }
+        map
+    }
+
+    /// Says which problems have this start.
+    fn take_start(&mut self, start: Start, tunings: &Tunings) -> Flags<L::Entry> {
+        let healthy = self.healthy();
+        match start {
+            Start::Medians => healthy,
+            Start::Signs(steps) => {
+                (0..steps).fold(healthy, |active, _| self.step(&self.tyler_equations(), active))
+            }
+            Start::Core => {
+                self.step_to_nearest(L::Entry::from_fn(|lane| tunings[lane].core_fraction), healthy)
+            }
+            Start::Classical => {
+                self.step(&self.cut_equations(L::Entry::uniform(f64::INFINITY)), healthy)
+            }
+        }
+    }
+
+    fn step_to_nearest(&mut self, fraction: L::Entry, active: Flags<L::Entry>) -> Flags<L::Entry> {
+        self.measure_distances();
+        let limit = self.data.distance_quantile(fraction);
+        self.step(&self.cut_equations(limit), active)
+    }
+
+    /// Rousseeuw and Van Driessen's concentration steps, each of which lowers the determinant,
+    /// until one gains less than `tolerance` for each variable. Returns the map's log-determinant,
+    /// or minus infinity where the half is singular.
+    fn concentrate(
+        &mut self,
+        fraction: L::Entry,
+        mut active: Flags<L::Entry>,
+        tolerance: L::Entry,
+        poll: Poll,
+    ) -> ControlFlow<(), L::Entry> {
+        let mut reached = L::Entry::uniform(f64::NEG_INFINITY);
+        for _ in 0..MAX_CONCENTRATIONS {
+            if !active.any() {
+                break;
+            }
+            poll()?;
+            let stepped = self.step_to_nearest(fraction, active);
+            let ln_det = self.map.ln_det();
+            vectorized!(L, {
+                let ln_det = stepped.pick(ln_det, L::Entry::splat(f64::NEG_INFINITY));
+                let gain = (ln_det - reached) * L::Entry::splat(2.0 / self.plan.order() as f64);
+                reached = active.pick(ln_det, reached);
+                active = stepped & Flags::less(tolerance, gain);
+            });
+        }
+        ControlFlow::Continue(reached)
+    }
+}

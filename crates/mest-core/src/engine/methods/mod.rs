@@ -1,0 +1,6 @@
+//! Each estimator, as the equations that it hands to the solver.
+
+pub mod degrees_of_freedom;
+pub mod dispatch;
+pub mod high_breakdown;
+pub mod m_estimators;

@@ -1,0 +1,4 @@
+//! What a fit describes: the objects that score samples.
+
+pub mod ellipsoid;
+pub mod fit;

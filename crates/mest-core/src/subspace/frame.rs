@@ -1,0 +1,118 @@
+//! Fits in other coordinates: those of the subspace that the data spans, or of a shrinkage target.
+
+use ces_models::{Complex64, Scalar, Scatter};
+
+use crate::dense::{make_hermitian, multiply_transposed, row_major, transpose};
+use crate::engine::{self, Failure, Plan};
+use crate::model::ellipsoid::project;
+use crate::{Control, Ellipsoid, Estimator, Fit, FitError, Location, Samples, Target};
+
+/// Coordinates y = forward·(z − origin), so that z = origin + backward·y. Matrices are row-major.
+pub struct Frame<T> {
+    /// The location, if that is known.
+    pub origin: Vec<T>,
+    pub forward: Vec<T>,
+    pub backward: Vec<T>,
+    pub normals: Vec<T>,
+    /// Of backwardᴴ·backward.
+    pub ln_det: f64,
+}
+
+impl<T: Scalar> Frame<T> {
+    /// The coordinates in which `target` is the identity.
+    pub fn of_target(
+        target: &Scatter<Complex64>,
+        known_location: &[f64],
+    ) -> Result<Self, FitError> {
+        let dim = target.dim();
+        let in_field = |values: &[Complex64]| {
+            values.iter().map(|value| T::from_parts(value.re, value.im)).collect()
+        };
+        let whitening = Ellipsoid::new(&vec![Complex64::ZERO; dim], target)?;
+        let mut origin = bytemuck::cast_slice(known_location).to_vec();
+        origin.resize(dim, T::default());
+        Ok(Self {
+            origin,
+            forward: in_field(whitening.whitener_entries()),
+            backward: in_field(&row_major(target.factor())),
+            normals: Vec::new(),
+            ln_det: target.ln_det(),
+        })
+    }
+
+    /// Fits the samples in these coordinates, and gives the result in their own.
+    pub fn fit(
+        &self,
+        estimator: &Estimator,
+        samples: &Samples<T>,
+        control: &Control,
+        fit: &mut Fit<T>,
+    ) -> Result<(), Failure> {
+        let rank = self.forward.len() / self.origin.len();
+        let mut inner = estimator.clone();
+        if inner.location != Location::Joint {
+            inner.location = Location::Zero;
+        }
+        if let Some(shrinkage) = &mut inner.shrinkage {
+            shrinkage.target = Target::Identity;
+        }
+        let mut transformed =
+            Samples::from_reader(samples.len(), rank, |first, coordinates: &mut [T]| {
+                let rows = first..first + coordinates.len() / rank;
+                project(
+                    samples.read(rows, &mut Vec::new()),
+                    &self.origin,
+                    &self.forward,
+                    coordinates,
+                );
+            });
+        transformed.rows.weights = samples.weights();
+
+        let mut plan = Plan::new(&inner, T::FIELD, rank).map_err(Failure::Refused)?;
+        (plan.parallel, plan.full_rank) = (control.parallel, true);
+        let mut engine =
+            engine::build(plan, control.instruction_set, false).map_err(Failure::Refused)?;
+        if engine.fit(&[&transformed.rows], &|| control.report(0)).is_break() {
+            return Err(Failure::Refused(FitError::Cancelled));
+        }
+        let outcome = engine.result(0, &mut fit.output(samples.len(), rank));
+        if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
+            fit.ellipsoid = self.carry_back(&fit.ellipsoid);
+            let is_varying = |i: usize| {
+                self.backward[i * rank..][..rank].iter().any(|&entry| entry != T::default())
+            };
+            let mut variances =
+                fit.ellipsoid.scatter.iter().step_by(self.origin.len() + 1).enumerate();
+            if variances.any(|(i, variance)| is_varying(i) && !variance.re().is_normal()) {
+                return Err(Failure::OutOfRange);
+            }
+        }
+        outcome
+    }
+
+    fn carry_back(&self, inner: &Ellipsoid<T>) -> Ellipsoid<T> {
+        let (dim, rank) = (self.origin.len(), inner.dim());
+        let product = |left: &[T], right: &[T]| {
+            let mut product = vec![T::default(); left.len() / rank * (right.len() / rank)];
+            multiply_transposed(&mut product, left, right, rank);
+            product
+        };
+        let conjugate: Vec<T> = self.backward.iter().map(|entry| entry.conj()).collect();
+        let mut scatter =
+            product(&product(&self.backward, &transpose(&inner.scatter, rank)), &conjugate);
+        make_hermitian(&mut scatter, dim);
+        let shift = product(&self.backward, &inner.location);
+        Ellipsoid {
+            location: self
+                .origin
+                .iter()
+                .zip(shift)
+                .map(|(&origin, shift)| origin + shift)
+                .collect(),
+            scatter,
+            whitener: product(&inner.whitener, &transpose(&self.forward, dim)),
+            normals: self.normals.clone(),
+            ln_det: Some(self.ln_det + inner.ln_det()),
+        }
+    }
+}

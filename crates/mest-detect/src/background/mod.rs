@@ -1,0 +1,7 @@
+//! What each pixel is scored against: the whole scene, or its own window.
+
+pub mod preparation;
+pub mod score_rows;
+pub mod sliding;
+pub mod strip;
+pub mod window;

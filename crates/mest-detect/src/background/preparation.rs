@@ -1,0 +1,261 @@
+//! What a scan learns of the whole scene before it scores any of it.
+
+use ces_models::Scalar;
+use mest_core::{
+    Amount, Control, Ellipsoid, Estimator, Fill, Fit, FitError, FormatVersion, Method, Samples,
+    Screened,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::scene::projection::Projection;
+use crate::{DetectError, Detector, Survey};
+
+/// A fit that only whitens the scene need not be accurate.
+const ROUGH_TOLERANCE: f64 = 1e-2;
+const ROUGH_ITERATIONS: usize = 100;
+/// The largest share of the pixels that identical targets are taken to have.
+const TARGET_SHARE: f64 = 0.02;
+
+/// A detector that is ready for one scene. It serialises with a format version, so that any process
+/// can score any rows with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "T: Scalar")]
+pub struct Preparation<T> {
+    format_version: FormatVersion<1>,
+    /// In the working coordinates.
+    pub(crate) detector: Detector<T>,
+    pub(crate) bands: usize,
+    pub(crate) fills: Vec<Vec<T>>,
+    pub(crate) projection: Option<Projection<T>>,
+    /// The whole scene's fit, in the working coordinates. Windows can do without it.
+    pub(crate) scene: Option<Ellipsoid<T>>,
+    /// The subspace that the projection confines the pixels to, if some could lie off it.
+    pub(crate) subspace: Option<Ellipsoid<T>>,
+    /// The most samples in a background.
+    pub(crate) samples: usize,
+    /// Whether the pixels that are scored took part in their background's fit.
+    pub(crate) scores_training: bool,
+}
+
+impl<T: Scalar> Preparation<T> {
+    pub(crate) fn new(
+        detector: &Detector<T>,
+        survey: &Survey,
+        mut pixels: Vec<T>,
+        control: &Control,
+    ) -> Result<Self, DetectError> {
+        if pixels.is_empty() {
+            return Err(DetectError::NoData);
+        }
+        let mut prepared = Self {
+            format_version: FormatVersion,
+            detector: detector.clone(),
+            bands: survey.bands,
+            fills: Vec::new(),
+            projection: None,
+            scene: None,
+            subspace: None,
+            samples: 0,
+            scores_training: detector.window.is_none() && survey.is_complete(),
+        };
+        if let Some(count) = detector.components {
+            let plain =
+                Estimator { location: detector.estimator.location.clone(), ..Estimator::scm() };
+            // One huge value leaves the sample covariance singular to rounding.
+            let robust = Estimator { method: Method::Tyler, ..plain.clone() };
+            let fit = prepared.fit_by_either([plain, robust], &mut pixels, control)?;
+            let projection =
+                Projection::principal(fit.ellipsoid(), count).ok_or(FitError::OutOfRange)?;
+            pixels = projection.of_pixels(&mut pixels);
+            prepared.work_in(projection);
+        }
+        match detector.window {
+            None => {
+                let estimator = prepared.detector.estimator.clone();
+                let fit = prepared.fit_pixels(&estimator, &mut pixels, control)?;
+                prepared.samples = fit.samples_used();
+                prepared.scene = Some(fit.ellipsoid().clone());
+            }
+            Some(window) => {
+                prepared.samples = window.most_samples(survey.shape);
+                prepared.prepare_windows(&mut pixels, control)?;
+            }
+        }
+        prepared.check_working_options()?;
+        Ok(prepared)
+    }
+
+    /// The number of variables that are fitted: the components, or the bands less those that are
+    /// constant or combinations of others.
+    pub fn dim(&self) -> usize {
+        self.scene.as_ref().map_or(self.coordinates(), Ellipsoid::rank)
+    }
+
+    /// The number of samples in a whole window, or in the whole scene's background.
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    /// How many rows above and below a block its scores depend on.
+    pub fn halo(&self) -> usize {
+        self.detector.window.map_or(0, |window| window.halo())
+    }
+
+    /// The number of signatures, which is zero for the anomaly detector.
+    pub fn signatures(&self) -> usize {
+        self.detector
+            .target
+            .as_ref()
+            .map_or(0, |target| target.signatures.len() / self.coordinates())
+    }
+
+    pub(crate) fn coordinates(&self) -> usize {
+        self.projection.as_ref().map_or(self.bands, Projection::dim)
+    }
+
+    /// A stored value has not been through the constructor.
+    pub(crate) fn check_stored(&self) -> Result<(), DetectError> {
+        require!(
+            self.bands > 0
+                && self.projection.as_ref().is_none_or(|projection| projection.suits(self.bands))
+                && self.subspace.as_ref().is_none_or(|subspace| subspace.dim() == self.bands)
+                && match &self.scene {
+                    Some(scene) => scene.dim() == self.coordinates(),
+                    None => self.detector.window.is_some(),
+                },
+            "the sizes of the preparation's parts do not match"
+        );
+        Ok(())
+    }
+
+    /// [`Self::fit_pixels`] by the first estimator that succeeds.
+    fn fit_by_either(
+        &mut self,
+        estimators: [Estimator; 2],
+        pixels: &mut Vec<T>,
+        control: &Control,
+    ) -> Result<Fit<T>, FitError> {
+        let [first, second] =
+            estimators.map(|one| able_to_fit(one, pixels.len(), self.coordinates()));
+        match self.fit_pixels(&first, pixels, control) {
+            Err(FitError::Cancelled) => Err(FitError::Cancelled),
+            result => result.or_else(|_| self.fit_pixels(&second, pixels, control)),
+        }
+    }
+
+    /// Fits the survey. In the scene's own coordinates, that finds the fill values too, which are
+    /// noted and taken out of `pixels`.
+    fn fit_pixels(
+        &mut self,
+        estimator: &Estimator,
+        pixels: &mut Vec<T>,
+        control: &Control,
+    ) -> Result<Fit<T>, FitError> {
+        let dim = self.coordinates();
+        if self.projection.is_some() {
+            return estimator.fit_with(&Samples::new(pixels, dim)?, control);
+        }
+        let Screened { fit, fills, .. } =
+            estimator.fit_screened(&Samples::new(pixels, dim)?, control)?;
+        // A rare spectrum that repeats is a pure or implanted target. A marker is flat.
+        let pixel = |fill: &Fill| &pixels[fill.rows[0] * dim..][..dim];
+        let is_fill = |fill: &&Fill| {
+            fill.rows.len() as f64 > TARGET_SHARE * fit.samples_used() as f64
+                || pixel(fill).iter().all(|value| *value == pixel(fill)[0])
+        };
+        self.fills = fills.iter().filter(is_fill).map(|fill| pixel(fill).to_vec()).collect();
+        if !self.fills.is_empty() {
+            let mut kept = 0;
+            for start in (0..pixels.len()).step_by(dim) {
+                if !self.is_fill(&pixels[start..start + dim]) {
+                    pixels.copy_within(start..start + dim, kept);
+                    kept += dim;
+                }
+            }
+            pixels.truncate(kept);
+        }
+        Ok(fit)
+    }
+
+    #[inline]
+    pub(crate) fn is_fill(&self, pixel: &[T]) -> bool {
+        self.fills.iter().any(|fill| fill == pixel)
+    }
+
+    fn work_in(&mut self, projection: Projection<T>) {
+        let Detector { estimator, target, .. } = &mut self.detector;
+        *estimator = estimator.clone().at_origin();
+        *target = target.as_ref().map(|target| projection.of_target(target));
+        self.projection = Some(projection);
+    }
+
+    /// Whitens the scene where that changes no score. It keeps the windows well conditioned, and
+    /// removes redundant bands once rather than in every window.
+    fn prepare_windows(
+        &mut self,
+        pixels: &mut Vec<T>,
+        control: &Control,
+    ) -> Result<(), DetectError> {
+        let (estimator, dim) = (self.detector.estimator.clone(), self.coordinates());
+        if self.projection.is_some() && estimator.is_unconstrained() && self.signatures() < 2 {
+            return Ok(());
+        }
+        let rough = Estimator {
+            location: estimator.location.clone(),
+            tolerance: ROUGH_TOLERANCE,
+            max_iterations: ROUGH_ITERATIONS,
+            ..Estimator::tyler()
+        };
+        // Tyler's estimator fails on a scene that is mostly flat, whose other windows may be sound.
+        let plain = Estimator { method: Method::Scm, ..rough.clone() };
+        let fit = self.fit_by_either([rough, plain], pixels, control)?;
+        let scene = fit.ellipsoid();
+        if self.projection.is_some() || !estimator.is_unconstrained() {
+            // Windows are fitted in all these coordinates, also in those where nothing varies.
+            self.scene = Some(if scene.rank() < dim {
+                Ellipsoid::new(scene.location(), &scene.definite_scatter()?)?
+            } else {
+                scene.clone()
+            });
+            return Ok(());
+        }
+        self.work_in(Projection::whitening(scene));
+        let white = ces_models::Scatter::identity(scene.rank());
+        self.scene = Some(Ellipsoid::new(&vec![T::default(); scene.rank()], &white)?);
+        self.subspace = (scene.rank() < dim && self.signatures() == 0).then(|| scene.clone());
+        Ok(())
+    }
+
+    fn check_working_options(&self) -> Result<(), DetectError> {
+        let (Detector { estimator, window, target, .. }, dim) =
+            (&self.detector, self.coordinates());
+        estimator.validate(T::FIELD, dim)?;
+        let needed = estimator.fewest_samples(dim);
+        if window.is_some() && self.samples < needed {
+            return Err(DetectError::WindowTooSmall { samples: self.samples, dim, needed });
+        }
+        let Some(target) = target else { return Ok(()) };
+        target.validate(dim)?;
+        target.statistic.check_dim(self.dim())?;
+        let mut signatures = target.signatures.clone();
+        self.scene.iter().for_each(|scene| target.whiten(scene, &mut signatures));
+        let width = signatures.len() / self.signatures();
+        for (number, signature) in (1..).zip(signatures.chunks_exact(width)) {
+            require!(
+                signature.iter().any(|&value| value != T::default()),
+                "signature {number} is zero in the bands or components in which the scene varies"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The estimator, or a shrunk one if the scene has fewer pixels than that needs.
+fn able_to_fit(estimator: Estimator, values: usize, dim: usize) -> Estimator {
+    if values / dim >= estimator.fewest_samples(dim) {
+        return estimator;
+    }
+    Estimator { method: Method::Tyler, ..estimator }
+        .with_shrinkage(Amount::Auto, mest_core::Target::Identity)
+}

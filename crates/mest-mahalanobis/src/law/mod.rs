@@ -1,0 +1,6 @@
+//! Null laws as values: what turns a score into a p-value.
+
+pub mod lookup;
+pub mod null_law;
+pub mod option;
+pub mod tail_curve;

@@ -1,0 +1,3 @@
+//! Null laws that are learnt from the scores.
+
+pub mod radial_law;

@@ -1,0 +1,62 @@
+//! Real and complex data behind one Python name.
+
+use ces_models::{Complex64, Scalar};
+use serde::{Deserialize, Serialize};
+
+use crate::ellipsoid::Ellipsoid;
+
+/// A scalar that NumPy can hold.
+pub trait Number: Scalar + numpy::Element {
+    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid;
+}
+
+impl Number for f64 {
+    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
+        Ellipsoid(ByField::Real(fitted))
+    }
+}
+
+impl Number for Complex64 {
+    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
+        Ellipsoid(ByField::Complex(fitted))
+    }
+}
+
+/// The real or the complex instance of a generic type.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ByField<R, C> {
+    Real(R),
+    Complex(C),
+}
+
+/// Evaluates `$body` for whichever instance a [`ByField`] holds.
+macro_rules! either_field {
+    ($value:expr, $inner:pat => $body:expr) => {
+        match $value {
+            $crate::convert::field::ByField::Real($inner) => $body,
+            $crate::convert::field::ByField::Complex($inner) => $body,
+        }
+    };
+}
+
+/// Evaluates `$body` with `$scalar` as the type of a run-time field. `$wrap` names the constructor
+/// of that field's [`ByField`].
+macro_rules! with_scalar {
+    ($field:expr, $scalar:ident $(, $wrap:ident)? => $body:expr) => {
+        match $field {
+            ces_models::Field::Real => {
+                type $scalar = f64;
+                $(let $wrap = $crate::convert::field::ByField::Real;)?
+                $body
+            }
+            ces_models::Field::Complex => {
+                type $scalar = ces_models::Complex64;
+                $(let $wrap = $crate::convert::field::ByField::Complex;)?
+                $body
+            }
+        }
+    };
+}
+
+pub(crate) use {either_field, with_scalar};
