@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use mest_core::{Estimator, FillReason, Fit, FitError, Samples, Screened};
 use serde::Serialize;
 
-use crate::input::data::{Input, Number};
+use crate::input::data::{FileScalar, Input};
 use crate::output::{counted, list, notice, row_ranges};
 use crate::progress::Progress;
 
@@ -31,7 +31,7 @@ pub fn from_one<S: serde::Serializer>(rows: &[usize], serializer: S) -> Result<S
     serializer.collect_seq(rows.iter().map(|row| row + 1))
 }
 
-impl<T: Number> Fitted<T> {
+impl<T: FileScalar> Fitted<T> {
     /// Fits `samples`, which are the input's, and says on standard error what it left out.
     pub fn new(input: &Input, samples: &Samples<T>, estimator: &Estimator) -> Result<Self> {
         report_rows(&input.masked, "that --mask sets to 0");
@@ -77,7 +77,7 @@ pub fn report_rows(rows: &[usize], why: &str) {
     }
 }
 
-fn report_rank<T: Number>(input: &Input, fit: &Fit<T>) {
+fn report_rank<T: FileScalar>(input: &Input, fit: &Fit<T>) {
     let (rank, dim) = (fit.rank(), fit.location().len());
     let constant: Vec<_> = (0..dim).filter(|&i| fit.scatter()[(i, i)].re() == 0.0).collect();
     let names = list(constant.iter().map(|&column| quoted_column(input, column)), 10);
@@ -96,7 +96,7 @@ fn quoted_column(input: &Input, column: usize) -> String {
 }
 
 /// Words a failure with the user's names, and with the option that helps.
-pub fn explain<T: Number>(
+pub fn explain<T: FileScalar>(
     error: FitError,
     input: &Input,
     samples: &Samples<T>,
@@ -153,7 +153,7 @@ pub fn explain<T: Number>(
     }
 }
 
-fn most_missing<T: Number>(input: &Input, samples: &Samples<T>) -> Option<String> {
+fn most_missing<T: FileScalar>(input: &Input, samples: &Samples<T>) -> Option<String> {
     let (mut counts, mut buffer) = (vec![0; samples.dim()], Vec::new());
     for row in 0..samples.len() {
         for (count, value) in counts.iter_mut().zip(samples.read(row..row + 1, &mut buffer)) {

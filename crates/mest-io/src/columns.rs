@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::error::{Result, Setting, fault, list, quote};
+use crate::error::{Remedy, Result, fault, list, quote};
 
 /// The positions, among `count` columns, of names, numbers counted from 1, and ranges of numbers.
 pub(crate) fn resolve(wanted: &[String], names: &[String], count: usize) -> Result<Vec<usize>> {
@@ -40,7 +40,7 @@ fn resolve_item(item: &str, names: &[String], count: usize) -> Result<std::ops::
         _ => {
             let numbers = list(found.iter().map(|position| (position + 1).to_string()));
             return Err(fault!(Ambiguous, "columns {numbers} are all called {}", quote(item))
-                .with_remedy(Setting::Columns));
+                .with_remedy(Remedy::Columns));
         }
     }
     let (first, last) = item.split_once(['-', ':']).unwrap_or((item, item));

@@ -30,7 +30,7 @@ pub enum ErrorKind {
 /// to name in their own terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is named after its field")]
-pub enum Setting {
+pub enum Remedy {
     Columns,
     Variable,
     Header,
@@ -47,7 +47,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     path: Option<PathBuf>,
-    remedy: Option<Setting>,
+    remedy: Option<Remedy>,
 }
 
 impl Error {
@@ -57,7 +57,7 @@ impl Error {
     }
 
     /// The option that can resolve it.
-    pub fn remedy(&self) -> Option<Setting> {
+    pub fn remedy(&self) -> Option<Remedy> {
         self.remedy
     }
 
@@ -65,7 +65,7 @@ impl Error {
         Self { kind, message: message.to_string(), path: None, remedy: None }
     }
 
-    pub(crate) fn with_remedy(self, setting: Setting) -> Self {
+    pub(crate) fn with_remedy(self, setting: Remedy) -> Self {
         Self { remedy: Some(setting), ..self }
     }
 

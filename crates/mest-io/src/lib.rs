@@ -28,9 +28,9 @@ mod write;
 
 pub use array::{Array, Value};
 pub use dataset::{Dataset, Decimal, Delimiter, KeptColumns, ReadOptions, RowNames};
-pub use error::{Error, ErrorKind, Result, Setting};
+pub use error::{Error, ErrorKind, Remedy, Result};
 pub use format::envi::MapInfo;
 pub use num_complex::Complex64;
 pub use read::{read, read_bytes};
 pub use table::parse_number;
-pub use write::{ArrayRef, Cell, CsvWriter, Destination, EnviImage, OutputFormat, Stored};
+pub use write::{ArrayRef, Cell, CsvWriter, Destination, EnviImage, OutputFormat, Writable};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::array::bytes::Bytes;
-use crate::error::{Result, Setting, fault, list};
+use crate::error::{Remedy, Result, fault, list};
 use crate::format::{envi, iq, matlab, numpy};
 use crate::{Dataset, KeptColumns, ReadOptions, columns, table};
 
@@ -56,8 +56,9 @@ fn read_contents(bytes: &Bytes, extension: &str, options: &ReadOptions) -> Resul
         refuse_variable(options)?;
         iq::read_raw(bytes, name, options.channels)?
     } else if options.channels != 1 {
-        return Err(fault!(Options, "only bare samples take a number of channels")
-            .with_remedy(Setting::Raw));
+        return Err(
+            fault!(Options, "only bare samples take a number of channels").with_remedy(Remedy::Raw)
+        );
     } else if bytes.starts_with(numpy::MAGIC) || extension == "npy" {
         refuse_variable(options)?;
         Dataset::new(numpy::read_npy(bytes)?)

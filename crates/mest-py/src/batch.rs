@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::convert::array::empty;
 use crate::convert::error::{describe, from_fit, invalid};
-use crate::convert::field::{Number, with_scalar};
+use crate::convert::field::{NumpyScalar, with_scalar};
 use crate::convert::rows::Rows;
 use crate::estimator::Estimator;
 use crate::fit::{Weights, weighted};
@@ -65,7 +65,7 @@ struct Batch<'a, T> {
     samples: usize,
 }
 
-impl<T: Number> Problems<T> for Batch<'_, T> {
+impl<T: NumpyScalar> Problems<T> for Batch<'_, T> {
     type Context = ();
 
     fn len(&self) -> usize {
@@ -93,7 +93,7 @@ impl<T: Number> Problems<T> for Batch<'_, T> {
     }
 }
 
-impl<T: Number> Batch<'_, T> {
+impl<T: NumpyScalar> Batch<'_, T> {
     fn fit<'py>(
         &self,
         py: Python<'py>,

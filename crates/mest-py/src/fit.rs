@@ -7,7 +7,7 @@ use pyo3::types::PyTuple;
 
 use crate::convert::array::{indices, square, vector};
 use crate::convert::error::from_fit;
-use crate::convert::field::{Number, with_scalar};
+use crate::convert::field::{NumpyScalar, with_scalar};
 use crate::convert::rows::Rows;
 use crate::estimator::Estimator;
 use crate::job::{Extent, Job};
@@ -42,7 +42,7 @@ pub fn fit<'py>(
     })
 }
 
-pub fn weighted<'a, T: Number>(
+pub fn weighted<'a, T: NumpyScalar>(
     samples: Samples<'a, T>,
     weights: Option<&'a [f64]>,
 ) -> Samples<'a, T> {
@@ -52,7 +52,7 @@ pub fn weighted<'a, T: Number>(
     }
 }
 
-pub fn fields<'py, T: Number>(
+pub fn fields<'py, T: NumpyScalar>(
     py: Python<'py>,
     screened: &Screened<T>,
 ) -> PyResult<Bound<'py, PyTuple>> {

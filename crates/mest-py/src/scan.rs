@@ -11,7 +11,7 @@ use pyo3::types::PyTuple;
 
 use crate::convert::array::parameter;
 use crate::convert::error::{from_detection, parsed};
-use crate::convert::field::{ByField, Number, either_field, with_scalar};
+use crate::convert::field::{ByField, NumpyScalar, either_field, with_scalar};
 use crate::convert::rows::Rows;
 use crate::convert::stored::{restore, store};
 use crate::estimator::{Estimator, unknown};
@@ -25,7 +25,7 @@ type Prepared = ByField<Preparation<f64>, Preparation<Complex64>>;
 pub struct Cube<'py>(Bound<'py, PyUntypedArray>, Option<PyReadonlyArrayDyn<'py, bool>>);
 
 impl Cube<'_> {
-    fn scene<'a, T: Number>(&'a self, rows: &'a Rows) -> PyResult<Scene<'a, T>> {
+    fn scene<'a, T: NumpyScalar>(&'a self, rows: &'a Rows) -> PyResult<Scene<'a, T>> {
         let columns = self.0.shape().get(1).copied().unwrap_or_default();
         let mask = self.1.as_ref().map(|mask| mask.as_slice()).transpose()?;
         let scene = Scene::new(rows.samples_of_fit()?, columns);
@@ -40,7 +40,7 @@ impl Cube<'_> {
 pub struct Sought<'py>(Bound<'py, PyUntypedArray>, Option<String>, String);
 
 impl Sought<'_> {
-    fn target<T: Number>(&self) -> PyResult<Target<T>> {
+    fn target<T: NumpyScalar>(&self) -> PyResult<Target<T>> {
         let target = Target::new(parameter(&self.0)?).with_statistic(parsed(&self.2)?);
         Ok(match self.1.as_deref() {
             None => target,
@@ -106,7 +106,7 @@ pub fn prepare(
     pixels: &Bound<'_, PyUntypedArray>,
     job: Job,
 ) -> PyResult<(String, usize)> {
-    fn typed<T: Number>(
+    fn typed<T: NumpyScalar>(
         detector: &Detector<T>,
         survey: &Survey,
         pixels: &Bound<'_, PyUntypedArray>,

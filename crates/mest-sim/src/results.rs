@@ -17,12 +17,12 @@ pub(crate) struct Pattern {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Tally {
+pub(crate) struct ProductMoments {
     pub about_truth: Pattern,
     pub about_core_scm: Pattern,
 }
 
-impl Accumulator for Tally {
+impl Accumulator for ProductMoments {
     fn merge(&mut self, later: Self) {
         for (pattern, later) in [
             (&mut self.about_truth, later.about_truth),
@@ -56,7 +56,7 @@ pub struct Results {
     scaling: Scaling,
     theory: Option<Coefficients>,
     failures: Failures,
-    tally: Tally,
+    tally: ProductMoments,
 }
 
 impl Results {
@@ -65,7 +65,7 @@ impl Results {
         trials: Range<u64>,
         scaling: Scaling,
         theory: Option<Coefficients>,
-        outcome: Outcome<Tally>,
+        outcome: Outcome<ProductMoments>,
     ) -> Self {
         let ranges = Vec::from_iter((!trials.is_empty()).then_some(trials));
         Self {
@@ -118,7 +118,7 @@ impl Results {
             simulated: moments.mean().scaled(self.study.samples as f64),
             theory: self.theory.as_ref().map(limit),
         };
-        let Tally { about_truth, about_core_scm } = self.tally;
+        let ProductMoments { about_truth, about_core_scm } = self.tally;
         [
             figure("theta1", about_truth.off_diagonal, |theory| theory.theta1),
             figure("theta2", about_truth.diagonal_pair, |theory| theory.theta2),

@@ -6,7 +6,7 @@ use ces_models::{Complex64, Coupling, Elliptical, Field, Law, Radial, Scalar, Sc
 use mest_core::{Control, Estimator, FormatVersion};
 use serde::{Deserialize, Serialize};
 
-use crate::results::{Pattern, Tally};
+use crate::results::{Pattern, ProductMoments};
 use crate::{Comparison, Outcome, Results, Scaling, SimError, Simulation};
 
 /// Measures ϑ₁, ϑ₂, σ₁, σ₂ and φ for one estimator, law and sample size.
@@ -106,7 +106,7 @@ impl Study {
         scaling: Scaling,
         trials: Range<u64>,
         control: &Control,
-    ) -> Result<Outcome<Tally>, SimError> {
+    ) -> Result<Outcome<ProductMoments>, SimError> {
         let law = Elliptical::from_radial(
             radial,
             Scatter::toeplitz(self.dim, T::from(self.correlation))?,
@@ -117,7 +117,7 @@ impl Study {
             Simulation::new(&law, &estimator, self.samples).with_seed(self.seed).with_cores();
         Ok(simulation.with_control(control).accumulate(
             trials,
-            Tally::default(),
+            ProductMoments::default(),
             |tally, trial| {
                 let comparison = Comparison::new(&trial, law.scatter(), scaling)
                     .expect("elliptical laws have cores");

@@ -14,7 +14,7 @@ use crate::Global;
 use crate::estimator_args::EstimatorArgs;
 use crate::fitting::{Fitted, Skipped};
 use crate::input::args::InputArgs;
-use crate::input::data::{Input, Number};
+use crate::input::data::{FileScalar, Input};
 use crate::output::{self, counted, number, write_table};
 
 /// A larger matrix does not fit a screen.
@@ -69,7 +69,7 @@ impl FitArgs {
         run(self, &input, &estimator, destination.as_ref(), global)
     }
 
-    fn run_in<T: Number>(
+    fn run_in<T: FileScalar>(
         &self,
         input: &Input,
         estimator: &Estimator,
@@ -111,18 +111,18 @@ impl FitArgs {
     }
 }
 
-fn scatter_rows<T: Number>(fit: &Fit<T>) -> impl Iterator<Item = &[T]> {
+fn scatter_rows<T: FileScalar>(fit: &Fit<T>) -> impl Iterator<Item = &[T]> {
     fit.ellipsoid().scatter_entries().chunks(fit.location().len())
 }
 
-fn read_start<T: Number>(path: &Path) -> Result<Ellipsoid<T>> {
+fn read_start<T: FileScalar>(path: &Path) -> Result<Ellipsoid<T>> {
     let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
     read().with_context(|| {
         format!("{} is no fit of {} data that -o FIT.json saved", path.display(), T::FIELD)
     })
 }
 
-fn save<T: Number>(destination: &Destination, input: &Input, fitted: &Fitted<T>) -> Result<()> {
+fn save<T: FileScalar>(destination: &Destination, input: &Input, fitted: &Fitted<T>) -> Result<()> {
     let (fit, names) = (&fitted.fit, input.column_names());
     let (dim, row_shape) = (names.len(), input.dataset.array.row_shape());
     let scatter = ArrayRef::new(&[dim, dim], fit.ellipsoid().scatter_entries());
@@ -145,7 +145,7 @@ fn save<T: Number>(destination: &Destination, input: &Input, fitted: &Fitted<T>)
     }?)
 }
 
-impl<T: Number> Report<'_, T> {
+impl<T: FileScalar> Report<'_, T> {
     fn write(&self, input: &Input, out: &mut dyn Write) -> io::Result<()> {
         let dim = self.columns.len();
         writeln!(out, "estimator  {}", self.estimator.method)?;

@@ -11,7 +11,7 @@ use mest_io::{ArrayRef, Cell, CsvWriter, OutputFormat};
 use serde::Serialize;
 
 use crate::Global;
-use crate::input::data::Number;
+use crate::input::data::FileScalar;
 use crate::input::option_files::{in_field, read_scatter, read_vector};
 use crate::output::{self, counted};
 use crate::progress::Progress;
@@ -70,7 +70,7 @@ impl SampleArgs {
         }
     }
 
-    fn run_in<T: Number>(&self, global: &Global) -> Result<()> {
+    fn run_in<T: FileScalar>(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::new();
         let model = self.model::<T>(&mut sources)?;
         let destination = output::destination(self.output.as_ref(), &["csv", "npy"], &sources)?;
@@ -96,7 +96,7 @@ impl SampleArgs {
         })
     }
 
-    fn model<T: Number>(&self, sources: &mut Vec<PathBuf>) -> Result<Elliptical<T>> {
+    fn model<T: FileScalar>(&self, sources: &mut Vec<PathBuf>) -> Result<Elliptical<T>> {
         let dim = self.dim.unwrap_or(1);
         ensure!((1..=MAX_DIM).contains(&dim), "--dim must be from 1 to {MAX_DIM}, not {dim}");
         let scatter = match &self.scatter {
@@ -109,7 +109,7 @@ impl SampleArgs {
         Ok(model.with_location(location.context("--location")?)?)
     }
 
-    fn draw<T: Number>(&self, model: &Elliptical<T>, seed: u64) -> Result<Vec<T>> {
+    fn draw<T: FileScalar>(&self, model: &Elliptical<T>, seed: u64) -> Result<Vec<T>> {
         let (rows, dim, outliers) = (self.samples, model.dim(), self.outliers);
         let most = MAX_BYTES / (dim * size_of::<T>());
         ensure!((1..=most).contains(&rows), "--samples must be from 1 to {most}, not {rows}");

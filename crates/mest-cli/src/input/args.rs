@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
-use mest_io::{Dataset, ReadOptions, Setting};
+use mest_io::{Dataset, ReadOptions, Remedy};
 
 use super::data::Input;
 use super::option_files::{read_per_row, real_values, split_variable};
@@ -100,7 +100,7 @@ impl InputArgs {
         let path = if path == "-" { Path::new("/dev/stdin") } else { path };
         let options = ReadOptions { aside, ..self.options() };
         let mut dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
-            Some(setting) => anyhow!("{error}; {}", advice(setting)),
+            Some(remedy) => anyhow!("{error}; {}", advice(remedy)),
             None => error.into(),
         })?;
         dataset.notices.iter().for_each(notice);
@@ -138,14 +138,14 @@ impl InputArgs {
     }
 }
 
-fn advice(setting: Setting) -> &'static str {
-    match setting {
-        Setting::Columns => "--columns chooses the columns to use",
-        Setting::Variable => "choose one with --var NAME",
-        Setting::Header => "say which with --header yes or --header no",
-        Setting::Delimiter => "if the fields were split wrongly, give --delimiter",
-        Setting::Decimal => "--decimal point or --decimal comma says which the file uses",
-        Setting::Raw => "for bare samples, give their type, as in --raw cf32_le",
-        Setting::InflateLimit => "--inflate-limit raises it",
+fn advice(remedy: Remedy) -> &'static str {
+    match remedy {
+        Remedy::Columns => "--columns chooses the columns to use",
+        Remedy::Variable => "choose one with --var NAME",
+        Remedy::Header => "say which with --header yes or --header no",
+        Remedy::Delimiter => "if the fields were split wrongly, give --delimiter",
+        Remedy::Decimal => "--decimal point or --decimal comma says which the file uses",
+        Remedy::Raw => "for bare samples, give their type, as in --raw cf32_le",
+        Remedy::InflateLimit => "--inflate-limit raises it",
     }
 }

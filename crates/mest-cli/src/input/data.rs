@@ -8,9 +8,12 @@ use mest_io::{Array, Dataset};
 use crate::output::{list, notice};
 
 /// `f64` or `Complex64`, with all that the libraries ask of it.
-pub trait Number: Scalar + mest_io::Value + mest_io::Stored + Into<mest_io::Cell<'static>> {}
-impl Number for f64 {}
-impl Number for ces_models::Complex64 {}
+pub trait FileScalar:
+    Scalar + mest_io::Value + mest_io::Writable + Into<mest_io::Cell<'static>>
+{
+}
+impl FileScalar for f64 {}
+impl FileScalar for ces_models::Complex64 {}
 
 pub struct Input {
     pub dataset: Dataset,
@@ -49,7 +52,7 @@ impl Input {
 
     /// Masked rows have a weight of zero, and missing values are NaN. `T` must be complex if the
     /// data is.
-    pub fn samples<T: Number>(&self) -> Samples<'_, T> {
+    pub fn samples<T: FileScalar>(&self) -> Samples<'_, T> {
         let samples = rows_of(&self.dataset.array);
         self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
     }
@@ -103,7 +106,7 @@ impl Input {
 }
 
 /// Reads in place, or converts piece by piece.
-pub fn rows_of<T: Number>(array: &Array) -> Samples<'_, T> {
+pub fn rows_of<T: FileScalar>(array: &Array) -> Samples<'_, T> {
     let (rows, dim) = (array.rows(), array.columns());
     match array.as_slice() {
         Some(values) => Samples::new(values, dim).expect("an array has whole rows"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 use ces_models::faer::MatRef;
 use ces_models::{Complex64, Field, Scalar, Scatter};
-use mest_io::{Array, ReadOptions, Setting};
+use mest_io::{Array, ReadOptions, Remedy};
 
 use crate::output::notice;
 
@@ -21,7 +21,7 @@ pub fn split_variable(name: &str) -> (&Path, Option<&str>) {
 
 /// Reads an option's `FILE[:VAR]`, and adds its files to `sources`. Without `VAR`, the array with
 /// `expected_len` values is preferred.
-pub fn read_companion(
+pub fn read_option_file(
     name: &str,
     expected_len: Option<usize>,
     sources: &mut Vec<PathBuf>,
@@ -30,7 +30,7 @@ pub fn read_companion(
     let variable = variable.map(str::to_owned);
     let options = ReadOptions { variable, expected_len, ..ReadOptions::default() };
     let dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
-        Some(Setting::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
+        Some(Remedy::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
         _ => error.into(),
     })?;
     dataset.notices.iter().for_each(|text| notice(format_args!("{}: {text}", path.display())));
@@ -40,7 +40,7 @@ pub fn read_companion(
 
 /// Reads one real value for each row or pixel of `data`: a mask, weights or a truth map.
 pub fn read_per_row(name: &str, data: &Array, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
-    let array = read_companion(name, Some(data.rows()), sources)?;
+    let array = read_option_file(name, Some(data.rows()), sources)?;
     let (found, needed) = (array.shape(), data.row_shape());
     if !found.iter().filter(|&&n| n > 1).eq(needed.iter().filter(|&&n| n > 1)) {
         bail!("{name} has the shape {found:?}, but one value for each row needs {needed:?}");
@@ -60,12 +60,12 @@ pub fn read_vector(values: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<Compl
         None if values.contains(',') && !Path::new(values).exists() => {
             bail!("{values:?} is neither a list of numbers nor a file")
         }
-        None => Ok(read_companion(values, None, sources)?.to_vec()),
+        None => Ok(read_option_file(values, None, sources)?.to_vec()),
     }
 }
 
 pub fn read_scatter<T: Scalar>(file: &str, sources: &mut Vec<PathBuf>) -> Result<Scatter<T>> {
-    let array = read_companion(file, None, sources)?;
+    let array = read_option_file(file, None, sources)?;
     let dim = array.columns();
     ensure!(array.rows() == dim, "{file} is not square: its shape is {:?}", array.shape());
     let entries = in_field(&array.to_vec())?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use mest_io::{ArrayRef, Destination, Stored};
+use mest_io::{ArrayRef, Destination, Writable};
 use serde_json::Value;
 
 pub struct Folder(tempfile::TempDir);
@@ -21,7 +21,7 @@ impl Folder {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
-    pub fn write_npy<T: Stored>(&self, name: &str, shape: &[usize], values: &[T]) {
+    pub fn write_npy<T: Writable>(&self, name: &str, shape: &[usize], values: &[T]) {
         let destination = Destination::new(self.path(name), &[]).unwrap();
         destination.write_npy(&ArrayRef::new(shape, values)).unwrap();
     }

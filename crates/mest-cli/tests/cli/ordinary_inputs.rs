@@ -22,13 +22,13 @@ fn changed(change: impl Fn(usize, usize, f64) -> f64) -> Vec<f64> {
     gaussian(K, M).into_iter().enumerate().map(|(i, value)| change(i / M, i % M, value)).collect()
 }
 
-fn fit_with<T: mest_io::Stored>(values: &[T], dim: usize, options: &str) -> Value {
+fn fit_with<T: mest_io::Writable>(values: &[T], dim: usize, options: &str) -> Value {
     let folder = Folder::new();
     folder.write_npy("x.npy", &[values.len() / dim, dim], values);
     folder.json(&format!("fit x.npy {options}"))
 }
 
-fn fit<T: mest_io::Stored>(values: &[T]) -> Value {
+fn fit<T: mest_io::Writable>(values: &[T]) -> Value {
     fit_with(values, M, "")
 }
 

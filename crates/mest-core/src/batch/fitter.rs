@@ -161,7 +161,7 @@ impl<'a, T: Scalar> Fitter<'a, T> {
         Ok(())
     }
 
-    fn run(&mut self, problems: &[&crate::data::samples::Rows]) -> Result<(), FitError> {
+    fn run(&mut self, problems: &[&crate::data::samples::RealRows]) -> Result<(), FitError> {
         let Route::Direct(engine) = &mut self.route else { return Ok(()) };
         // Problems in lanes take microseconds, so asking after each group is often enough.
         let silent = Control { progress: None, ..self.control };

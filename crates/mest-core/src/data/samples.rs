@@ -15,13 +15,13 @@ const BLOCK_VALUES: usize = 1 << 14;
 /// K samples of m variables, one sample to a row. It borrows them.
 #[derive(Clone)]
 pub struct Samples<'a, T> {
-    pub(crate) rows: Rows<'a>,
+    pub(crate) rows: RealRows<'a>,
     scalar: PhantomData<T>,
 }
 
 /// Samples with complex numbers as pairs of real ones.
 #[derive(Clone)]
-pub(crate) struct Rows<'a> {
+pub(crate) struct RealRows<'a> {
     pub count: usize,
     pub width: usize,
     pub weights: Option<&'a [f64]>,
@@ -80,7 +80,7 @@ impl<'a, T: Scalar> Samples<'a, T> {
     fn from_source(count: usize, dim: usize, source: Source<'a>) -> Self {
         let width = dim * T::FIELD.parts();
         Self {
-            rows: Rows { count, width, weights: None, start: None, source },
+            rows: RealRows { count, width, weights: None, start: None, source },
             scalar: PhantomData,
         }
     }
@@ -91,7 +91,7 @@ impl<'a, T: Scalar> Samples<'a, T> {
     where
         'a: 'b,
     {
-        Samples { rows: Rows { weights: Some(weights), ..self.rows }, scalar: PhantomData }
+        Samples { rows: RealRows { weights: Some(weights), ..self.rows }, scalar: PhantomData }
     }
 
     /// Starts the iteration from an earlier fit, which saves sweeps if that is close. The
@@ -100,7 +100,7 @@ impl<'a, T: Scalar> Samples<'a, T> {
     where
         'a: 'b,
     {
-        Samples { rows: Rows { start: start.as_start(), ..self.rows }, scalar: PhantomData }
+        Samples { rows: RealRows { start: start.as_start(), ..self.rows }, scalar: PhantomData }
     }
 
     /// The number of samples, K.
@@ -146,7 +146,7 @@ impl<'a, T: Scalar> From<MatRef<'a, T>> for Samples<'a, T> {
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RealRows<'a> {
     /// Without weights or a start.
     pub fn of_slice(values: &'a [f64], width: usize) -> Self {
         let count = values.len() / width;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ces_models::Scalar;
 
-use super::samples::Rows;
+use super::samples::RealRows;
 use crate::estimator::tuning::gaussian_quantile;
 use crate::{Control, Estimator, Fit, FitError, Fitter, Problems, Samples};
 
@@ -166,7 +166,7 @@ fn judge<T: Scalar>(rows: &[usize], rest: &Fit<T>) -> Option<FillReason> {
 
 /// The occurrences of the few rows that repeat far more often than all others. In discrete data
 /// many rows repeat, and none stands out.
-fn prominent_repeats(rows: &Rows) -> Vec<Vec<usize>> {
+fn prominent_repeats(rows: &RealRows) -> Vec<Vec<usize>> {
     if !may_repeat(rows) {
         return Vec::new();
     }
@@ -180,13 +180,13 @@ fn prominent_repeats(rows: &Rows) -> Vec<Vec<usize>> {
 }
 
 /// The occurrences of the row that repeats most often.
-pub(crate) fn most_repeated(rows: &Rows) -> Option<Vec<usize>> {
+pub(crate) fn most_repeated(rows: &RealRows) -> Option<Vec<usize>> {
     occurrences(rows, count_repeats(rows).get(..1)?).pop()
 }
 
 /// The number of rows that are counted, and the row for each of them: one from each of equal runs,
 /// at an offset that no period of an image follows.
-fn counted_rows(rows: &Rows) -> (usize, impl Fn(usize) -> usize) {
+fn counted_rows(rows: &RealRows) -> (usize, impl Fn(usize) -> usize) {
     let all = rows.count;
     let counted = all.min((COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]));
     let row_of = move |slot: usize| {
@@ -207,7 +207,7 @@ fn hash(values: &[f64]) -> u64 {
 }
 
 /// Rules out fill values in most tables, from the ends of the rows alone.
-fn may_repeat(rows: &Rows) -> bool {
+fn may_repeat(rows: &RealRows) -> bool {
     let ((counted, row_of), mut buffer) = (counted_rows(rows), Vec::new());
     let mut tallies = vec![0_u8; (16 * counted).next_power_of_two()];
     let mask = tallies.len() - 1;
@@ -220,7 +220,7 @@ fn may_repeat(rows: &Rows) -> bool {
 }
 
 /// How often each repeated row occurs among those counted, and where first; the commonest first.
-fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
+fn count_repeats(rows: &RealRows) -> Vec<(usize, usize)> {
     #[derive(Clone, Copy, Default)]
     struct Slot {
         fingerprint: u32,
@@ -263,7 +263,7 @@ fn count_repeats(rows: &Rows) -> Vec<(usize, usize)> {
 }
 
 /// Every row that equals each of these, compared exactly.
-fn occurrences(rows: &Rows, repeats: &[(usize, usize)]) -> Vec<Vec<usize>> {
+fn occurrences(rows: &RealRows, repeats: &[(usize, usize)]) -> Vec<Vec<usize>> {
     let mut buffer = Vec::new();
     let wanted: Vec<Vec<f64>> =
         repeats.iter().map(|&(_, row)| rows.read(row..row + 1, &mut buffer).to_vec()).collect();

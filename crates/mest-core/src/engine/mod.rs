@@ -9,12 +9,12 @@ pub mod solve;
 use std::ops::ControlFlow;
 
 use ces_models::Field;
-use methods::dispatch::Group;
+use methods::dispatch::Dispatcher;
 pub use plan::Plan;
 pub use simd::layout::MAX_PROBLEMS;
 use simd::layout::{AcrossProblems, AcrossSamples};
 
-use crate::data::samples::{Rows, Start};
+use crate::data::samples::{RealRows, Start};
 use crate::model::fit::Summary;
 use crate::{Estimator, FitError, InstructionSet};
 
@@ -26,7 +26,7 @@ pub trait Engine: Send {
     fn capacity(&self) -> usize;
 
     /// Fits from one to [`Self::capacity`] problems, none of them empty.
-    fn fit(&mut self, problems: &[&Rows], poll: Poll) -> ControlFlow<()>;
+    fn fit(&mut self, problems: &[&RealRows], poll: Poll) -> ControlFlow<()>;
 
     /// Takes one result of the last call. An unconverged problem also writes its last iterate.
     fn result(&mut self, problem: usize, output: &mut Output) -> Result<(), Failure>;
@@ -93,15 +93,15 @@ pub fn build(
     in_lanes: bool,
 ) -> Result<Box<dyn Engine>, FitError> {
     with_isa!(instruction_set, S => if in_lanes {
-        Box::new(Group::<AcrossProblems<S>>::new(plan)) as Box<dyn Engine>
+        Box::new(Dispatcher::<AcrossProblems<S>>::new(plan)) as Box<dyn Engine>
     } else {
-        Box::new(Group::<AcrossSamples<S>>::new(plan))
+        Box::new(Dispatcher::<AcrossSamples<S>>::new(plan))
     })
 }
 
 /// Each row's squared distance from an ellipsoid of full rank.
 pub fn squared_distances(
-    rows: &Rows,
+    rows: &RealRows,
     ellipsoid: Start,
     field: Field,
 ) -> Result<Vec<f64>, FitError> {

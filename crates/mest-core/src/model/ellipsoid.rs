@@ -18,7 +18,7 @@ const RIDGE: f64 = 1e-8;
 /// A singular one belongs to data that lies in a subspace. Distances are then measured within that
 /// subspace, and a sample off it is infinitely far. It serialises with a format version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Stored<T>", into = "Stored<T>", bound = "T: Scalar")]
+#[serde(try_from = "SavedEllipsoid<T>", into = "SavedEllipsoid<T>", bound = "T: Scalar")]
 pub struct Ellipsoid<T> {
     pub(crate) location: Vec<T>,
     pub(crate) scatter: Vec<T>,
@@ -234,7 +234,7 @@ pub(crate) fn project<T: Scalar>(samples: &[T], origin: &[T], axes: &[T], compon
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored<T> {
+struct SavedEllipsoid<T> {
     format_version: FormatVersion<1>,
     location: Vec<T>,
     scatter: Vec<T>,
@@ -243,17 +243,17 @@ struct Stored<T> {
     ln_det: Option<f64>,
 }
 
-impl<T> From<Ellipsoid<T>> for Stored<T> {
+impl<T> From<Ellipsoid<T>> for SavedEllipsoid<T> {
     fn from(Ellipsoid { location, scatter, whitener, normals, ln_det }: Ellipsoid<T>) -> Self {
         Self { format_version: FormatVersion, location, scatter, whitener, normals, ln_det }
     }
 }
 
-impl<T> TryFrom<Stored<T>> for Ellipsoid<T> {
+impl<T> TryFrom<SavedEllipsoid<T>> for Ellipsoid<T> {
     type Error = String;
 
-    fn try_from(stored: Stored<T>) -> Result<Self, String> {
-        let Stored { location, scatter, whitener, normals, ln_det, .. } = stored;
+    fn try_from(stored: SavedEllipsoid<T>) -> Result<Self, String> {
+        let SavedEllipsoid { location, scatter, whitener, normals, ln_det, .. } = stored;
         let dim = location.len();
         let whole = scatter.len() == dim * dim && whitener.len() + normals.len() == dim * dim;
         if !whole

@@ -2,7 +2,7 @@
 
 use ces_models::Scalar;
 
-use crate::data::samples::Rows;
+use crate::data::samples::RealRows;
 use crate::data::screen::most_repeated;
 use crate::engine::Failure;
 use crate::{Estimator, Fit, FitError, LastIterate, Samples};
@@ -35,7 +35,7 @@ pub fn explain<T: Scalar>(
     }
 }
 
-fn first_not_finite(rows: &Rows, parts: usize) -> Option<FitError> {
+fn first_not_finite(rows: &RealRows, parts: usize) -> Option<FitError> {
     let mut first = None;
     rows.for_each_used(|row, values| {
         if first.is_none() {
@@ -48,7 +48,7 @@ fn first_not_finite(rows: &Rows, parts: usize) -> Option<FitError> {
 }
 
 /// A row that repeats past an M-estimator's breakdown point, or else a column that is mostly one value.
-fn ties(rows: &Rows, parts: usize, estimator: &Estimator) -> Option<FitError> {
+fn ties(rows: &RealRows, parts: usize, estimator: &Estimator) -> Option<FitError> {
     let dim = rows.width / parts;
     let samples = (0..rows.count).filter(|&row| rows.weight(row) > 0.0).count();
     let repeated = most_repeated(rows)

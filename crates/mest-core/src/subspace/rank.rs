@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use ces_models::Scalar;
 
 use super::frame::Frame;
-use crate::data::samples::Rows;
+use crate::data::samples::RealRows;
 use crate::dense::{compress_rows, right_singular_vectors, transpose};
 use crate::{Estimator, FitError, Samples};
 
@@ -112,7 +112,7 @@ pub fn spanned_frame<T: Scalar>(
 
 /// The medians, unless the location is known, and each variable's spread around them.
 fn survey(
-    rows: &Rows,
+    rows: &RealRows,
     known_location: Option<Vec<f64>>,
     parts: usize,
 ) -> (Vec<f64>, Vec<Variable>) {
@@ -194,7 +194,7 @@ fn cap(row: &[f64], centre: &[f64], spreads: &[f64]) -> f64 {
 }
 
 /// A mean that outliers cannot drag, and that lies in the samples' subspace, as medians do not.
-fn capped_mean(rows: &Rows, medians: &[f64], spreads: &[f64]) -> Vec<f64> {
+fn capped_mean(rows: &RealRows, medians: &[f64], spreads: &[f64]) -> Vec<f64> {
     let (mut sums, mut total) = (vec![0.0; rows.width], 0.0);
     rows.for_each_used(|index, row| {
         let weight = rows.weight(index) * cap(row, medians, spreads).powi(2);

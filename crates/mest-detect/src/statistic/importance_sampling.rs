@@ -20,7 +20,7 @@ const POWERS: [f64; 3] = [1.0, 4.0, 16.0];
 const RADII: usize = 1 << 10;
 
 /// A statistic's [odds](Statistic::odds) for cells that hold no target.
-pub struct Tilted<T> {
+pub struct ImportanceSampler<T> {
     statistic: Statistic,
     kelly_samples: f64,
     pub dim: usize,
@@ -49,7 +49,7 @@ pub enum Background<T> {
     Known,
 }
 
-impl<T: Scalar> Tilted<T> {
+impl<T: Scalar> ImportanceSampler<T> {
     /// `radius` is the law of a cell's true squared distance.
     pub fn new(
         statistic: Statistic,
@@ -164,7 +164,7 @@ fn tilted_radii(radius: &TailCurve, powers: &[f64]) -> Vec<(f64, f64)> {
     edges.windows(2).map(slice).collect()
 }
 
-impl<T: Scalar> Conditional<T> for Tilted<T> {
+impl<T: Scalar> Conditional<T> for ImportanceSampler<T> {
     /// Cells' odds and weights.
     type Draw = Vec<(f64, f64)>;
 

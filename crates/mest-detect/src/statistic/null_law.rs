@@ -8,7 +8,7 @@ use mest_mahalanobis::{
 };
 
 use super::closed_form::ClosedForm;
-use super::importance_sampling::{Background, Tilted};
+use super::importance_sampling::{Background, ImportanceSampler};
 use super::kelly_samples;
 use crate::dense::normalise;
 use crate::error::require;
@@ -101,7 +101,7 @@ impl Statistic {
         signatures.chunks_exact_mut(dim).for_each(normalise);
         let radius = TailCurve::tabulate(|t| setting.radial().upper_tail(t))?;
         let constant = kelly_samples(setting.samples(), setting.estimator().is_located());
-        let mut cells = Tilted::new(self, constant, (&signatures, dim), &radius)?;
+        let mut cells = ImportanceSampler::new(self, constant, (&signatures, dim), &radius)?;
         let columns =
             || truth.factor().col_iter().flat_map(|column| column.iter().copied()).collect();
         cells.background =
@@ -129,7 +129,7 @@ impl Statistic {
             });
         }
         let constant = kelly_samples(setting.samples(), setting.estimator().is_located());
-        let cells = Tilted::new(self, constant, (signatures, dim), &radius()?)?;
+        let cells = ImportanceSampler::new(self, constant, (signatures, dim), &radius()?)?;
         // No fit is needed, so the cheapest of trials supply the random streams.
         let streams = Setting::new(T::FIELD, 1, 64, &Estimator::scm(), Law::Gaussian)?;
         simulate(&streams, cells, signatures.len() / dim, accuracy, control)
@@ -139,7 +139,7 @@ impl Statistic {
 /// Spends about as long on cells as on fits, and keeps both within the budget, which counts fits.
 fn simulate<T: Scalar>(
     setting: &Setting,
-    mut cells: Tilted<T>,
+    mut cells: ImportanceSampler<T>,
     signatures: usize,
     accuracy: &Accuracy,
     control: &Control,

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::error::{Result, Setting, fault};
+use crate::error::{Remedy, Result, fault};
 
 /// No deflate stream expands by more than this factor.
 pub(crate) const MAX_DEFLATE_RATIO: u64 = 1032;
@@ -102,7 +102,7 @@ pub(crate) fn corrupt_stream(error: io::Error) -> crate::Error {
 pub(crate) fn check_limit(size: u64, limit: u64) -> Result<()> {
     if size > limit {
         return Err(fault!(TooLarge, "the data takes {size} bytes, past the limit of {limit}")
-            .with_remedy(Setting::InflateLimit));
+            .with_remedy(Remedy::InflateLimit));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 /// A stored real number, or one part of a complex one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Number {
+pub(crate) enum NumberType {
     I8,
     I16,
     I32,
@@ -16,7 +16,7 @@ pub(crate) enum Number {
     F64,
 }
 
-impl Number {
+impl NumberType {
     /// From the letter that NumPy and SigMF share (`i`, `u` or `f`) and a size in bytes.
     pub fn from_code(letter: u8, size: usize) -> Option<Self> {
         Some(match (letter, size) {
@@ -48,7 +48,7 @@ impl Number {
 /// The type of an array's values. A complex value is its real part followed by its imaginary part.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Element {
-    pub number: Number,
+    pub number: NumberType,
     pub big_endian: bool,
     pub complex: bool,
 }
@@ -64,7 +64,7 @@ pub(crate) trait Convert {
     fn run<const SIZE: usize>(self, decode: impl Fn([u8; SIZE]) -> f64);
 }
 
-pub(crate) fn dispatch(number: Number, big_endian: bool, work: impl Convert) {
+pub(crate) fn dispatch(number: NumberType, big_endian: bool, work: impl Convert) {
     macro_rules! run {
         ($type:ty) => {
             run!($type, |value| value as f64)
@@ -78,17 +78,17 @@ pub(crate) fn dispatch(number: Number, big_endian: bool, work: impl Convert) {
         };
     }
     match number {
-        Number::I8 => run!(i8),
-        Number::I16 => run!(i16),
-        Number::I32 => run!(i32),
-        Number::I64 => run!(i64),
-        Number::U8 => run!(u8),
-        Number::U16 => run!(u16),
-        Number::U32 => run!(u32),
-        Number::U64 => run!(u64),
-        Number::F16 => run!(u16, widen_half),
-        Number::F32 => run!(f32),
-        Number::F64 => run!(f64),
+        NumberType::I8 => run!(i8),
+        NumberType::I16 => run!(i16),
+        NumberType::I32 => run!(i32),
+        NumberType::I64 => run!(i64),
+        NumberType::U8 => run!(u8),
+        NumberType::U16 => run!(u16),
+        NumberType::U32 => run!(u32),
+        NumberType::U64 => run!(u64),
+        NumberType::F16 => run!(u16, widen_half),
+        NumberType::F32 => run!(f32),
+        NumberType::F64 => run!(f64),
     }
 }
 

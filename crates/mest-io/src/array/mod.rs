@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::error::{Result, fault};
 use bytes::Bytes;
-use element::{Convert, Element, Number, dispatch};
+use element::{Convert, Element, NumberType, dispatch};
 
 /// NumPy's own limit.
 pub(crate) const MAX_AXES: usize = 64;
@@ -43,7 +43,7 @@ const fn parts<T: Value>() -> usize {
 #[derive(Clone)]
 struct Plane {
     bytes: Bytes,
-    number: Number,
+    number: NumberType,
     big_endian: bool,
     /// Bytes from one element to the next.
     pitch: usize,
@@ -105,7 +105,7 @@ impl Array {
     }
 
     pub(crate) fn from_parts(values: Vec<f64>, complex: bool, shape: &[usize]) -> Result<Self> {
-        let element = Element { number: Number::F64, big_endian: NATIVE_BIG_ENDIAN, complex };
+        let element = Element { number: NumberType::F64, big_endian: NATIVE_BIG_ENDIAN, complex };
         Self::dense(&Bytes::from_floats(values), element, shape)
     }
 
@@ -167,7 +167,7 @@ impl Array {
     /// Reads `value` as NaN from now on. It is compared at the stored precision.
     #[must_use]
     pub fn with_nodata(mut self, value: f64) -> Self {
-        let single = self.real.number == Number::F32;
+        let single = self.real.number == NumberType::F32;
         self.nodata.push(if single { f64::from(value as f32) } else { value });
         self
     }
@@ -210,7 +210,7 @@ impl Array {
     /// The values, row after row, if they are stored exactly so. Nothing is copied.
     pub fn as_slice<T: Value>(&self) -> Option<&[T]> {
         let Plane { bytes, number, big_endian, pitch } = &self.real;
-        let native = *number == Number::F64 && *big_endian == NATIVE_BIG_ENDIAN;
+        let native = *number == NumberType::F64 && *big_endian == NATIVE_BIG_ENDIAN;
         let same_type = *pitch == size_of::<T>() && self.is_complex() == (parts::<T>() == 2);
         let c_order = (0..self.shape.len()).all(|axis| {
             self.shape[axis] == 1

@@ -8,7 +8,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use crate::array::byte_size;
 use crate::array::bytes::Bytes;
-use crate::array::element::{Element, Number};
+use crate::array::element::{Element, NumberType};
 use crate::error::{Result, fault, list, quote};
 use crate::{Array, Dataset, ReadOptions, table};
 
@@ -119,15 +119,15 @@ impl Header {
     fn element(&self) -> Result<Element> {
         let code = self.required("data type")?;
         let number = match code {
-            1 => Number::U8,
-            2 => Number::I16,
-            3 => Number::I32,
-            4 | 6 => Number::F32,
-            5 | 9 => Number::F64,
-            12 => Number::U16,
-            13 => Number::U32,
-            14 => Number::I64,
-            15 => Number::U64,
+            1 => NumberType::U8,
+            2 => NumberType::I16,
+            3 => NumberType::I32,
+            4 | 6 => NumberType::F32,
+            5 | 9 => NumberType::F64,
+            12 => NumberType::U16,
+            13 => NumberType::U32,
+            14 => NumberType::I64,
+            15 => NumberType::U64,
             _ => return Err(fault!(Unsupported, "ENVI has no data type {code}")),
         };
         let big_endian = match if code == 1 { 0 } else { self.required("byte order")? } {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::array::bytes::Bytes;
-use crate::array::element::{Element, Number};
+use crate::array::element::{Element, NumberType};
 use crate::error::{Error, Result, fault, quote};
 use crate::{Array, Dataset, ReadOptions};
 
@@ -27,7 +27,7 @@ fn parse_type(name: &str) -> Option<Element> {
         return None;
     };
     let bits: usize = str::from_utf8(bits).ok()?.parse().ok()?;
-    let number = Number::from_code(letter, bits / 8).filter(|_| bits.is_multiple_of(8))?;
+    let number = NumberType::from_code(letter, bits / 8).filter(|_| bits.is_multiple_of(8))?;
     let element = Element { number, big_endian: order == "be", complex: field == b'c' };
     matches!(order, "le" | "be").then_some(element)
 }

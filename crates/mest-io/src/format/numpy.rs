@@ -6,7 +6,7 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::variables::{self, Contents, Variable};
 use crate::array::bytes::{Bytes, corrupt_stream};
-use crate::array::element::{Element, Number};
+use crate::array::element::{Element, NumberType};
 use crate::error::{Error, ErrorKind, Result, fault, quote};
 use crate::{Array, Dataset, ReadOptions};
 
@@ -96,10 +96,10 @@ fn parse_type(descr: &str) -> Option<Element> {
     };
     let (letter, size) = descr.trim_start_matches(['<', '>', '|', '=']).split_at_checked(1)?;
     let number = match (letter, size.parse().ok()?) {
-        ("b", 1) => Number::U8,
-        ("c", 8) => Number::F32,
-        ("c", 16) => Number::F64,
-        (_, size) => Number::from_code(letter.as_bytes()[0], size)?,
+        ("b", 1) => NumberType::U8,
+        ("c", 8) => NumberType::F32,
+        ("c", 16) => NumberType::F64,
+        (_, size) => NumberType::from_code(letter.as_bytes()[0], size)?,
     };
     Some(Element { number, big_endian, complex: letter == "c" })
 }

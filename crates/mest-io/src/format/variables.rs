@@ -1,6 +1,6 @@
 //! Choosing among the named arrays of a MATLAB or .npz file.
 
-use crate::error::{Result, Setting, fault, list, quote};
+use crate::error::{Remedy, Result, fault, list, quote};
 use crate::{Array, Dataset, ReadOptions};
 
 pub(crate) struct Variable<'a> {
@@ -59,7 +59,7 @@ pub(crate) fn choose(mut variables: Vec<Variable>, options: &ReadOptions) -> Res
         }
         None => only_plausible(&variables, options.expected_len).ok_or_else(|| {
             fault!(Ambiguous, "several variables could be meant: {}", held())
-                .with_remedy(Setting::Variable)
+                .with_remedy(Remedy::Variable)
         })?,
     };
     let chosen = variables.remove(index);

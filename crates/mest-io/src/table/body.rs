@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::cell::Content;
 use super::records::{Records, line_end, line_number};
-use crate::error::{Error, Result, Setting, fault};
+use crate::error::{Error, Remedy, Result, fault};
 use crate::{Decimal, Delimiter, RowNames};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
     fn explain(&self, Misfit { start, fields }: Misfit) -> Error {
         let (line, width) = (line_number(self.text, start), self.width);
         fault!(Malformed, "line {line} has {fields} field(s), and the other rows have {width}")
-            .with_remedy(Setting::Delimiter)
+            .with_remedy(Remedy::Delimiter)
     }
 
     fn parse_chunk(&self, range: Range<usize>) -> std::result::Result<Body<'a>, Misfit> {

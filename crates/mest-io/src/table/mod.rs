@@ -14,7 +14,7 @@ use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
-use crate::error::{Error, Result, Setting, fault, list, quote};
+use crate::error::{Error, Remedy, Result, fault, list, quote};
 use crate::{Array, Dataset, Decimal, ReadOptions, columns};
 use body::{Body, Plan};
 use cell::Content;
@@ -47,7 +47,7 @@ fn check_is_text(bytes: &[u8]) -> Result<()> {
             "this is no format that can be read: it holds zero bytes, so it is not text (UTF-16 \
              needs a byte-order mark), it is not NumPy or MATLAB, and no ENVI header lies beside it"
         )
-        .with_remedy(Setting::Raw));
+        .with_remedy(Remedy::Raw));
     }
     Ok(())
 }
@@ -123,7 +123,7 @@ impl Table<'_> {
         let variables = kept.len() - usize::from(aside.is_some());
         if variables == 0 {
             return Err(fault!(Unsupported, "no column holds a variable: {}", left_out.join("; "))
-                .with_remedy(Setting::Columns));
+                .with_remedy(Remedy::Columns));
         }
         if selected.is_empty() {
             notices.extend(left_out.iter().map(|columns| format!("left out {columns}")));
@@ -167,7 +167,7 @@ impl Table<'_> {
     /// Text and dates need no parsing. Any other column is a variable until all rows are read.
     fn role_in_sample(&self, field: usize) -> Role {
         let count = |kind| self.rows().filter(|row| row.kinds[field] == kind).count();
-        match (count(Kind::Number), count(Kind::Date), count(Kind::Text)) {
+        match (count(Kind::NumberType), count(Kind::Date), count(Kind::Text)) {
             (0, dates, texts) if dates > texts => Role::Dates,
             (0, _, 1..) => Role::Text,
             _ => Role::Variable,
@@ -241,14 +241,14 @@ impl Table<'_> {
     fn not_a_number(&self, start: usize, field: usize, text: &str) -> Error {
         let (line, column) = (records::line_number(self.text, start), quote(&self.name(field)));
         let place = format!("line {line}, column {column}: {}", quote(text));
-        if Kind::of(text) == Kind::Number {
+        if Kind::of(text) == Kind::NumberType {
             fault!(Ambiguous, "{place} has another decimal mark than the rows before")
-                .with_remedy(Setting::Decimal)
+                .with_remedy(Remedy::Decimal)
         } else if is_quantity(text) {
             fault!(Malformed, "{place} is not a plain number: remove what surrounds it")
-                .with_remedy(Setting::Columns)
+                .with_remedy(Remedy::Columns)
         } else {
-            fault!(Malformed, "{place} is not a number").with_remedy(Setting::Columns)
+            fault!(Malformed, "{place} is not a number").with_remedy(Remedy::Columns)
         }
     }
 

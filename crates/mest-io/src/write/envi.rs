@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::{Destination, OutputFormat, Staged, Stored};
+use super::{Destination, OutputFormat, Staged, Writable};
 use crate::MapInfo;
 use crate::error::{Result, fault};
 use crate::read::extension;
@@ -37,7 +37,7 @@ impl Destination {
     ///
     /// # Panics
     /// If a band does not have `lines * samples` values.
-    pub fn write_envi<T: Stored>(&self, image: &EnviImage<T>) -> Result<()> {
+    pub fn write_envi<T: Writable>(&self, image: &EnviImage<T>) -> Result<()> {
         let EnviImage { lines, samples, bands, map_info, ignore_value } = *image;
         assert!(bands.iter().all(|(_, band)| band.len() == lines * samples), "wrong band size");
         if self.format() != Some(OutputFormat::Envi) {

@@ -25,11 +25,11 @@ mod sealed {
 }
 
 /// A type that can be written: `u8`, `i16`, `i64`, `f32`, `f64`, and the two complex types.
-pub trait Stored: sealed::Codes + bytemuck::Pod {}
+pub trait Writable: sealed::Codes + bytemuck::Pod {}
 
 macro_rules! stored {
     ($($type:ty: $numpy:literal, $envi:literal;)*) => {$(
-        impl Stored for $type {}
+        impl Writable for $type {}
         impl sealed::Codes for $type {
             const NUMPY: &str = $numpy;
             const ENVI: u8 = $envi;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::{Destination, Staged, Stored};
+use super::{Destination, Staged, Writable};
 use crate::Result;
 use crate::format::numpy::MAGIC;
 
@@ -23,7 +23,7 @@ pub struct ArrayRef<'a> {
 impl<'a> ArrayRef<'a> {
     /// # Panics
     /// If the shape does not count the values.
-    pub fn new<T: Stored>(shape: &[usize], values: &'a [T]) -> Self {
+    pub fn new<T: Writable>(shape: &[usize], values: &'a [T]) -> Self {
         assert_eq!(
             shape.iter().product::<usize>(),
             values.len(),

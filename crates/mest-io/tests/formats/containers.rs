@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use mest_io::{Complex64, ErrorKind, ReadOptions, Setting, read, read_bytes};
+use mest_io::{Complex64, ErrorKind, ReadOptions, Remedy, read, read_bytes};
 
 use crate::{columns, complex_cube, cube, fixture, variable};
 
@@ -72,7 +72,7 @@ fn every_matlab_version() {
         assert_eq!(mask.array.to_vec::<f64>(), [0.0, 0.0, 1.0, 1.0, 1.0, 1.0]);
         assert!(get(&variable("note")).unwrap_err().to_string().contains("(text)"));
         let ambiguous = get(&ReadOptions::default()).unwrap_err();
-        assert_eq!(ambiguous.remedy(), Some(Setting::Variable));
+        assert_eq!(ambiguous.remedy(), Some(Remedy::Variable));
         assert!(ambiguous.to_string().contains("\"radar.iq\" (2 × 3 × 4)"), "{ambiguous}");
     }
 }

@@ -1,6 +1,6 @@
 //! Text tables.
 
-use mest_io::{Complex64, Dataset, Decimal, ReadOptions, Setting, parse_number, read_bytes};
+use mest_io::{Complex64, Dataset, Decimal, ReadOptions, Remedy, parse_number, read_bytes};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -87,7 +87,7 @@ fn headers_that_are_absent_or_numbers() {
     }
     let spectra = format!("400,410,420\n{}", "0.1,0.3,0.2\n".repeat(9));
     let error = read_bytes(spectra.clone().into(), &ReadOptions::default()).unwrap_err();
-    assert_eq!(error.remedy(), Some(Setting::Header));
+    assert_eq!(error.remedy(), Some(Remedy::Header));
     for (header, rows) in [(true, 9), (false, 10)] {
         let options = ReadOptions { header: Some(header), ..ReadOptions::default() };
         assert_eq!(read_bytes(spectra.clone().into(), &options).unwrap().array.rows(), rows);

@@ -7,7 +7,7 @@ use mest_core::{Control, Estimator, Fit, Samples, Screened, TylerScale};
 
 use crate::error::require_rate;
 use crate::learn::radial_law::choose_law;
-use crate::simulate::stand_in::Design;
+use crate::simulate::stand_in::StandIn;
 use crate::{Accuracy, Calibrator, Correction, Error, FittedDetector, LawChoice, Report, Tested};
 
 /// Finds outliers at a false-alarm rate that is true. It holds no data.
@@ -128,9 +128,9 @@ impl Detector {
         left_out: &[usize],
         control: &Control,
     ) -> Result<(FittedDetector<T>, Report), Error> {
-        let (design, law, report) = self.judge(samples, fit, left_out, control)?;
+        let (stand_in, law, report) = self.judge(samples, fit, left_out, control)?;
         let null_law =
-            law.null_law(|law| design.setting(law), Tested::New, &self.calibrator, control)?;
+            law.null_law(|law| stand_in.setting(law), Tested::New, &self.calibrator, control)?;
         let ellipsoid = fit.ellipsoid().clone();
         Ok((FittedDetector::new(ellipsoid, law, null_law, self.pfa, self.correction), report))
     }
@@ -159,14 +159,14 @@ impl Detector {
         fit: &Fit<T>,
         left_out: &[usize],
         control: &Control,
-    ) -> Result<(Design<'_, T>, LawChoice, Report), Error> {
+    ) -> Result<(StandIn<'_, T>, LawChoice, Report), Error> {
         require_rate(self.pfa)?;
         let mut distances = fit.squared_distances().to_vec();
         left_out.iter().for_each(|&row| distances[row] = f64::NAN);
         super::fitted::skip_unweighted(&mut distances, samples);
-        let design = Design::new(&self.estimator, fit, samples, &distances, control)?;
+        let stand_in = StandIn::new(&self.estimator, fit, samples, &distances, control)?;
         let null_law = |law: LawChoice| {
-            law.null_law(|law| design.setting(law), Tested::Training, &self.calibrator, control)
+            law.null_law(|law| stand_in.setting(law), Tested::Training, &self.calibrator, control)
         };
         let law = match self.law {
             LawChoice::Auto => {
@@ -175,6 +175,6 @@ impl Detector {
             given => given,
         };
         let report = Report::new(distances, null_law(law)?, self.pfa, self.correction);
-        Ok((design, law, report))
+        Ok((stand_in, law, report))
     }
 }

@@ -13,8 +13,8 @@ use crate::{Accuracy, Error, Setting, TailCurve};
 /// The first trials hold about this many samples in all.
 const FIRST_SAMPLES: usize = 1 << 14;
 const FIRST_TRIALS: std::ops::RangeInclusive<u64> = 8..=256;
-/// The trials on each level of the pilot that sets the bars.
-const PILOT_TRIALS: u64 = 1024;
+/// The trials on each level of the first run, which sets the bars.
+const BAR_SETTING_TRIALS: u64 = 1024;
 /// Splitting keeps training sets in memory, and larger ones seldom come near a subspace.
 const LARGEST_SPLIT_TRIAL: usize = 4096;
 /// Another level pays once the last one's trials have this variance, relative to the rate squared.
@@ -60,8 +60,9 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
     accuracy.validate()?;
     let budget = setting.affordable_trials(accuracy.seconds);
     let mut splitter = Splitter::new(setting, accuracy, control)?;
-    let mut pilot = Pilot::run(setting, statistic, accuracy.rate, budget, &mut splitter)?;
-    let points = pilot.points();
+    let mut first_trials =
+        FirstTrials::run(setting, statistic, accuracy.rate, budget, &mut splitter)?;
+    let points = first_trials.points();
     let tails = |draws: &[C::Draw]| -> Vec<f64> {
         points.iter().map(|&x| mean_tail(statistic, draws, x)).collect()
     };
@@ -71,16 +72,16 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
     };
 
     let mut totals = Totals { trials: 0.0, sums: vec![[0.0; 2]; points.len()] };
-    // Bars that were set on the pilot's own trials would bias them.
-    if pilot.levels.is_empty() {
-        pilot.strata[0].iter().for_each(|particle| totals.add(&tails(&particle.value)));
+    // Bars that were set on the first trials themselves would bias them.
+    if first_trials.levels.is_empty() {
+        first_trials.strata[0].iter().for_each(|particle| totals.add(&tails(&particle.value)));
     }
-    let fits_per_root = 1 + pilot.levels.len() as u64;
-    let held = if pilot.levels.is_empty() { 0 } else { 2 * setting.trial_size() };
+    let fits_per_root = 1 + first_trials.levels.len() as u64;
+    let held = if first_trials.levels.is_empty() { 0 } else { 2 * setting.trial_size() };
     let largest_round = (ROUND_SIZE / (held + 64)) as u64;
     loop {
         let wanted = if totals.trials == 0.0 {
-            4 * PILOT_TRIALS
+            4 * BAR_SETTING_TRIALS
         } else {
             totals.missing_trials(&points, accuracy)?
         };
@@ -90,12 +91,12 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
             return totals.curve(&points);
         }
         let bar = |level: Option<&Level>| level.map_or(f64::INFINITY, |level| level.bar);
-        let mut population = splitter.roots(count, bar(pilot.levels.first()), &measure)?;
+        let mut population = splitter.roots(count, bar(first_trials.levels.first()), &measure)?;
         let roots: Vec<u64> = population.iter().map(|particle| particle.root).collect();
         let mut families = vec![0.0; count as usize * points.len()];
         let family = |root: u64| (root - roots[0]) as usize * points.len()..;
-        for depth in 0..=pilot.levels.len() {
-            let next_bar = bar(pilot.levels.get(depth));
+        for depth in 0..=first_trials.levels.len() {
+            let next_bar = bar(first_trials.levels.get(depth));
             let (above, below): (Vec<_>, Vec<_>) =
                 population.into_iter().partition(|particle| particle.severity > next_bar);
             for particle in below {
@@ -103,7 +104,7 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
                 let weight = weight(depth);
                 sums.for_each(|(sum, tail)| *sum += weight * tail);
             }
-            let Some(level) = pilot.levels.get_mut(depth) else { break };
+            let Some(level) = first_trials.levels.get_mut(depth) else { break };
             population = splitter.chains(above, level, false, &measure)?;
         }
         roots.iter().for_each(|&root| totals.add(&families[family(root)]));
@@ -120,7 +121,7 @@ fn weight(depth: usize) -> f64 {
 }
 
 /// The first trials, which find where the law lies and how far splitting must go.
-struct Pilot<'a, T, C: Conditional<T>> {
+struct FirstTrials<'a, T, C: Conditional<T>> {
     statistic: &'a C,
     roots: usize,
     levels: Vec<Level>,
@@ -128,7 +129,7 @@ struct Pilot<'a, T, C: Conditional<T>> {
     strata: Vec<Population<T, Vec<C::Draw>>>,
 }
 
-impl<'a, T: Scalar, C: Conditional<T>> Pilot<'a, T, C> {
+impl<'a, T: Scalar, C: Conditional<T>> FirstTrials<'a, T, C> {
     fn run(
         setting: &Setting,
         statistic: &'a C,
@@ -140,7 +141,7 @@ impl<'a, T: Scalar, C: Conditional<T>> Pilot<'a, T, C> {
             let Conditioned { draws, severity } = statistic.condition(trial)?;
             (severity > floor).then_some((severity, draws))
         };
-        let affords = |levels: usize| budget >= 4 * PILOT_TRIALS * (levels as u64 + 1);
+        let affords = |levels: usize| budget >= 4 * BAR_SETTING_TRIALS * (levels as u64 + 1);
         let splits = setting.radial.coupling() == Coupling::Texture
             && setting.trial_size() <= LARGEST_SPLIT_TRIAL
             && affords(1);
@@ -149,23 +150,27 @@ impl<'a, T: Scalar, C: Conditional<T>> Pilot<'a, T, C> {
             .clamp(*FIRST_TRIALS.start(), *FIRST_TRIALS.end())
             .min(budget);
         let population = splitter.roots(first, kept_above, &measure)?;
-        let mut pilot = Self {
+        let mut first_trials = Self {
             statistic,
             roots: population.len(),
             levels: Vec::new(),
             strata: vec![population],
         };
         // Few trials understate a large variance.
-        if !splits || pilot.last_variance(rate) < 0.3 * SPLITTING_VARIANCE {
-            return Ok(pilot);
+        if !splits || first_trials.last_variance(rate) < 0.3 * SPLITTING_VARIANCE {
+            return Ok(first_trials);
         }
-        pilot.strata[0].extend(splitter.roots(PILOT_TRIALS - first, kept_above, &measure)?);
-        pilot.roots = pilot.strata[0].len();
+        first_trials.strata[0].extend(splitter.roots(
+            BAR_SETTING_TRIALS - first,
+            kept_above,
+            &measure,
+        )?);
+        first_trials.roots = first_trials.strata[0].len();
         for depth in (0..MOST_LEVELS).take_while(|&depth| affords(depth + 1)) {
-            if pilot.last_variance(rate) < SPLITTING_VARIANCE {
+            if first_trials.last_variance(rate) < SPLITTING_VARIANCE {
                 break;
             }
-            let stratum = &mut pilot.strata[depth];
+            let stratum = &mut first_trials.strata[depth];
             stratum.sort_by(|a, b| a.severity.total_cmp(&b.severity));
             let bar = stratum[stratum.len() - 1 - stratum.len() / CHAIN_LENGTH].severity;
             let above =
@@ -173,12 +178,14 @@ impl<'a, T: Scalar, C: Conditional<T>> Pilot<'a, T, C> {
             if above.is_empty() {
                 break;
             }
-            let mut level =
-                Level { bar, stride: pilot.levels.last().map_or(0.5, |level| 0.7 * level.stride) };
-            pilot.strata.push(splitter.chains(above, &mut level, true, &measure)?);
-            pilot.levels.push(level);
+            let mut level = Level {
+                bar,
+                stride: first_trials.levels.last().map_or(0.5, |level| 0.7 * level.stride),
+            };
+            first_trials.strata.push(splitter.chains(above, &mut level, true, &measure)?);
+            first_trials.levels.push(level);
         }
-        Ok(pilot)
+        Ok(first_trials)
     }
 
     /// From at most about this many `draws` on each level.

@@ -7,7 +7,7 @@ use mest_core::{Control, Estimator, Fit, Samples, Target};
 use crate::{Error, Setting};
 
 /// A [`Setting`] but for its law.
-pub struct Design<'a, T> {
+pub struct StandIn<'a, T> {
     estimator: &'a Estimator,
     dim: usize,
     samples: usize,
@@ -15,7 +15,7 @@ pub struct Design<'a, T> {
     scatter: Option<Scatter<T>>,
 }
 
-impl<'a, T: Scalar> Design<'a, T> {
+impl<'a, T: Scalar> StandIn<'a, T> {
     /// `distances` are NaN for the rows that were left out.
     pub fn new(
         estimator: &'a Estimator,

@@ -35,7 +35,7 @@ struct Distance {
 }
 
 /// The distances above a floor, in the order of their trials.
-struct Tally {
+struct Exceedances {
     distances: Vec<Distance>,
     trials: u64,
     samples: usize,
@@ -52,7 +52,7 @@ pub fn simulate<T: Scalar>(
     let simulation = Simulation::new(&distribution, &setting.estimator, samples)
         .with_seed(accuracy.stream_seed(0))
         .with_control(control);
-    let run = |tally: &mut Tally, trials: std::ops::Range<u64>, floor: f64| {
+    let run = |kept_distances: &mut Exceedances, trials: std::ops::Range<u64>, floor: f64| {
         let scatter = distribution.scatter();
         let outcome =
             simulation.collect(trials.clone(), |Trial { index, samples, fit, .. }| {
@@ -73,8 +73,8 @@ pub fn simulate<T: Scalar>(
                 .collect::<Vec<_>>()
             })?;
         require_most_fitted(outcome.value.len(), trials, &outcome.failures)?;
-        tally.trials += outcome.value.len() as u64;
-        tally.distances.extend(outcome.value.into_iter().flatten());
+        kept_distances.trials += outcome.value.len() as u64;
+        kept_distances.distances.extend(outcome.value.into_iter().flatten());
         Ok::<_, Error>(())
     };
     let trials_for = |distances: f64| ((distances / samples as f64).ceil() as u64).max(2);
@@ -83,21 +83,21 @@ pub fn simulate<T: Scalar>(
     let hits = accuracy.relative_error.powi(-2);
     let radius = TailLookup::new(radius);
 
-    let mut tally = Tally { distances: Vec::new(), trials: 0, samples };
+    let mut kept_distances = Exceedances { distances: Vec::new(), trials: 0, samples };
     let mut drawn = trials_for(FIRST_DISTANCES.min(hits / rate)).min(budget);
-    run(&mut tally, 0..drawn, 0.0)?;
-    let bulk = tally.counted(levels().take_while(|&p| p > 1.5 * KEPT_SHARE));
-    let (floor, mut tally) = tally.largest(KEPT_SHARE);
+    run(&mut kept_distances, 0..drawn, 0.0)?;
+    let bulk = kept_distances.counted(levels().take_while(|&p| p > 1.5 * KEPT_SHARE));
+    let (floor, mut kept_distances) = kept_distances.largest(KEPT_SHARE);
     let mut wanted = trials_for(hits / rate).min(budget);
     loop {
-        run(&mut tally, drawn..wanted, floor)?;
+        run(&mut kept_distances, drawn..wanted, floor)?;
         drawn = wanted;
         // Where the budget ran out, counting ends sooner. A noisy count still beats moving outwards,
         // which is biased for MM.
-        let last = (0.1 * hits / tally.total()).max(rate).min(0.7 * KEPT_SHARE);
-        let counted = tally
+        let last = (0.1 * hits / kept_distances.total()).max(rate).min(0.7 * KEPT_SHARE);
+        let counted = kept_distances
             .counted(levels().filter(|&p| p < 0.7 * KEPT_SHARE && p > 1.5 * last).chain([last]));
-        let (start, farthest) = tally.largest(last);
+        let (start, farthest) = kept_distances.largest(last);
         let moved = farthest.moved_outwards(setting, &radius, start, last);
         let curve = TailCurve::from_estimates([&bulk[..], &counted, &moved].concat())?;
         let excess = curve.relative_error(rate) / accuracy.relative_error;
@@ -108,7 +108,7 @@ pub fn simulate<T: Scalar>(
     }
 }
 
-impl Tally {
+impl Exceedances {
     fn total(&self) -> f64 {
         self.trials as f64 * self.samples as f64
     }

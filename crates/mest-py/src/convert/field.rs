@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize};
 use crate::ellipsoid::Ellipsoid;
 
 /// A scalar that NumPy can hold.
-pub trait Number: Scalar + numpy::Element {
+pub trait NumpyScalar: Scalar + numpy::Element {
     fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid;
 }
 
-impl Number for f64 {
+impl NumpyScalar for f64 {
     fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
         Ellipsoid(ByField::Real(fitted))
     }
 }
 
-impl Number for Complex64 {
+impl NumpyScalar for Complex64 {
     fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
         Ellipsoid(ByField::Complex(fitted))
     }

@@ -16,7 +16,7 @@ use crate::Global;
 use crate::estimator_args::EstimatorArgs;
 use crate::fitting::{Fitted, Skipped};
 use crate::input::args::InputArgs;
-use crate::input::data::{Input, Number};
+use crate::input::data::{FileScalar, Input};
 use crate::output;
 use crate::progress::Progress;
 use crate::rate::parse_rate;
@@ -110,7 +110,12 @@ impl OutliersArgs {
         Ok(Files { tested, train, calibration, table, plot })
     }
 
-    fn run_in<T: Number>(&self, detector: &Detector, files: &Files, global: &Global) -> Result<()> {
+    fn run_in<T: FileScalar>(
+        &self,
+        detector: &Detector,
+        files: &Files,
+        global: &Global,
+    ) -> Result<()> {
         let (input, train) = (&files.tested, files.train.as_ref().unwrap_or(&files.tested));
         let samples = train.samples::<T>();
         let fitted = Fitted::new(train, &samples, detector.estimator());
@@ -146,7 +151,7 @@ impl OutliersArgs {
     }
 }
 
-fn test_new_rows<T: Number>(
+fn test_new_rows<T: FileScalar>(
     mut detector: FittedDetector<T>,
     files: &Files,
 ) -> Result<(Report, Skipped)> {

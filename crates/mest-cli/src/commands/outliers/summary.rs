@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::OutliersArgs;
 use crate::fitting::{Skipped, from_one};
-use crate::input::data::{Input, Number};
+use crate::input::data::{FileScalar, Input};
 use crate::output::{counted, number, row_ranges, write_table};
 use crate::rate::{describe_accuracy, probability};
 
@@ -44,7 +44,7 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub fn new<T: Number>(
+    pub fn new<T: FileScalar>(
         args: &'a OutliersArgs,
         estimator: &'a Estimator,
         input: &'a Input,

@@ -18,7 +18,7 @@ use mest_io::Array;
 use crate::Global;
 use crate::estimator_args::EstimatorArgs;
 use crate::input::args::InputArgs;
-use crate::input::data::{Input, Number, rows_of};
+use crate::input::data::{FileScalar, Input, rows_of};
 use crate::input::option_files::read_per_row;
 use crate::output;
 use crate::progress::Progress;
@@ -108,7 +108,7 @@ impl ScanArgs {
         run(self, &input, estimator, sources, global)
     }
 
-    fn run_in<T: Number>(
+    fn run_in<T: FileScalar>(
         &self,
         input: &Input,
         estimator: Estimator,
@@ -180,7 +180,10 @@ fn has_data(input: &Input) -> Result<Option<Vec<bool>>> {
     Ok(Some(weights.iter().map(|&weight| weight > 0.0).collect()))
 }
 
-fn scene<'a, T: Number>(array: &'a Array, has_data: Option<&'a [bool]>) -> Result<Scene<'a, T>> {
+fn scene<'a, T: FileScalar>(
+    array: &'a Array,
+    has_data: Option<&'a [bool]>,
+) -> Result<Scene<'a, T>> {
     let columns = match *array.row_shape() {
         [_] => 1,
         [_, columns] => columns,

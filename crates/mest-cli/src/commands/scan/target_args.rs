@@ -10,8 +10,8 @@ use mest_detect::{
 };
 use mest_io::{Array, Dataset, KeptColumns};
 
-use crate::input::data::Number;
-use crate::input::option_files::{in_field, read_companion};
+use crate::input::data::FileScalar;
+use crate::input::option_files::{in_field, read_option_file};
 use crate::output::notice;
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ enum Kind {
 
 impl TargetArgs {
     /// The files that the options name are added to `sources`.
-    pub fn build<T: Number>(
+    pub fn build<T: FileScalar>(
         &self,
         scene: &Dataset,
         sources: &mut Vec<PathBuf>,
@@ -81,7 +81,7 @@ fn read_signatures(
     sources: &mut Vec<PathBuf>,
 ) -> Result<Vec<Complex64>> {
     let bands = scene.array.columns();
-    let array = read_companion(name, Some(bands), sources)?;
+    let array = read_option_file(name, Some(bands), sources)?;
     match &scene.kept_columns {
         Some(KeptColumns { positions, out_of })
             if array.columns() != bands && array.shape().contains(out_of) =>

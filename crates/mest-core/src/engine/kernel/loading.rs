@@ -1,15 +1,15 @@
 //! From the user's rows to vectors.
 
-use super::standardiser::Pilot;
+use super::standardiser::Standardiser;
 use super::tiles::DEPTH;
-use crate::data::samples::Rows;
+use crate::data::samples::RealRows;
 use crate::engine::plan::Plan;
 use crate::engine::simd::lanes::{Lanes, Narrow, vectorized};
 use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector};
 
 /// Sums over the samples that were loaded.
 #[derive(Clone, Copy)]
-pub struct Tally<E> {
+pub struct LoadSums<E> {
     pub weight: E,
     /// The number of samples of positive weight, and of those among them that are kept.
     pub offered: E,
@@ -18,45 +18,46 @@ pub struct Tally<E> {
     pub probe: E,
 }
 
-impl<E: Lanes> Tally<E> {
+impl<E: Lanes> LoadSums<E> {
     #[inline(always)]
     fn zero() -> Self {
         Self { weight: E::zero(), offered: E::zero(), used: E::zero(), probe: E::zero() }
     }
 
-    pub fn sum<L: Layout<Entry = E>>(tallies: impl IntoIterator<Item = Self>) -> Self {
-        let add = |total: Self, tally: Self| {
+    pub fn sum<L: Layout<Entry = E>>(parts: impl IntoIterator<Item = Self>) -> Self {
+        let add = |total: Self, sums: Self| {
             vectorized!(
                 L,
                 Self {
-                    weight: total.weight + tally.weight,
-                    offered: total.offered + tally.offered,
-                    used: total.used + tally.used,
-                    probe: total.probe + tally.probe,
+                    weight: total.weight + sums.weight,
+                    offered: total.offered + sums.offered,
+                    used: total.used + sums.used,
+                    probe: total.probe + sums.probe,
                 }
             )
         };
-        tallies.into_iter().reduce(add).unwrap_or_else(Self::zero)
+        parts.into_iter().reduce(add).unwrap_or_else(Self::zero)
     }
 }
 
 /// Fills `values` with the standardised samples from the vector `first` on, and `weights` with
 /// their weights.
 pub fn load<L: Layout>(
-    problems: &[&Rows],
+    problems: &[&RealRows],
     first: usize,
-    pilot: &Pilot<L>,
+    standardiser: &Standardiser<L>,
     plan: &Plan,
     values: &mut [Vector<L>],
     weights: &mut [Vector<L>],
-) -> Tally<L::Entry> {
+) -> LoadSums<L::Entry> {
     let mut buffers: [Vec<f64>; MAX_PROBLEMS] = Default::default();
     vectorized!(L, {
         let (order, problems, drops_zeros) =
-            (pilot.order(), &problems[..L::PROBLEMS], plan.drops_zero_samples());
-        let (centre, inverse_scale) = (&pilot.centre()[..order], &pilot.inverse_scale()[..order]);
+            (standardiser.order(), &problems[..L::PROBLEMS], plan.drops_zero_samples());
+        let (centre, inverse_scale) =
+            (&standardiser.centre()[..order], &standardiser.inverse_scale()[..order]);
         let (zero, one) = (Vector::<L>::zero(), Vector::<L>::one());
-        let mut tally = Tally::<Vector<L>>::zero();
+        let mut sums = LoadSums::<Vector<L>>::zero();
         for (block, (values, weights)) in
             values.chunks_mut(DEPTH * order).zip(weights.chunks_mut(DEPTH)).enumerate()
         {
@@ -88,7 +89,7 @@ pub fn load<L: Layout>(
                 for (vector, (values, weight)) in
                     values.chunks_exact_mut(order).zip(&mut *weights).enumerate()
                 {
-                    let mut rows = [pilot.blank_row(); MAX_PROBLEMS];
+                    let mut rows = [standardiser.blank_row(); MAX_PROBLEMS];
                     *weight = Lanes::from_fn(|lane| {
                         let ((source, weights), sample) =
                             (sources[lane % L::PROBLEMS], sample(vector, lane));
@@ -110,20 +111,20 @@ pub fn load<L: Layout>(
                     );
                     size = size + value.abs();
                 }
-                tally.offered = tally.offered + weight.if_positive(one, zero);
+                sums.offered = sums.offered + weight.if_positive(one, zero);
                 if drops_zeros {
                     *weight = size.if_positive(*weight, zero);
                 }
-                tally.weight = tally.weight + *weight;
-                tally.used = tally.used + weight.if_positive(one, zero);
-                tally.probe = tally.probe.add_product(size, zero);
+                sums.weight = sums.weight + *weight;
+                sums.used = sums.used + weight.if_positive(one, zero);
+                sums.probe = sums.probe.add_product(size, zero);
             }
         }
-        Tally {
-            weight: L::fold(tally.weight),
-            offered: L::fold(tally.offered),
-            used: L::fold(tally.used),
-            probe: L::fold(tally.probe),
+        LoadSums {
+            weight: L::fold(sums.weight),
+            offered: L::fold(sums.offered),
+            used: L::fold(sums.used),
+            probe: L::fold(sums.probe),
         }
     })
 }

@@ -245,7 +245,7 @@ impl<L: Layout> Matrix<L> {
             eliminate::<L>(
                 row,
                 span,
-                Rows { vectors: above, stride, part: Part::Full },
+                RealRows { vectors: above, stride, part: Part::Full },
                 column,
                 inverse_pivot,
             );
@@ -258,7 +258,7 @@ impl<L: Layout> Matrix<L> {
             eliminate::<L>(
                 row,
                 span,
-                Rows { vectors: above, stride, part: Part::Lower },
+                RealRows { vectors: above, stride, part: Part::Lower },
                 column,
                 inverse_pivot,
             );
@@ -307,7 +307,7 @@ impl<L: Layout> Matrix<L> {
                 self[(i, i)] = Lanes::one();
                 let (span, stride) = (self.span(i, Part::Lower), self.stride);
                 let (above, row) = self.vectors.split_at_mut(i * stride);
-                let above = Rows { vectors: above, stride, part: Part::Lower };
+                let above = RealRows { vectors: above, stride, part: Part::Lower };
                 eliminate::<L>(
                     row,
                     span,
@@ -325,7 +325,7 @@ impl<L: Layout> Matrix<L> {
         vectorized!(L, {
             self.clear();
             let right =
-                Rows { vectors: &right.vectors[..], stride: right.stride, part: right_part };
+                RealRows { vectors: &right.vectors[..], stride: right.stride, part: right_part };
             for i in 0..self.order {
                 let span = self.span(i, wanted);
                 eliminate::<L>(
@@ -357,7 +357,7 @@ impl<L: Layout> Matrix<L> {
 
 /// Rows of a matrix that is zero outside `part`.
 #[derive(Clone, Copy)]
-struct Rows<'a, V> {
+struct RealRows<'a, V> {
     vectors: &'a [V],
     stride: usize,
     part: Part,
@@ -369,7 +369,7 @@ struct Rows<'a, V> {
 fn eliminate<L: Layout>(
     row: &mut [Vector<L>],
     Range { mut start, end }: Range<usize>,
-    rows: Rows<Vector<L>>,
+    rows: RealRows<Vector<L>>,
     coefficients: &[L::Entry],
     factor: L::Entry,
 ) {
@@ -388,7 +388,7 @@ fn eliminate<L: Layout>(
 fn eliminate_tile<L: Layout, const WIDTH: usize>(
     row: &mut [Vector<L>],
     start: usize,
-    rows: Rows<Vector<L>>,
+    rows: RealRows<Vector<L>>,
     coefficients: &[L::Entry],
     factor: L::Entry,
 ) -> usize {

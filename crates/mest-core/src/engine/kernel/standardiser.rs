@@ -5,7 +5,7 @@
 
 use super::matrix::Matrix;
 use super::quantile::is_exchanged;
-use crate::data::samples::{Rows, Start};
+use crate::data::samples::{RealRows, Start};
 use crate::engine::plan::Plan;
 use crate::engine::simd::lanes::{Lanes, vectorized};
 use crate::engine::simd::layout::{Layout, Vector};
@@ -14,7 +14,7 @@ const SIZE: usize = 15;
 /// The standard normal's median absolute deviation.
 const NORMAL_MAD: f64 = 0.6745;
 
-pub struct Pilot<L: Layout> {
+pub struct Standardiser<L: Layout> {
     samples: Vec<[Vector<L>; SIZE]>,
     centre: Vec<Vector<L>>,
     scale: Vec<Vector<L>>,
@@ -22,7 +22,7 @@ pub struct Pilot<L: Layout> {
     blank_row: Vec<f64>,
 }
 
-impl<L: Layout> Pilot<L> {
+impl<L: Layout> Standardiser<L> {
     pub fn new(order: usize) -> Self {
         let row = vec![Lanes::zero(); order.div_ceil(L::SPAN)];
         Self {
@@ -69,7 +69,7 @@ impl<L: Layout> Pilot<L> {
         self.inverse_scale.fill(Lanes::uniform(1.0));
     }
 
-    pub fn estimate(&mut self, problems: &[&Rows], plan: &Plan) {
+    pub fn estimate(&mut self, problems: &[&RealRows], plan: &Plan) {
         let order = self.order();
 
         self.gather(problems);
@@ -115,7 +115,7 @@ impl<L: Layout> Pilot<L> {
         })
     }
 
-    fn gather(&mut self, problems: &[&Rows]) {
+    fn gather(&mut self, problems: &[&RealRows]) {
         let mut buffer = Vec::new();
         for (problem, rows) in problems[..L::PROBLEMS].iter().enumerate() {
             for (slot, index) in rows.spread_indices::<SIZE>().into_iter().enumerate() {
@@ -146,7 +146,7 @@ impl<L: Layout> Pilot<L> {
     /// A variable on which the few samples agree is scaled by its range, and a constant one like
     /// the widest of the others.
     #[cold]
-    fn replace_zero_scales(&mut self, lane: usize, rows: &Rows, parts: usize) {
+    fn replace_zero_scales(&mut self, lane: usize, rows: &RealRows, parts: usize) {
         let centre: Vec<f64> = self.centre().iter().map(|centre| centre.lane(lane)).collect();
         let ranges = rows.largest_deviations(&centre, parts);
         let widest = ranges.iter().copied().fold(0.0, f64::max);

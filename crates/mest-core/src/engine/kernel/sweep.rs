@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::loading::narrow_rows;
 use super::matrix::Matrix;
 use super::tiles::{self, DEPTH};
-use super::weighting::{Rule, Totals};
+use super::weighting::{Totals, Weighting};
 use super::working_copy::WorkingCopy;
 use crate::engine::simd::lanes::{Lanes, Narrow, vectorized};
 use crate::engine::simd::layout::{Double, Layout, Precision, Single, Vector};
@@ -22,7 +22,7 @@ pub struct Pass<'a, L: Layout> {
     /// Whitens the samples.
     pub map: &'a Matrix<L>,
     /// Without a rule, the pass stops at the distances.
-    pub rule: Option<&'a Rule<'a, L::Entry>>,
+    pub weighting: Option<&'a Weighting<'a, L::Entry>>,
     pub located: bool,
     /// In `f32`, which leaves the stored distances and weights as they were.
     pub narrow: bool,
@@ -301,10 +301,10 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
         for (block, (distances, weights)) in outputs.enumerate() {
             let values = &run.values[block * DEPTH * order..];
             vectorized!(L, tiles::whiten::<L, P, R, HEAD>(order, map, values, whitened, distances));
-            let Some(rule) = pass.rule else { continue };
+            let Some(weighting) = pass.weighting else { continue };
             let shares = &run.shares[block * DEPTH..];
             weigh::<L, P>(
-                rule,
+                weighting,
                 pass.located,
                 [distances, shares],
                 [weights, location_weights],
@@ -330,7 +330,7 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
 
 /// Apart from the tiles, so that the rules are compiled once for all their sizes.
 pub fn weigh<L: Layout, P: Precision<L>>(
-    rule: &Rule<L::Entry>,
+    weighting: &Weighting<L::Entry>,
     located: bool,
     [distances, shares]: [&[P::Vector]; 2],
     [weights, location_weights]: [&mut [P::Vector]; 2],
@@ -338,6 +338,6 @@ pub fn weigh<L: Layout, P: Precision<L>>(
 ) {
     vectorized!(
         L,
-        totals.add(rule.weigh::<L, P>(located, distances, shares, weights, location_weights))
+        totals.add(weighting.weigh::<L, P>(located, distances, shares, weights, location_weights))
     )
 }

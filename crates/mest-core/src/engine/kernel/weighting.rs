@@ -10,7 +10,7 @@ const TYLER_SCALE_CLIP: f64 = 2.0;
 
 /// A weight function φ(t), with its constants for each problem.
 #[derive(Clone, Copy)]
-pub enum Rule<'a, E> {
+pub enum Weighting<'a, E> {
     /// 1 up to `limit` and 0 beyond.
     Cut {
         limit: E,
@@ -66,7 +66,7 @@ impl<E: Lanes> Totals<E> {
     }
 }
 
-impl<E: Lanes> Rule<'_, E> {
+impl<E: Lanes> Weighting<'_, E> {
     /// Whether the location's weights are √φ rather than φ.
     #[inline(always)]
     pub fn takes_root(&self) -> bool {

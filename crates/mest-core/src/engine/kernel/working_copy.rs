@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::loading::{Tally, load, narrow_rows};
+use super::loading::{LoadSums, load, narrow_rows};
 use super::quantile::Quantiles;
-use super::standardiser::Pilot;
+use super::standardiser::Standardiser;
 use super::tiles::DEPTH;
-use crate::data::samples::Rows;
+use crate::data::samples::RealRows;
 use crate::engine::plan::Plan;
 use crate::engine::simd::lanes::{Lanes, Narrow, vectorized};
 use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector};
@@ -36,7 +36,7 @@ pub struct WorkingCopy<L: Layout> {
     pub chunk: usize,
     pub threads: usize,
     pub suits_narrow: bool,
-    pub pilot: Pilot<L>,
+    pub standardiser: Standardiser<L>,
     pub census: [Census; MAX_PROBLEMS],
     quantiles: Quantiles<L>,
 }
@@ -57,16 +57,16 @@ pub struct Census {
 
 impl Census {
     #[inline]
-    fn of<E: Lanes>(rows: &Rows, tally: &Tally<E>, lane: usize) -> Self {
-        let used = tally.used.lane(lane) as usize;
+    fn of<E: Lanes>(rows: &RealRows, sums: &LoadSums<E>, lane: usize) -> Self {
+        let used = sums.used.lane(lane) as usize;
         let weights = rows.weights.unwrap_or_default();
         let mut positive = weights.iter().filter(|&&weight| weight > 0.0);
         let repeats = weights.iter().all(|&weight| f64::from(weight as u32) == weight);
         Self {
             used,
-            effective: if repeats { tally.weight.lane(lane) as usize } else { used },
-            zero_samples: tally.offered.lane(lane) as usize - used,
-            finite: tally.probe.lane(lane) == 0.0,
+            effective: if repeats { sums.weight.lane(lane) as usize } else { used },
+            zero_samples: sums.offered.lane(lane) as usize - used,
+            finite: sums.probe.lane(lane) == 0.0,
             weighted: positive.next().is_some_and(|first| positive.any(|weight| weight != first)),
         }
     }
@@ -84,29 +84,30 @@ impl<L: Layout> WorkingCopy<L> {
             chunk: 0,
             threads: 1,
             suits_narrow: false,
-            pilot: Pilot::new(order),
+            standardiser: Standardiser::new(order),
             census: Default::default(),
             quantiles: Quantiles::new(),
         }
     }
 
-    /// Takes one problem for each lane, standardised by the [`Self::pilot`] as it stands.
-    pub fn load(&mut self, problems: &[&Rows], plan: &Plan) {
+    /// Takes one problem for each lane, standardised by the [`Self::standardiser`] as it stands.
+    pub fn load(&mut self, problems: &[&RealRows], plan: &Plan) {
         let order = plan.order();
         self.make_room(
             problems.iter().map(|rows| rows.count).max().unwrap_or(0).div_ceil(L::SPAN),
             plan,
         );
 
-        let (chunk, pilot) = (self.chunk, &self.pilot);
-        let load =
-            |(index, (values, shares))| load(problems, index * chunk, pilot, plan, values, shares);
-        let tally = if self.threads > 1 {
+        let (chunk, standardiser) = (self.chunk, &self.standardiser);
+        let load = |(index, (values, shares))| {
+            load(problems, index * chunk, standardiser, plan, values, shares)
+        };
+        let sums = if self.threads > 1 {
             let chunks =
                 self.values.par_chunks_mut(chunk * order).zip(self.shares.par_chunks_mut(chunk));
-            Tally::sum::<L>(chunks.enumerate().map(load).collect::<Vec<_>>())
+            LoadSums::sum::<L>(chunks.enumerate().map(load).collect::<Vec<_>>())
         } else {
-            Tally::sum::<L>(
+            LoadSums::sum::<L>(
                 self.values
                     .chunks_mut(chunk * order)
                     .zip(self.shares.chunks_mut(chunk))
@@ -115,7 +116,7 @@ impl<L: Layout> WorkingCopy<L> {
             )
         };
         vectorized!(L, {
-            let factor = L::spread(tally.weight.recip());
+            let factor = L::spread(sums.weight.recip());
             for share in &mut *self.shares {
                 *share = *share * factor;
             }
@@ -123,7 +124,7 @@ impl<L: Layout> WorkingCopy<L> {
         narrow_rows::<L>(&self.values, order, &mut self.narrow_values);
         narrow_rows::<L>(&self.shares, 1, &mut self.narrow_shares);
         for (lane, (census, rows)) in self.census.iter_mut().zip(problems).enumerate() {
-            *census = Census::of(rows, &tally, lane);
+            *census = Census::of(rows, &sums, lane);
         }
     }
 
@@ -160,7 +161,7 @@ impl<L: Layout> WorkingCopy<L> {
     pub fn median(&mut self, variable: usize, centre: Option<L::Entry>) -> L::Entry {
         self.quantiles.fill(
             &self.shares,
-            self.values[variable..].iter().step_by(self.pilot.order()),
+            self.values[variable..].iter().step_by(self.standardiser.order()),
             centre,
         );
         self.quantile(L::Entry::uniform(0.5))

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use super::high_breakdown::Tunings;
-use crate::data::samples::Rows;
-use crate::engine::kernel::weighting::Rule;
+use crate::data::samples::RealRows;
+use crate::engine::kernel::weighting::Weighting;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;
@@ -19,7 +19,7 @@ use crate::estimator::weight::RationalWeight;
 use crate::model::fit::Summary;
 use crate::{FitError, Method};
 
-pub struct Group<L: Layout> {
+pub struct Dispatcher<L: Layout> {
     solver: Solver<L>,
     results: Results<L>,
     recipe: Recipe,
@@ -37,7 +37,7 @@ enum Recipe {
     Plain(Method),
 }
 
-impl<L: Layout> Group<L> {
+impl<L: Layout> Dispatcher<L> {
     pub fn new(plan: Plan) -> Self {
         let (field, dim) = (plan.field, plan.dim);
         let recipe = match plan.estimator.method {
@@ -105,7 +105,7 @@ impl<L: Layout> Group<L> {
             }
             Recipe::Plain(Method::Custom(weight)) => {
                 self.solver.iterate(
-                    &self.solver.equations(Rule::Custom(&*weight.0), Scale::MeanPsi),
+                    &self.solver.equations(Weighting::Custom(&*weight.0), Scale::MeanPsi),
                     goal,
                     poll,
                 )?;
@@ -130,17 +130,17 @@ impl<L: Layout> Group<L> {
     }
 }
 
-impl<L: Layout> Engine for Group<L> {
+impl<L: Layout> Engine for Dispatcher<L> {
     fn capacity(&self) -> usize {
         L::PROBLEMS
     }
 
-    fn fit(&mut self, problems: &[&Rows], poll: Poll) -> ControlFlow<()> {
+    fn fit(&mut self, problems: &[&RealRows], poll: Poll) -> ControlFlow<()> {
         // Spare lanes repeat the last problem, which needs no special case and no extra sweep.
-        let lanes: [&Rows; MAX_PROBLEMS] =
+        let lanes: [&RealRows; MAX_PROBLEMS] =
             std::array::from_fn(|lane| problems[lane.min(problems.len() - 1)]);
         let lanes = &lanes[..L::PROBLEMS];
-        self.solver.data.pilot.estimate(lanes, &self.solver.plan);
+        self.solver.data.standardiser.estimate(lanes, &self.solver.plan);
         self.solver.data.load(lanes, &self.solver.plan);
         self.solver.set_condition_limit();
         self.solver.map.clear();
@@ -151,7 +151,7 @@ impl<L: Layout> Engine for Group<L> {
             self.solver.failures[lane] = self.admit(lane).err();
             if let Some(start) = rows.start {
                 let Solver { map, data, plan, .. } = &mut self.solver;
-                data.pilot.set_map(map, lane, start, plan);
+                data.standardiser.set_map(map, lane, start, plan);
             }
         }
         (self.solver.iterations, self.solver.residual) = (Lanes::zero(), Lanes::zero());

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::engine::kernel::matrix::Matrix;
-use crate::engine::kernel::weighting::Rule;
+use crate::engine::kernel::weighting::Weighting;
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::{Lanes, vectorized};
 use crate::engine::simd::layout::{Layout, MAX_PROBLEMS};
@@ -80,18 +80,24 @@ impl<L: Layout> Solver<L> {
 
     /// From the raw MCD to the S-estimator.
     pub fn solve_s(&mut self, tunings: &Tunings, poll: Poll) -> ControlFlow<()> {
-        let rule = Rule::Biweight { cutoff: L::Entry::from_fn(|lane| tunings[lane].s_cutoff) };
+        let weighting =
+            Weighting::Biweight { cutoff: L::Entry::from_fn(|lane| tunings[lane].s_cutoff) };
         let level = Scale::Level(L::Entry::from_fn(|lane| tunings[lane].s_level));
         // A scale that lags behind can cut off so many samples that the rest are singular.
         let goal = Goal { start_narrow: false, exact_scale: true, ..self.full_goal() };
-        self.iterate(&self.equations(rule, level), goal, poll)
+        self.iterate(&self.equations(weighting, level), goal, poll)
     }
 
     /// From the S-estimator to a more efficient location and shape of the same determinant.
     pub fn solve_mm(&mut self, tunings: &Tunings, cutoff: f64, poll: Poll) -> ControlFlow<()> {
-        let rule =
-            Rule::Biweight { cutoff: L::Entry::from_fn(|lane| cutoff.max(tunings[lane].s_cutoff)) };
-        self.iterate(&self.equations(rule, Scale::LnDet(self.map.ln_det())), self.full_goal(), poll)
+        let weighting = Weighting::Biweight {
+            cutoff: L::Entry::from_fn(|lane| cutoff.max(tunings[lane].s_cutoff)),
+        };
+        self.iterate(
+            &self.equations(weighting, Scale::LnDet(self.map.ln_det())),
+            self.full_goal(),
+            poll,
+        )
     }
 
     /// Centres each variable on its median, and scales it by its median absolute deviation.
@@ -107,7 +113,7 @@ impl<L: Layout> Solver<L> {
                 deviations[part] = self.data.median(first + part, Some(centres[part]));
             }
             vectorized!(L, {
-                // Where ties make the deviation zero, the pilot's scale stays.
+                // Where ties make the deviation zero, the standardiser's scale stays.
                 let deviation = deviations[0] + deviations[1];
                 let slope =
                     deviation.if_positive(L::Entry::splat(2.0 / 3.0) / deviation, Lanes::one());

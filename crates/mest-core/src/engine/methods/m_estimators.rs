@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::engine::Poll;
-use crate::engine::kernel::weighting::Rule;
+use crate::engine::kernel::weighting::Weighting;
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;
 use crate::engine::simd::layout::Layout;
@@ -34,15 +34,15 @@ impl<L: Layout> Solver<L> {
     /// With the location estimated wherever the plan says so.
     pub fn equations<'a>(
         &self,
-        rule: Rule<'a, L::Entry>,
+        weighting: Weighting<'a, L::Entry>,
         scale: Scale<L::Entry>,
     ) -> Equations<'a, L::Entry> {
-        Equations { rule, scale, located: Flags::all(true) }
+        Equations { weighting, scale, located: Flags::all(true) }
     }
 
     /// The mean and covariance of the samples within a squared distance.
     pub fn cut_equations(&self, limit: L::Entry) -> Equations<'static, L::Entry> {
-        self.equations(Rule::Cut { limit }, Scale::WeightedMean)
+        self.equations(Weighting::Cut { limit }, Scale::WeightedMean)
     }
 
     pub fn huber_equations(
@@ -50,7 +50,7 @@ impl<L: Layout> Solver<L> {
         RationalWeight { gain, floor, .. }: RationalWeight,
     ) -> Equations<'static, L::Entry> {
         let [gain, floor] = [gain, floor].map(L::Entry::uniform);
-        self.equations(Rule::Huber { gain, floor }, Scale::MeanPsi)
+        self.equations(Weighting::Huber { gain, floor }, Scale::MeanPsi)
     }
 
     pub fn student_equations(&self, nu: impl Fn(usize) -> f64) -> Equations<'static, L::Entry> {
@@ -59,19 +59,19 @@ impl<L: Layout> Solver<L> {
             L::Entry::from_fn(|lane| weight(lane).gain),
             L::Entry::from_fn(|lane| weight(lane).shift),
         );
-        self.equations(Rule::Student { gain, shift }, Scale::MeanPsi)
+        self.equations(Weighting::Student { gain, shift }, Scale::MeanPsi)
     }
 
     pub fn tyler_equations(&self) -> Equations<'static, L::Entry> {
         let dim = L::Entry::uniform(self.plan.dim as f64);
         if !self.plan.located() {
-            return self.equations(Rule::Tyler { dim }, Scale::Free);
+            return self.equations(Weighting::Tyler { dim }, Scale::Free);
         }
         let floor = L::Entry::from_fn(|lane| {
             self.plan.dim as f64
                 * floor_fraction(self.plan.order(), self.data.census[lane].effective)
         });
-        self.equations(Rule::JointTyler { dim, floor }, Scale::Level(dim))
+        self.equations(Weighting::JointTyler { dim, floor }, Scale::Level(dim))
     }
 
     pub fn solve_tyler(&mut self, warm: Flags<L::Entry>, poll: Poll) -> ControlFlow<()> {
@@ -83,7 +83,7 @@ impl<L: Layout> Solver<L> {
         let apart = Flags::<L::Entry>::from_fn(|lane| {
             univariate || (unconstrained && self.data.census[lane].effective < enough)
         });
-        if let Rule::JointTyler { floor, .. } = &mut equations.rule
+        if let Weighting::JointTyler { floor, .. } = &mut equations.weighting
             && apart.any()
         {
             *floor =

@@ -77,11 +77,13 @@ impl<L: Layout> Constraint<L> {
     fn set_whitener(&mut self, map: &Matrix<L>, data: &WorkingCopy<L>) {
         vectorized!(L, {
             let mut widest = L::Entry::zero();
-            for &scale in data.pilot.scale() {
+            for &scale in data.standardiser.scale() {
                 widest = widest.max(scale);
             }
             for i in 0..map.order() {
-                for (j, &inverse_scale) in data.pilot.inverse_scale()[..=i].iter().enumerate() {
+                for (j, &inverse_scale) in
+                    data.standardiser.inverse_scale()[..=i].iter().enumerate()
+                {
                     self.whitener[(i, j)] = map[(i, j)] * (inverse_scale * widest);
                 }
             }

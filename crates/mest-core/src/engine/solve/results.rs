@@ -35,8 +35,11 @@ impl<L: Layout> Results<L> {
             let (order, zero) = (map.order(), L::Entry::zero());
             let (widening, deflation) = (inflation.sqrt(), inflation.recip());
             let narrowing = widening * deflation;
-            let (centre, scale, inverse_scale) =
-                (data.pilot.centre(), data.pilot.scale(), data.pilot.inverse_scale());
+            let (centre, scale, inverse_scale) = (
+                data.standardiser.centre(),
+                data.standardiser.scale(),
+                data.standardiser.inverse_scale(),
+            );
             for i in 0..order {
                 let mut shift = zero;
                 for j in 0..=i {

@@ -1,4 +1,4 @@
-//! Each problem's course through an iteration: when to trust acceleration, and when to give it up.
+//! When each problem's iteration trusts acceleration, and when it gives it up.
 
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;
@@ -21,7 +21,7 @@ pub struct Moves<E> {
     pub memory: E,
 }
 
-pub struct Course<E> {
+pub struct Safeguard<E> {
     /// Whether the scale equation is solved exactly before each sweep. Plain steps then lower the
     /// estimator's objective every time, so they cannot cycle.
     pub exact_scale: Flags<E>,
@@ -35,7 +35,7 @@ pub struct Course<E> {
     next_plain_stretch: E,
 }
 
-impl<E: Lanes> Course<E> {
+impl<E: Lanes> Safeguard<E> {
     #[inline(always)]
     pub fn new(exact_scale: bool) -> Self {
         Self {

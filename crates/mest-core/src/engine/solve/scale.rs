@@ -1,7 +1,7 @@
 //! The equation that fixes the scatter's size, and its solution.
 
 use crate::engine::kernel::tiles::DEPTH;
-use crate::engine::kernel::weighting::{Rule, Totals};
+use crate::engine::kernel::weighting::{Totals, Weighting};
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::{Lanes, vectorized};
@@ -46,7 +46,7 @@ pub fn step<E: Lanes>(gap: E, elasticity: E) -> E {
 /// distances. It is exactly one outside the `wanted` problems.
 pub fn solve<L: Layout>(
     data: &WorkingCopy<L>,
-    rule: &Rule<L::Entry>,
+    weighting: &Weighting<L::Entry>,
     target: L::Entry,
     wanted: Flags<L::Entry>,
 ) -> L::Entry {
@@ -54,7 +54,7 @@ pub fn solve<L: Layout>(
     let (mut factor, mut unsolved) = (one, wanted);
     let (mut low, mut high) = (zero, L::Entry::uniform(f64::INFINITY));
     for _ in 0..MAX_EXACT_STEPS {
-        let totals = totals_at(data, rule, factor);
+        let totals = totals_at(data, weighting, factor);
         vectorized!(L, {
             let gap = totals.level / target - one;
             unsolved = unsolved & Flags::less(L::Entry::splat(1e-14), gap.abs());
@@ -76,7 +76,7 @@ pub fn solve<L: Layout>(
 
 fn totals_at<L: Layout>(
     data: &WorkingCopy<L>,
-    rule: &Rule<L::Entry>,
+    weighting: &Weighting<L::Entry>,
     factor: L::Entry,
 ) -> Totals<L::Entry> {
     vectorized!(L, {
@@ -88,13 +88,13 @@ fn totals_at<L: Layout>(
                 *scaled = t * inverse;
             }
             crate::engine::kernel::sweep::weigh::<L, Double>(
-                rule,
+                weighting,
                 false,
                 [scaled, shares],
                 [weights, &mut unused],
                 &mut totals,
             );
-            if !rule.has_level() {
+            if !weighting.has_level() {
                 let mut psi = Vector::<L>::zero();
                 for (&weight, &t) in weights.iter().zip(&*scaled) {
                     psi = psi.add_product(weight, t);

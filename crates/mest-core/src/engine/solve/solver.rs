@@ -6,13 +6,13 @@
 use std::ops::ControlFlow;
 
 use super::anderson::Anderson;
-use super::safeguard::{Course, Moves};
+use super::safeguard::{Moves, Safeguard};
 use super::scale::{self, Scale};
 use super::step::{Equations, Stepper};
 use crate::Structure;
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::kernel::sweep::{Pass, Sweeper};
-use crate::engine::kernel::weighting::Rule;
+use crate::engine::kernel::weighting::Weighting;
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
@@ -64,7 +64,7 @@ pub struct Goal<E> {
     pub tolerance: E,
     /// Whether the iterate is far enough off for `f32` to be of use.
     pub start_narrow: bool,
-    /// See [`Course::exact_scale`].
+    /// See [`Safeguard::exact_scale`].
     pub exact_scale: bool,
 }
 
@@ -111,8 +111,12 @@ impl<L: Layout> Solver<L> {
                 L::Entry::splat(FULL_RANK_CONDITION_LIMIT)
             } else {
                 let mut noise = L::Entry::one();
-                for (&centre, &inverse) in
-                    self.data.pilot.centre().iter().zip(self.data.pilot.inverse_scale())
+                for (&centre, &inverse) in self
+                    .data
+                    .standardiser
+                    .centre()
+                    .iter()
+                    .zip(self.data.standardiser.inverse_scale())
                 {
                     noise =
                         noise.max(centre.abs() * inverse * L::Entry::splat(1.0 / ROUNDING_OFFSET));
@@ -138,7 +142,7 @@ impl<L: Layout> Solver<L> {
     pub fn measure_distances(&mut self) {
         self.sweeper.run(
             &mut self.data,
-            Pass { map: &self.map, rule: None, located: false, narrow: false },
+            Pass { map: &self.map, weighting: None, located: false, narrow: false },
         );
     }
 
@@ -148,8 +152,13 @@ impl<L: Layout> Solver<L> {
     }
 
     fn sweep(&mut self, equations: &Equations<L::Entry>, narrow: bool) -> L::Entry {
-        let rule: &Rule<_> = &equations.rule;
-        let pass = Pass { map: &self.map, rule: Some(rule), located: self.plan.located(), narrow };
+        let weighting: &Weighting<_> = &equations.weighting;
+        let pass = Pass {
+            map: &self.map,
+            weighting: Some(weighting),
+            located: self.plan.located(),
+            narrow,
+        };
         self.sweeper.run(&mut self.data, pass);
         self.stepper.measure(self.sweeper.sums(), &self.map, equations, &self.data, &self.plan)
     }
@@ -188,16 +197,16 @@ impl<L: Layout> Solver<L> {
     ) -> ControlFlow<()> {
         vectorized!(L, {
             self.anderson.forget();
-            let mut course = Course::new(goal.exact_scale);
+            let mut safeguard = Safeguard::new(goal.exact_scale);
             let last_sweep =
                 self.iterations + L::Entry::splat(self.plan.estimator.max_iterations as f64);
             if goal.start_narrow {
-                self.approach(equations, goal, &mut course, poll)?;
+                self.approach(equations, goal, &mut safeguard, poll)?;
             }
             let mut moving = goal.active & self.healthy();
             while moving.any() {
                 poll()?;
-                let residual = self.sweep_moving(equations, moving, &course, false);
+                let residual = self.sweep_moving(equations, moving, &safeguard, false);
                 self.residual = moving.pick(residual, self.residual);
                 let rounding = self
                     .stepper
@@ -208,15 +217,15 @@ impl<L: Layout> Solver<L> {
                 if !moving.any() {
                     break;
                 }
-                let sound = self.try_step(residual, self.condition_limit, &course).0;
-                let degenerate = moving & !sound & !course.is_extrapolated();
+                let sound = self.try_step(residual, self.condition_limit, &safeguard).0;
+                let degenerate = moving & !sound & !safeguard.is_extrapolated();
                 let exhausted = moving & !Flags::less(self.iterations, last_sweep);
                 if (degenerate | exhausted).any() {
                     self.fail(degenerate, &Failure::Degenerate);
                     self.fail(exhausted, &Failure::Unconverged);
                     moving = moving & !degenerate & !exhausted;
                 }
-                self.make_moves(course.choose(moving, residual, sound), Flags::all(false));
+                self.make_moves(safeguard.choose(moving, residual, sound), Flags::all(false));
             }
             self.weight_unit = self.stepper.weight_unit;
             ControlFlow::Continue(())
@@ -229,7 +238,7 @@ impl<L: Layout> Solver<L> {
         &mut self,
         equations: &Equations<L::Entry>,
         goal: Goal<L::Entry>,
-        course: &mut Course<L::Entry>,
+        safeguard: &mut Safeguard<L::Entry>,
         poll: Poll,
     ) -> ControlFlow<()> {
         let condition_limit = self.condition_limit.min(L::Entry::splat(NARROW_CONDITION_LIMIT));
@@ -242,24 +251,24 @@ impl<L: Layout> Solver<L> {
                 break;
             }
             poll()?;
-            let residual = self.sweep_moving(equations, moving, course, true);
-            let (sound, condition) = self.try_step(residual, condition_limit, course);
+            let residual = self.sweep_moving(equations, moving, safeguard, true);
+            let (sound, condition) = self.try_step(residual, condition_limit, safeguard);
             let floor = (noise * condition.max(L::Entry::splat(self.plan.dim as f64)))
                 .sqrt()
                 .max(L::Entry::splat(LEAST_NARROW_FLOOR));
-            let swift = Flags::less(residual, course.previous * L::Entry::splat(SWIFT));
+            let swift = Flags::less(residual, safeguard.previous * L::Entry::splat(SWIFT));
             let useful = if sweep == 0 {
                 // A start that is already this good would only pick up rounding noise.
                 moving = moving & Flags::less(floor.max(L::Entry::splat(NARROW_FLOOR)), residual);
                 Flags::less(goal.tolerance, residual)
             } else {
-                let expected = residual * (residual / course.previous).min(Lanes::one());
-                let stalled = Flags::less(course.previous, residual)
+                let expected = residual * (residual / safeguard.previous).min(Lanes::one());
+                let stalled = Flags::less(safeguard.previous, residual)
                     & Flags::less(residual, floor * L::Entry::splat(100.0));
                 Flags::less(floor.max(goal.tolerance), expected) & !stalled
             };
-            let moves = course.choose(moving, residual, sound);
-            course.forget(moves.step & swift & !useful);
+            let moves = safeguard.choose(moving, residual, sound);
+            safeguard.forget(moves.step & swift & !useful);
             moving = moving & sound & useful;
             // Rounding would move a location that is meant to stay.
             self.make_moves(moves, moving & equations.located);
@@ -272,11 +281,11 @@ impl<L: Layout> Solver<L> {
         &mut self,
         equations: &Equations<L::Entry>,
         moving: Flags<L::Entry>,
-        course: &Course<L::Entry>,
+        safeguard: &Safeguard<L::Entry>,
         narrow: bool,
     ) -> L::Entry {
-        if (moving & course.exact_scale).any() {
-            self.settle_scale(equations, moving & course.exact_scale);
+        if (moving & safeguard.exact_scale).any() {
+            self.settle_scale(equations, moving & safeguard.exact_scale);
         }
         self.iterations = self.iterations + moving.count();
         self.sweep(equations, narrow)
@@ -290,7 +299,7 @@ impl<L: Layout> Solver<L> {
             _ => return,
         };
         self.measure_distances();
-        self.inflate(scale::solve(&self.data, &equations.rule, target, wanted));
+        self.inflate(scale::solve(&self.data, &equations.weighting, target, wanted));
     }
 
     /// Works out the step before extrapolation, and says where it can be used, and its condition.
@@ -299,9 +308,9 @@ impl<L: Layout> Solver<L> {
         &mut self,
         residual: L::Entry,
         condition_limit: L::Entry,
-        course: &Course<L::Entry>,
+        safeguard: &Safeguard<L::Entry>,
     ) -> (Flags<L::Entry>, L::Entry) {
-        self.stepper.lead(&mut self.sweeper.sums().moments, !course.exact_scale, &self.plan);
+        self.stepper.lead(&mut self.sweeper.sums().moments, !safeguard.exact_scale, &self.plan);
         let condition = self.plain_step();
         (
             Flags::less(residual, L::Entry::splat(f64::INFINITY))

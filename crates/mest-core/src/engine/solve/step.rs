@@ -4,7 +4,7 @@ use super::constraint::Constraint;
 use super::scale::{self, Scale};
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::kernel::sweep::Sums;
-use crate::engine::kernel::weighting::Rule;
+use crate::engine::kernel::weighting::Weighting;
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
@@ -17,7 +17,7 @@ const LEAD: f64 = 0.8;
 /// A set of estimating equations.
 #[derive(Clone, Copy)]
 pub struct Equations<'a, E> {
-    pub rule: Rule<'a, E>,
+    pub weighting: Weighting<'a, E>,
     pub scale: Scale<E>,
     /// Flags the problems whose location is an unknown.
     pub located: Flags<E>,
@@ -86,7 +86,7 @@ impl<L: Layout> Stepper<L> {
                 }
                 // Moves the moments to the new location: exactly if it has the scatter's weights,
                 // and otherwise as far as keeps them positive definite.
-                let mass = if equations.rule.takes_root() { total * total } else { total };
+                let mass = if equations.weighting.takes_root() { total * total } else { total };
                 for i in 0..order {
                     let (span, pull) =
                         (moments.span(i, Part::Upper), L::spread(mass * L::entries(shift)[i]));
@@ -153,10 +153,10 @@ impl<L: Layout> Stepper<L> {
                 }
             }
             let squares = L::fold(squares + squares);
-            let lag = match equations.rule {
+            let lag = match equations.weighting {
                 _ if self.constraint.is_some() => zero,
-                Rule::Tyler { .. } | Rule::JointTyler { .. } => one,
-                Rule::Huber { .. } | Rule::Student { .. } => one - elasticity,
+                Weighting::Tyler { .. } | Weighting::JointTyler { .. } => one,
+                Weighting::Huber { .. } | Weighting::Student { .. } => one - elasticity,
                 _ => zero,
             } * L::Entry::splat(plan.field.r() / (plan.dim as f64 + plan.field.r()));
             // No eigenvalue is below 1 − √squares, so the moments stay positive definite.

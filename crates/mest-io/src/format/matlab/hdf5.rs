@@ -8,7 +8,7 @@ use super::check_nesting;
 use crate::Array;
 use crate::array::byte_size;
 use crate::array::bytes::{Bytes, MAX_DEFLATE_RATIO, check_limit};
-use crate::array::element::{Element, Number};
+use crate::array::element::{Element, NumberType};
 use crate::error::{Error, Result, fault};
 use crate::format::variables::{Contents, Variable};
 
@@ -108,6 +108,6 @@ fn real_element(datatype: &Datatype, dtype: &DType) -> Option<Element> {
         DType::U8 | DType::U16 | DType::U32 | DType::U64 => b'u',
         _ => return None,
     };
-    let number = Number::from_code(letter, datatype.type_size() as usize)?;
+    let number = NumberType::from_code(letter, datatype.type_size() as usize)?;
     Some(Element { number, big_endian: order == DatatypeByteOrder::BigEndian, complex: false })
 }

@@ -7,7 +7,7 @@ use flate2::bufread::ZlibDecoder;
 use super::check_nesting;
 use crate::Array;
 use crate::array::bytes::{Bytes, corrupt_stream};
-use crate::array::element::{Element, Number};
+use crate::array::element::{Element, NumberType};
 use crate::array::{MAX_AXES, byte_size};
 use crate::error::{Error, Result, fault};
 use crate::format::variables::{Contents, Variable};
@@ -142,16 +142,16 @@ impl Matrix {
     fn next_part(&mut self) -> Result<Array> {
         let (kind, data) = self.body.next()?;
         let number = match kind {
-            1 => Number::I8,
-            2 => Number::U8,
-            3 => Number::I16,
-            4 => Number::U16,
-            5 => Number::I32,
-            6 => Number::U32,
-            7 => Number::F32,
-            9 => Number::F64,
-            12 => Number::I64,
-            13 => Number::U64,
+            1 => NumberType::I8,
+            2 => NumberType::U8,
+            3 => NumberType::I16,
+            4 => NumberType::U16,
+            5 => NumberType::I32,
+            6 => NumberType::U32,
+            7 => NumberType::F32,
+            9 => NumberType::F64,
+            12 => NumberType::I64,
+            13 => NumberType::U64,
             _ => return Err(corrupt("a numeric matrix holds no numbers")),
         };
         if byte_size(&self.shape, number.size())? != data.len() {
