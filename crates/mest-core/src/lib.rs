@@ -14,6 +14,7 @@ mod subspace;
 
 pub use batch::fitter::Fitter;
 pub use batch::problems::{Problems, Stack};
+pub use batch::tasks::run_tasks;
 pub use ces_models::{Complex64, Field, Scalar, Scatter, faer};
 pub use control::{Control, InstructionSet};
 pub use data::samples::Samples;

@@ -4,8 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, Estimator, Fit, FitError, Fitter, Stack};
-use rayon::prelude::*;
+use mest_core::{Control, Estimator, Fit, FitError, Fitter, Stack, run_tasks};
 use serde::{Deserialize, Serialize};
 
 use crate::{Accumulator, Sampler, TrialRng, trial_rng};
@@ -162,6 +161,27 @@ impl<'a, T: Scalar> Simulation<'a, T> {
         self.reduce(trials, Vec::new, |kept, trial| kept.push(measure(trial)), Vec::extend)
     }
 
+    fn trials_at_once(&self) -> usize {
+        if self.samples * self.sampler.dim() <= LARGEST_GROUPED { GROUP } else { 1 }
+    }
+
+    /// It depends on the shape alone, so that the order of every sum does too.
+    fn chunk_size(&self) -> Result<usize, FitError> {
+        let (samples, dim) = (self.samples, self.sampler.dim());
+        self.estimator.validate(T::FIELD, dim)?;
+        let needed = self.estimator.fewest_samples(dim);
+        if samples < needed {
+            return Err(FitError::TooFewSamples { samples, dim, needed });
+        }
+        if samples.saturating_mul(dim) > LARGEST_TRIAL {
+            return Err(FitError::Shape(format!(
+                "a trial of {samples} × {dim} is above the limit of {LARGEST_TRIAL} values"
+            )));
+        }
+        let sweep = samples * (dim * T::FIELD.parts()).pow(2);
+        Ok((CHUNK_WORK / sweep).clamp(1, LARGEST_CHUNK).next_multiple_of(self.trials_at_once()))
+    }
+
     fn reduce<A: Send>(
         &self,
         trials: Range<u64>,
@@ -169,8 +189,7 @@ impl<'a, T: Scalar> Simulation<'a, T> {
         measure: impl Fn(&mut A, Trial<'_, T>) + Sync,
         merge: impl Fn(&mut A, A),
     ) -> Result<Outcome<A>, FitError> {
-        let mut first_worker = Worker::new(self)?;
-        let size = first_worker.chunk_size() as u64;
+        let size = self.chunk_size()? as u64;
         let mut chunks = trials
             .clone()
             .step_by(size as usize)
@@ -184,18 +203,10 @@ impl<'a, T: Scalar> Simulation<'a, T> {
         let mut total = Outcome { value: empty(), failures: Failures::default() };
         loop {
             let wave: Vec<_> = chunks.by_ref().take(threads * CHUNKS_PER_THREAD).collect();
-            let parts: Result<Vec<_>, _> = match wave.len().min(threads) {
-                0 => return Ok(total),
-                1 => wave.into_iter().map(|chunk| run(&mut first_worker, chunk)).collect(),
-                _ => wave
-                    .into_par_iter()
-                    .map_init(
-                        || Worker::new(self),
-                        |worker, chunk| run(worker.as_mut().map_err(|error| error.clone())?, chunk),
-                    )
-                    .collect(),
-            };
-            for part in parts? {
+            if wave.is_empty() {
+                return Ok(total);
+            }
+            for part in run_tasks(wave, &self.control, |control| Worker::new(self, control), run)? {
                 merge(&mut total.value, part.value);
                 total.failures.merge(part.failures);
             }
@@ -207,7 +218,6 @@ impl<'a, T: Scalar> Simulation<'a, T> {
 struct Worker<'a, T> {
     simulation: &'a Simulation<'a, T>,
     fitter: Fitter<'a, T>,
-    group: usize,
     samples: Vec<T>,
     cores: Vec<T>,
     /// The group's streams, and whether each trial has cores.
@@ -215,40 +225,16 @@ struct Worker<'a, T> {
 }
 
 impl<'a, T: Scalar> Worker<'a, T> {
-    fn new(simulation: &'a Simulation<'a, T>) -> Result<Self, FitError> {
-        let Simulation { sampler, estimator, samples, keeps_cores, control, .. } = *simulation;
-        let dim = sampler.dim();
-        estimator.validate(T::FIELD, dim)?;
-        let (needed, values) = (estimator.fewest_samples(dim), samples.saturating_mul(dim));
-        if samples < needed {
-            return Err(FitError::TooFewSamples { samples, dim, needed });
-        }
-        if values > LARGEST_TRIAL {
-            return Err(FitError::Shape(format!(
-                "a trial of {samples} × {dim} is above the limit of {LARGEST_TRIAL} values"
-            )));
-        }
-        let group = if values <= LARGEST_GROUPED { GROUP } else { 1 };
+    fn new(simulation: &'a Simulation<'a, T>, control: &Control<'a>) -> Result<Self, FitError> {
+        let Simulation { sampler, estimator, samples, keeps_cores, .. } = *simulation;
+        let values = simulation.trials_at_once() * samples * sampler.dim();
         Ok(Self {
             simulation,
-            fitter: Fitter::new(
-                estimator,
-                (samples, dim),
-                &Control { parallel: false, ..control },
-            )?,
-            group,
-            samples: vec![T::default(); group * values],
-            cores: vec![T::default(); if keeps_cores { group * values } else { 0 }],
-            drawn: Vec::with_capacity(group),
+            fitter: Fitter::new(estimator, (samples, sampler.dim()), control)?,
+            samples: vec![T::default(); values],
+            cores: vec![T::default(); if keeps_cores { values } else { 0 }],
+            drawn: Vec::new(),
         })
-    }
-
-    /// It depends on the shape alone, so that the order of every sum does too.
-    fn chunk_size(&self) -> usize {
-        let sweep = self.samples.len() / self.group
-            * self.simulation.sampler.dim()
-            * T::FIELD.parts().pow(2);
-        (CHUNK_WORK / sweep).clamp(1, LARGEST_CHUNK).next_multiple_of(self.group)
     }
 
     fn run(
@@ -259,7 +245,7 @@ impl<'a, T: Scalar> Worker<'a, T> {
         let Simulation { sampler, samples: count, seed, .. } = *self.simulation;
         let values = count * sampler.dim();
         let mut failures = Failures::default();
-        for first in trials.clone().step_by(self.group) {
+        for first in trials.clone().step_by(self.simulation.trials_at_once()) {
             self.drawn.clear();
             let mut cores = self.cores.chunks_exact_mut(values);
             for (index, samples) in (first..trials.end).zip(self.samples.chunks_exact_mut(values)) {

@@ -2,3 +2,4 @@
 
 pub mod fitter;
 pub mod problems;
+pub mod tasks;

@@ -1,11 +1,10 @@
 //! Sources of problems.
 
 use ces_models::Scalar;
-use rayon::prelude::*;
 
 use crate::engine::MAX_PROBLEMS;
 use crate::memory::prefetch;
-use crate::{Control, Estimator, Fit, FitError, Fitter, Samples};
+use crate::{Control, Estimator, Fit, FitError, Fitter, Samples, run_tasks};
 
 /// Multiply-adds in one sweep over the problems of a task that is handed to a thread.
 const TASK_WORK: usize = 1 << 19;
@@ -131,24 +130,12 @@ impl Estimator {
             fitter.fit_range(problems, range, |index, context, fit| {
                 kept.push(keep(index, context, fit))
             })?;
-            Ok(kept)
+            Ok::<_, FitError>(kept)
         };
-        if !control.parallel || count <= per_task {
-            return run(&mut Fitter::new(self, shape, control)?, 0..count);
-        }
-        let within_task = Control { parallel: false, ..*control };
-        let tasks: Result<Vec<Vec<R>>, FitError> = (0..count.div_ceil(per_task))
-            .into_par_iter()
-            .map_init(
-                || Fitter::new(self, shape, &within_task),
-                |fitter, task| {
-                    run(
-                        fitter.as_mut().map_err(|error| error.clone())?,
-                        task * per_task..count.min((task + 1) * per_task),
-                    )
-                },
-            )
-            .collect();
-        Ok(tasks?.into_iter().flatten().collect())
+        let tasks = (0..count).step_by(per_task).map(|first| first..count.min(first + per_task));
+        let parts = run_tasks(tasks, control, |control| Fitter::new(self, shape, control), run)?;
+        let mut kept = Vec::with_capacity(count);
+        parts.into_iter().for_each(|part| kept.extend(part));
+        Ok(kept)
     }
 }

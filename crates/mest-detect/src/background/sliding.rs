@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples};
+use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples, run_tasks};
 
-use super::strip::{Strip, map_tasks};
+use super::strip::Strip;
 use crate::dense::subtract;
 use crate::scene::maps::Entry;
 use crate::statistic::kelly_samples;
@@ -109,14 +109,12 @@ pub fn score_windows<T: Scalar>(
 ) -> Result<Scores, FitError> {
     let (columns, most_samples) = (strip.shape[1], preparation.samples);
     let tracks = tracks(&rows, columns, window);
-    let tasks: Vec<&[Track]> = tracks.chunks(TRACKS_IN_TASK).collect();
-    let within_task = Control { parallel: false, ..*control };
-    let fitter =
-        || Fitter::new(&preparation.detector.estimator, (most_samples, strip.dim), &within_task);
-    let found = map_tasks(tasks.len(), control, fitter, |fitter, task| {
-        let fitter = fitter.as_mut().map_err(|error| error.clone())?;
-        follow(tasks[task], preparation, window, strip, fitter)
-    })?;
+    let found = run_tasks(
+        tracks.chunks(TRACKS_IN_TASK),
+        control,
+        |control| Fitter::new(&preparation.detector.estimator, (most_samples, strip.dim), control),
+        |fitter, tracks| follow(tracks, preparation, window, strip, fitter),
+    )?;
 
     let pixels = rows.start * columns..rows.end * columns;
     let mut scores = Scores::blank(&strip.status[pixels.clone()], preparation.signatures() > 1);

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, FitError};
-use rayon::prelude::*;
+use mest_core::{Control, FitError, run_tasks};
 
 use crate::{Preparation, Scene, Status};
 
@@ -62,26 +61,8 @@ pub fn map_pieces<T: Scalar, R: Send>(
 ) -> Result<Vec<R>, FitError> {
     let (columns, length) = (scene.shape()[1], scene.block_len());
     let (start, end) = (rows.start * columns, rows.end * columns);
-    map_tasks(
-        (end - start).div_ceil(length),
-        control,
-        || (),
-        |(), index| work(start + index * length..end.min(start + (index + 1) * length)),
-    )
-}
-
-/// Runs numbered tasks, in parallel if allowed, each with some thread's own `state`.
-pub fn map_tasks<S, R: Send>(
-    count: usize,
-    control: &Control,
-    state: impl Fn() -> S + Sync + Send,
-    work: impl Fn(&mut S, usize) -> Result<R, FitError> + Sync + Send,
-) -> Result<Vec<R>, FitError> {
-    if control.parallel && count > 1 {
-        return (0..count).into_par_iter().map_init(state, work).collect();
-    }
-    let mut state = state();
-    (0..count).map(|index| work(&mut state, index)).collect()
+    let pieces = (start..end).step_by(length).map(|first| first..end.min(first + length));
+    run_tasks(pieces, control, |_| Ok(()), |(), pixels| work(pixels))
 }
 
 impl<T: Scalar> Strip<T> {
