@@ -5,7 +5,8 @@ use faer::MatRef;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::require;
-use crate::{Error, Scalar, dense};
+use crate::linalg::{cholesky, conjugate, multiply, row_major, solve_lower, squared_norm};
+use crate::{Error, Scalar};
 
 /// How far mirrored entries may differ, as a correlation. Single-precision input stays within it.
 const ASYMMETRY: f64 = 1e-6;
@@ -39,9 +40,8 @@ impl<T: Scalar> Scatter<T> {
     pub fn new(matrix: MatRef<'_, T>) -> Result<Self, Error> {
         let matrix = hermitian_entries(matrix)?;
         let dim = matrix.len().isqrt();
-        let mut factor: Vec<T> = matrix.iter().map(|entry| entry.conj()).collect();
-        dense::factorise(T::FIELD, dim, cast_slice_mut(&mut factor))
-            .map_err(|column| Error::NotPositiveDefinite { column })?;
+        let mut factor = conjugate(&matrix);
+        cholesky(&mut factor, dim).map_err(|column| Error::NotPositiveDefinite { column })?;
         for (column, entries) in factor.chunks_exact_mut(dim).enumerate() {
             entries[..column].fill(T::default());
             let unexplained =
@@ -133,12 +133,7 @@ impl<T: Scalar> Scatter<T> {
             return;
         }
         if count >= FEW_SAMPLES {
-            return dense::solve(
-                T::FIELD,
-                self.dim,
-                cast_slice(&self.factor),
-                cast_slice_mut(samples),
-            );
+            return solve_lower(&self.factor, samples, self.dim);
         }
         for sample in samples.chunks_exact_mut(self.dim) {
             for (j, column) in self.factor.chunks_exact(self.dim).enumerate() {
@@ -187,7 +182,7 @@ impl<T: Scalar> Scatter<T> {
             for block in cast_slice_mut::<T, f64>(samples).chunks_mut(BLOCK / width * width) {
                 let white = &mut white[..block.len()];
                 white.copy_from_slice(block);
-                dense::multiply(T::FIELD, self.dim, cast_slice(&self.factor), white, block);
+                multiply(cast_slice_mut(block), cast_slice(white), &self.factor, self.dim);
             }
             return;
         }
@@ -236,12 +231,6 @@ fn identity_entry<T: Scalar>(at: usize, dim: usize) -> T {
     T::from(f64::from(at.is_multiple_of(dim + 1)))
 }
 
-/// The sum of the values' squared magnitudes.
-#[inline]
-pub fn squared_norm<T: Scalar>(sample: &[T]) -> f64 {
-    sample.iter().map(|value| value.norm_sqr()).sum()
-}
-
 fn add_multiple<T: Scalar>(sum: &mut [T], column: &[T], multiple: T) {
     for (sum, &entry) in sum.iter_mut().zip(column) {
         *sum += entry * multiple;
@@ -254,10 +243,7 @@ fn hermitian_entries<T: Scalar>(matrix: MatRef<'_, T>) -> Result<Vec<T>, Error> 
     if dim != columns || dim == 0 {
         return Err(Error::NotSquare { rows: dim, columns });
     }
-    let mut entries = Vec::with_capacity(dim * dim);
-    for row in 0..dim {
-        entries.extend((0..dim).map(|column| matrix[(row, column)]));
-    }
+    let mut entries = row_major(matrix);
     if let Some(at) = entries.iter().position(|&entry| !Scalar::is_finite(entry)) {
         return Err(Error::NotFinite { row: at / dim, column: at % dim });
     }

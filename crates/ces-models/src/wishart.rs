@@ -2,15 +2,16 @@
 
 use std::f64::consts::PI;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use faer::Mat;
 use rand::Rng;
 use rand::distr::Distribution;
 use rand_distr::{Gamma, StandardNormal};
 
 use crate::error::require;
+use crate::linalg::{outer_products, row_major};
 use crate::special::ln_gamma;
-use crate::{Error, Scalar, Scatter, dense};
+use crate::{Error, Scalar, Scatter};
 
 /// Writes (1/K) Σ zzᴴ over the rows z of `samples` into the row-major m × m `matrix`.
 ///
@@ -24,8 +25,7 @@ pub fn second_moment<T: Scalar>(samples: &[T], matrix: &mut [T]) {
         dim > 0 && dim * dim == matrix.len() && samples.len().is_multiple_of(dim),
         "the shapes do not match"
     );
-    let weight = dim as f64 / samples.len() as f64;
-    dense::outer_products(T::FIELD, dim, weight, cast_slice(samples), cast_slice_mut(matrix));
+    outer_products(matrix, samples, dim as f64 / samples.len() as f64);
 }
 
 /// The real or complex Wishart law: that of Σ xxᴴ over K Gaussian vectors of covariance M.
@@ -71,8 +71,7 @@ impl<T: Scalar> Wishart<T> {
         let dim = self.scale.dim();
         assert_eq!(matrix.dim(), dim, "the matrix has another dimension");
         let (m, r, degrees) = (dim as f64, T::FIELD.r(), self.degrees);
-        let mut columns: Vec<T> =
-            (0..dim * dim).map(|at| matrix.factor()[(at % dim, at / dim)]).collect();
+        let mut columns = row_major(matrix.factor().transpose());
         let trace: f64 = self.scale.squared_distances(&mut columns).sum();
         let ln_gammas: f64 = (0..dim).map(|i| ln_gamma((degrees - i as f64) / r)).sum();
         let normaliser =
@@ -92,7 +91,7 @@ impl<T: Scalar> Distribution<Mat<T>> for Wishart<T> {
         }
         self.scale.colour(&mut columns);
         let mut sum = vec![T::default(); dim * dim];
-        dense::outer_products(T::FIELD, dim, 1.0, cast_slice(&columns), cast_slice_mut(&mut sum));
+        outer_products(&mut sum, &columns, 1.0);
         Mat::from_fn(dim, dim, |row, column| sum[row * dim + column])
     }
 }

@@ -3,7 +3,6 @@
 mod batch;
 mod control;
 mod data;
-mod dense;
 mod engine;
 mod error;
 mod estimator;

@@ -3,7 +3,6 @@
 mod background;
 mod calibrating;
 mod calibration;
-mod dense;
 mod detector;
 mod error;
 mod evaluation;

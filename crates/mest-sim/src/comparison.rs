@@ -48,11 +48,10 @@ impl<T: Scalar> Comparison<T> {
     /// # Panics
     /// If `truth` has another dimension.
     pub fn new(trial: &Trial<'_, T>, truth: &Scatter<T>, scaling: Scaling) -> Option<Self> {
-        let (dim, fitted) = (truth.dim(), trial.fit.scatter());
+        let dim = truth.dim();
         let mut core_scm = vec![T::default(); dim * dim];
         second_moment(trial.cores?, &mut core_scm);
-        let mut estimate = Vec::with_capacity(dim * dim);
-        fitted.row_iter().for_each(|row| estimate.extend(row.iter()));
+        let mut estimate = trial.fit.ellipsoid().scatter_entries().to_vec();
         let factor = match scaling {
             Scaling::Sigma(sigma) => sigma,
             Scaling::Shape => {

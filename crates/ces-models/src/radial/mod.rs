@@ -311,7 +311,7 @@ impl Radial {
         for ((ratio, radius), core) in
             ratios.iter_mut().zip(radii).zip(cores.chunks_exact(self.dim * self.field.parts()))
         {
-            *ratio *= radius / crate::scatter::squared_norm(core);
+            *ratio *= radius / crate::squared_norm(core);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod distributions;
+mod linalg;
 mod radial;
 mod scatter;
 mod special;

@@ -1,11 +1,11 @@
 //! A location with a scatter: the part of a fit that scores new samples.
 
+use ces_models::linalg::{AffineMap, apply, conjugate, hermitian_eigen, make_hermitian, transpose};
 use ces_models::{Scalar, Scatter, squared_norm};
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use crate::data::samples::Start;
-use crate::dense::{make_hermitian, multiply_transposed, transpose};
 use crate::{FitError, FormatVersion, Samples, engine};
 
 /// How many times the squared rounding noise a sample may lie off a subspace, and still be in it.
@@ -109,12 +109,23 @@ impl<T: Scalar> Ellipsoid<T> {
         &self.whitener
     }
 
+    /// The coordinates W·(z − μ), in which the samples are white.
+    pub fn whitening(&self) -> AffineMap<T> {
+        AffineMap { origin: self.location.clone(), axes: self.whitener.clone() }
+    }
+
+    /// The coordinates along the `count` leading eigenvectors of M, or as many as its rank. `None`
+    /// if M is not finite.
+    pub fn principal_components(&self, count: usize) -> Option<AffineMap<T>> {
+        let (_, vectors) = hermitian_eigen(&self.scatter, self.dim())?;
+        let axes = conjugate(&vectors[..count.min(self.rank()) * self.dim()]);
+        Some(AffineMap { origin: self.location.clone(), axes })
+    }
+
     /// WᴴW, row by row: the inverse of M, or a generalised inverse if M is singular.
     pub fn precision_entries(&self) -> Vec<T> {
         let columns = transpose(&self.whitener, self.dim());
-        let conjugates: Vec<T> = columns.iter().map(|value| value.conj()).collect();
-        let mut precision = vec![T::default(); self.scatter.len()];
-        multiply_transposed(&mut precision, &conjugates, &columns, self.rank());
+        let mut precision = apply(&columns, &conjugate(&columns), self.rank());
         make_hermitian(&mut precision, self.dim());
         precision
     }
@@ -176,11 +187,10 @@ impl<T: Scalar> Ellipsoid<T> {
     fn distances_in_subspace(&self, samples: &Samples<T>) -> Vec<f64> {
         let (dim, rank) = (self.dim(), self.rank());
         let axes = [&self.whitener[..], &self.normals].concat();
-        let mut distances = Vec::with_capacity(samples.len());
-        let (mut buffer, mut components) = (Vec::new(), Vec::new());
+        let map = AffineMap { origin: self.location.clone(), axes };
+        let (mut distances, mut buffer) = (Vec::with_capacity(samples.len()), Vec::new());
         for block in samples.rows.blocks() {
-            components.resize(block.len() * dim, T::default());
-            project(samples.read(block, &mut buffer), &self.location, &axes, &mut components);
+            let components = map.of_points(samples.read(block, &mut buffer).to_vec());
             distances.extend(components.chunks_exact(dim).map(|components| {
                 self.combine(squared_norm(&components[..rank]), squared_norm(&components[rank..]))
             }));
@@ -222,15 +232,6 @@ impl<T: Scalar> Ellipsoid<T> {
         self.whitener.iter_mut().for_each(|entry| *entry *= narrowing);
         self.ln_det = self.ln_det.map(|ln_det| ln_det + self.rank() as f64 * factor.ln());
     }
-}
-
-/// Sets each row of `components` to `axes · (sample − origin)`.
-pub(crate) fn project<T: Scalar>(samples: &[T], origin: &[T], axes: &[T], components: &mut [T]) {
-    let mut centred = samples.to_vec();
-    for row in centred.chunks_exact_mut(origin.len()) {
-        row.iter_mut().zip(origin).for_each(|(value, &centre)| *value -= centre);
-    }
-    multiply_transposed(components, &centred, axes, origin.len());
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,17 +1,15 @@
 //! Fits in other coordinates: those of the subspace that the data spans, or of a shrinkage target.
 
+use ces_models::linalg::{AffineMap, apply, conjugate, make_hermitian, row_major, transpose};
 use ces_models::{Complex64, Scalar, Scatter};
 
-use crate::dense::{make_hermitian, multiply_transposed, row_major, transpose};
 use crate::engine::{self, Failure, Plan};
-use crate::model::ellipsoid::project;
 use crate::{Control, Ellipsoid, Estimator, Fit, FitError, Location, Samples, Target};
 
-/// Coordinates y = forward·(z − origin), so that z = origin + backward·y. Matrices are row-major.
+/// Coordinates y = forward(z), so that z = origin + backward·y. Matrices are row-major.
 pub struct Frame<T> {
-    /// The location, if that is known.
-    pub origin: Vec<T>,
-    pub forward: Vec<T>,
+    /// Its origin is the location, if that is known.
+    pub forward: AffineMap<T>,
     pub backward: Vec<T>,
     pub normals: Vec<T>,
     /// Of backwardᴴ·backward.
@@ -32,8 +30,7 @@ impl<T: Scalar> Frame<T> {
         let mut origin = bytemuck::cast_slice(known_location).to_vec();
         origin.resize(dim, T::default());
         Ok(Self {
-            origin,
-            forward: in_field(whitening.whitener_entries()),
+            forward: AffineMap { origin, axes: in_field(whitening.whitener_entries()) },
             backward: in_field(&row_major(target.factor())),
             normals: Vec::new(),
             ln_det: target.ln_det(),
@@ -48,7 +45,7 @@ impl<T: Scalar> Frame<T> {
         control: &Control,
         fit: &mut Fit<T>,
     ) -> Result<(), Failure> {
-        let rank = self.forward.len() / self.origin.len();
+        let rank = self.forward.dim();
         let mut inner = estimator.clone();
         if inner.location != Location::Joint {
             inner.location = Location::Zero;
@@ -59,12 +56,8 @@ impl<T: Scalar> Frame<T> {
         let mut transformed =
             Samples::from_reader(samples.len(), rank, |first, coordinates: &mut [T]| {
                 let rows = first..first + coordinates.len() / rank;
-                project(
-                    samples.read(rows, &mut Vec::new()),
-                    &self.origin,
-                    &self.forward,
-                    coordinates,
-                );
+                let points = samples.read(rows, &mut Vec::new()).to_vec();
+                coordinates.copy_from_slice(&self.forward.of_points(points));
             });
         transformed.rows.weights = samples.weights();
 
@@ -81,8 +74,7 @@ impl<T: Scalar> Frame<T> {
             let is_varying = |i: usize| {
                 self.backward[i * rank..][..rank].iter().any(|&entry| entry != T::default())
             };
-            let mut variances =
-                fit.ellipsoid.scatter.iter().step_by(self.origin.len() + 1).enumerate();
+            let mut variances = fit.ellipsoid.scatter.iter().step_by(samples.dim() + 1).enumerate();
             if variances.any(|(i, variance)| is_varying(i) && !variance.re().is_normal()) {
                 return Err(Failure::OutOfRange);
             }
@@ -91,26 +83,16 @@ impl<T: Scalar> Frame<T> {
     }
 
     fn carry_back(&self, inner: &Ellipsoid<T>) -> Ellipsoid<T> {
-        let (dim, rank) = (self.origin.len(), inner.dim());
-        let product = |left: &[T], right: &[T]| {
-            let mut product = vec![T::default(); left.len() / rank * (right.len() / rank)];
-            multiply_transposed(&mut product, left, right, rank);
-            product
-        };
-        let conjugate: Vec<T> = self.backward.iter().map(|entry| entry.conj()).collect();
-        let mut scatter =
-            product(&product(&self.backward, &transpose(&inner.scatter, rank)), &conjugate);
+        let AffineMap { origin, axes } = &self.forward;
+        let (dim, rank) = (origin.len(), inner.dim());
+        let half_way = apply(&transpose(&inner.scatter, rank), &self.backward, rank);
+        let mut scatter = apply(&conjugate(&self.backward), &half_way, rank);
         make_hermitian(&mut scatter, dim);
-        let shift = product(&self.backward, &inner.location);
+        let shift = apply(&inner.location, &self.backward, rank);
         Ellipsoid {
-            location: self
-                .origin
-                .iter()
-                .zip(shift)
-                .map(|(&origin, shift)| origin + shift)
-                .collect(),
+            location: origin.iter().zip(shift).map(|(&origin, shift)| origin + shift).collect(),
             scatter,
-            whitener: product(&inner.whitener, &transpose(&self.forward, dim)),
+            whitener: apply(&transpose(axes, dim), &inner.whitener, rank),
             normals: self.normals.clone(),
             ln_det: Some(self.ln_det + inner.ln_det()),
         }

@@ -3,12 +3,12 @@
 //! Each variable is measured in units of its own noise, so that the columns' units play no part.
 //! A direction then belongs to the subspace if its singular value is above one.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use ces_models::Scalar;
+use ces_models::linalg::{AffineMap, compress_rows, right_singular_vectors, transpose};
 
 use super::frame::Frame;
 use crate::data::samples::RealRows;
-use crate::dense::{compress_rows, right_singular_vectors, transpose};
 use crate::{Estimator, FitError, Samples};
 
 const PILOT_SIZE: usize = 101;
@@ -60,15 +60,12 @@ pub fn spanned_frame<T: Scalar>(
                 (value - centre) * factor / variables[j / parts].noise
             }));
         if stack.len() >= (4 * dim + 1024) * rows.width {
-            compress_rows(T::FIELD, &mut stack, dim);
+            stack = cast_slice(&compress_rows::<T>(cast_slice(&stack), dim)).to_vec();
         }
     });
-    compress_rows(T::FIELD, &mut stack, dim);
-    let decomposition = stack
-        .iter()
-        .all(|value| value.is_finite())
-        .then(|| right_singular_vectors(T::FIELD, &stack, dim));
-    let (mut singular_values, mut axes) = decomposition.flatten().ok_or(FitError::OutOfRange)?;
+    let (mut singular_values, axes) =
+        right_singular_vectors(&compress_rows::<T>(cast_slice(&stack), dim), dim)
+            .ok_or(FitError::OutOfRange)?;
     singular_values.iter_mut().for_each(|value| *value /= total_weight.sqrt());
     let rank = singular_values.iter().take_while(|&&value| value > 1.0).count();
     if rank == 0 {
@@ -76,7 +73,7 @@ pub fn spanned_frame<T: Scalar>(
     }
 
     // The samples are rows, so each is a combination of the rows of Vᴴ.
-    let (axes, off_axes) = cast_slice_mut::<f64, T>(&mut axes).split_at_mut(rank * dim);
+    let (axes, off_axes) = axes.split_at(rank * dim);
     let varying = |index: usize| f64::from(variables[index % dim].spread > 0.0);
     let (noise, size) =
         (|index: usize| variables[index % dim].noise, |index: usize| singular_values[index / dim]);
@@ -89,21 +86,16 @@ pub fn spanned_frame<T: Scalar>(
     let ln_det = if rank == dim {
         (0..dim).map(|j| 2.0 * (singular_values[j].ln() + variables[j].noise.ln())).sum()
     } else {
-        let mut triangle = cast_slice(&backward).to_vec();
-        compress_rows(T::FIELD, &mut triangle, rank);
-        cast_slice::<f64, T>(&triangle)
+        compress_rows(&backward, rank)
             .iter()
             .step_by(rank + 1)
             .map(|entry| 2.0 * entry.re().hypot(entry.im()).ln())
             .sum()
     };
+    let forward =
+        axes.iter().enumerate().map(|(i, entry)| entry.conj() * (varying(i) / size(i) / noise(i)));
     Ok(Frame {
-        origin: cast_slice(&origin).to_vec(),
-        forward: axes
-            .iter()
-            .enumerate()
-            .map(|(i, entry)| entry.conj() * (varying(i) / size(i) / noise(i)))
-            .collect(),
+        forward: AffineMap { origin: cast_slice(&origin).to_vec(), axes: forward.collect() },
         normals: off_axes.iter().enumerate().map(|(i, entry)| entry.conj() / noise(i)).collect(),
         backward,
         ln_det,

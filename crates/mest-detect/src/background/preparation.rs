@@ -1,6 +1,7 @@
 //! What a scan learns of the whole scene before it scores any of it.
 
 use ces_models::Scalar;
+use ces_models::linalg::AffineMap;
 use mest_core::{
     Amount, Control, Ellipsoid, Estimator, Fill, Fit, FitError, FormatVersion, Method, Samples,
     Screened,
@@ -8,7 +9,6 @@ use mest_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::scene::projection::Projection;
 use crate::{DetectError, Detector, Survey};
 
 /// A fit that only whitens the scene need not be accurate.
@@ -27,7 +27,7 @@ pub struct Preparation<T> {
     pub(crate) detector: Detector<T>,
     pub(crate) bands: usize,
     pub(crate) fills: Vec<Vec<T>>,
-    pub(crate) projection: Option<Projection<T>>,
+    pub(crate) projection: Option<AffineMap<T>>,
     /// The whole scene's fit, in the working coordinates. Windows can do without it.
     pub(crate) scene: Option<Ellipsoid<T>>,
     /// The subspace that the projection confines the pixels to, if some could lie off it.
@@ -66,8 +66,8 @@ impl<T: Scalar> Preparation<T> {
             let robust = Estimator { method: Method::Tyler, ..plain.clone() };
             let fit = prepared.fit_by_either([plain, robust], &mut pixels, control)?;
             let projection =
-                Projection::principal(fit.ellipsoid(), count).ok_or(FitError::OutOfRange)?;
-            pixels = projection.of_pixels(&mut pixels);
+                fit.ellipsoid().principal_components(count).ok_or(FitError::OutOfRange)?;
+            pixels = projection.of_points(pixels);
             prepared.work_in(projection);
         }
         match detector.window {
@@ -111,7 +111,7 @@ impl<T: Scalar> Preparation<T> {
     }
 
     pub(crate) fn coordinates(&self) -> usize {
-        self.projection.as_ref().map_or(self.bands, Projection::dim)
+        self.projection.as_ref().map_or(self.bands, AffineMap::dim)
     }
 
     /// A stored value has not been through the constructor.
@@ -183,10 +183,10 @@ impl<T: Scalar> Preparation<T> {
         self.fills.iter().any(|fill| fill == pixel)
     }
 
-    fn work_in(&mut self, projection: Projection<T>) {
+    fn work_in(&mut self, projection: AffineMap<T>) {
         let Detector { estimator, target, .. } = &mut self.detector;
         *estimator = estimator.clone().at_origin();
-        *target = target.as_ref().map(|target| projection.of_target(target));
+        *target = target.as_ref().map(|target| target.projected(&projection));
         self.projection = Some(projection);
     }
 
@@ -220,7 +220,7 @@ impl<T: Scalar> Preparation<T> {
             });
             return Ok(());
         }
-        self.work_in(Projection::whitening(scene));
+        self.work_in(scene.whitening());
         let white = ces_models::Scatter::identity(scene.rank());
         self.scene = Some(Ellipsoid::new(&vec![T::default(); scene.rank()], &white)?);
         self.subspace = (scene.rank() < dim && self.signatures() == 0).then(|| scene.clone());

@@ -7,7 +7,6 @@ use mest_core::{Control, Ellipsoid, FitError, Samples};
 
 use super::sliding::score_windows;
 use super::strip::{Piece, Strip, map_pieces};
-use crate::dense::{apply, subtract};
 use crate::error::require;
 use crate::scene::maps::Entry;
 use crate::statistic::kelly_samples;
@@ -114,15 +113,14 @@ impl<T: Scalar> Preparation<T> {
         &self,
         background: &Ellipsoid<T>,
         signatures: &[T],
-        mut pixels: Vec<T>,
+        pixels: Vec<T>,
     ) -> Result<Vec<(usize, f64)>, FitError> {
         let Some(target) = &self.detector.target else {
             let distances =
                 background.squared_distances(&Samples::new(&pixels, background.dim())?)?;
             return Ok(distances.into_iter().map(|distance| (0, distance)).collect());
         };
-        subtract(&mut pixels, background.location());
-        let cells = apply(background.whitener_entries(), &pixels, background.dim());
+        let cells = background.whitening().of_points(pixels);
         let constant = kelly_samples(self.samples, self.detector.estimator.is_located());
         let score = |cell| target.statistic.best(signatures, cell, constant);
         Ok(cells.chunks_exact(background.rank()).map(score).collect())

@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
+use ces_models::linalg::subtract;
 use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples, run_tasks};
 
 use super::strip::Strip;
-use crate::dense::subtract;
 use crate::scene::maps::Entry;
 use crate::statistic::kelly_samples;
 use crate::{Preparation, Scores, Status, Window};

@@ -46,7 +46,7 @@ impl<T: Scalar> Piece<T> {
             }
         });
         if let Some(projection) = &preparation.projection {
-            piece.values = projection.of_pixels(&mut piece.values);
+            piece.values = projection.of_points(piece.values);
         }
         piece
     }

@@ -2,5 +2,4 @@
 
 pub mod maps;
 pub mod pixels;
-pub mod projection;
 pub mod subsample;

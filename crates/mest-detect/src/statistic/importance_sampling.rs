@@ -4,6 +4,7 @@
 //! the filter that a fit makes of it, and the radius towards its upper tail. Each tilt raises a
 //! uniform variable to a power, so that the same draws cover every rate from 1 to 1e-15.
 
+use ces_models::linalg::{adjoint, apply, inner_product, normalise, subtract};
 use ces_models::special::ln_beta;
 use ces_models::{Elliptical, Law, Scalar, Scatter, squared_norm};
 use mest_mahalanobis::{Conditional, Conditioned, Error, TailCurve, Tested};
@@ -12,7 +13,6 @@ use rand::RngExt;
 use rand_distr::{Beta, Distribution};
 
 use crate::Statistic;
-use crate::dense::{adjoint, apply, inner_product, normalise, subtract};
 
 /// The first is no tilt, which bounds every weight.
 const POWERS: [f64; 3] = [1.0, 4.0, 16.0];

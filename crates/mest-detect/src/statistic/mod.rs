@@ -9,11 +9,11 @@ pub mod threshold;
 use std::fmt;
 use std::str::FromStr;
 
+use ces_models::linalg::inner_product;
 use ces_models::{Scalar, squared_norm};
 use serde::{Deserialize, Serialize};
 
 use crate::DetectError;
-use crate::dense::inner_product;
 use crate::error::require;
 
 /// How a cell is compared with a signature.

@@ -1,5 +1,6 @@
 //! The law of a target statistic where there is no target.
 
+use ces_models::linalg::{normalise, row_major};
 use ces_models::special::{beta_prime_upper_tail, find_positive_root};
 use ces_models::{Complex64, Field, Law, Scalar};
 use mest_core::{Control, Estimator, Method};
@@ -10,7 +11,6 @@ use mest_mahalanobis::{
 use super::closed_form::ClosedForm;
 use super::importance_sampling::{Background, ImportanceSampler};
 use super::kelly_samples;
-use crate::dense::normalise;
 use crate::error::require;
 use crate::{DetectError, Statistic, Threshold};
 
@@ -102,8 +102,7 @@ impl Statistic {
         let radius = TailCurve::tabulate(|t| setting.radial().upper_tail(t))?;
         let constant = kelly_samples(setting.samples(), setting.estimator().is_located());
         let mut cells = ImportanceSampler::new(self, constant, (&signatures, dim), &radius)?;
-        let columns =
-            || truth.factor().col_iter().flat_map(|column| column.iter().copied()).collect();
+        let columns = || row_major(truth.factor().transpose());
         cells.background =
             Background::Fitted { factor: (!truth.is_identity()).then(columns), tested };
 

@@ -2,11 +2,11 @@
 
 use std::f64::consts::TAU;
 
+use ces_models::linalg::{AffineMap, normalise, subtract};
 use ces_models::{Complex64, Field, Scalar};
 use mest_core::Ellipsoid;
 use serde::{Deserialize, Serialize};
 
-use crate::dense::{normalise, subtract};
 use crate::error::require;
 use crate::{DetectError, Statistic};
 
@@ -75,6 +75,15 @@ impl<T: Scalar> Target<T> {
             );
         }
         Ok(())
+    }
+
+    /// The same target in other coordinates.
+    pub(crate) fn projected(&self, map: &AffineMap<T>) -> Self {
+        let signatures = match self.kind {
+            SignatureKind::Spectrum => map.of_points(self.signatures.clone()),
+            SignatureKind::Direction => map.of_directions(&self.signatures),
+        };
+        Self { signatures, ..*self }
     }
 
     /// Sets `whitened` to the signatures as unit vectors in the coordinates that whiten

@@ -9,8 +9,8 @@
 use std::ops::{Index, IndexMut, Range};
 
 use bytemuck::cast_slice_mut;
+use ces_models::linalg::whiten_triangle;
 
-use crate::dense::whiten_triangle;
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::{Lanes, vectorized};
 use crate::engine::simd::layout::{Layout, Vector};

@@ -2,7 +2,8 @@
 //!
 //! Both are stated in the data's own coordinates, while the moments are whitened.
 
-use crate::dense::leading_eigenpairs;
+use ces_models::linalg::hermitian_eigen;
+
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
@@ -126,14 +127,17 @@ impl<L: Layout> Constraint<L> {
     fn keep_leading(&mut self, kept: usize) {
         let order = self.coloured.order();
         for lane in 0..L::PROBLEMS {
-            let matrix = faer::Mat::from_fn(order, order, |i, j| self.coloured[(i, j)].lane(lane));
+            let entry = |at| self.coloured[(at / order, at % order)].lane(lane);
+            let matrix: Vec<f64> = (0..order * order).map(entry).collect();
             // What is not finite stays so, and fails as degenerate.
-            let Some((values, vectors)) = leading_eigenpairs(matrix.as_ref()) else { continue };
+            let Some((values, vectors)) = hermitian_eigen(&matrix, order) else { continue };
             let noise = values[kept..].iter().sum::<f64>() / (order - kept) as f64;
             for i in 0..order {
                 for j in 0..order {
                     let signal: f64 = (0..kept)
-                        .map(|k| (values[k] - noise) * vectors[(i, k)] * vectors[(j, k)])
+                        .map(|k| {
+                            (values[k] - noise) * vectors[k * order + i] * vectors[k * order + j]
+                        })
                         .sum();
                     self.coloured[(i, j)].elements_mut()[lane] =
                         if i == j { signal + noise } else { signal };

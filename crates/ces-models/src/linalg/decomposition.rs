@@ -1,0 +1,109 @@
+//! Cholesky, QR, singular values and eigenvalues, all by faer.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::prelude::default;
+use faer::{MatMut, MatRef, Par, Side};
+
+use super::{conjugate, row_major};
+use crate::Scalar;
+
+/// Values, the largest first, and a row for each.
+type Spectrum<T> = Option<(Vec<f64>, Vec<T>)>;
+
+fn recast<A: Scalar, B: Scalar>(spectrum: Spectrum<A>) -> Spectrum<B> {
+    spectrum.map(|(values, rows)| (values, cast_slice(&rows).to_vec()))
+}
+
+fn factorise<T: Scalar>(matrix: MatMut<T>) -> Result<(), usize> {
+    let needed = cholesky_in_place_scratch::<T>(matrix.nrows(), Par::Seq, default());
+    let mut scratch = MemBuffer::new(needed);
+    cholesky_in_place(matrix, default(), Par::Seq, MemStack::new(&mut scratch), default())
+        .map(drop)
+        .map_err(|LltError::NonPositivePivot { index }| index)
+}
+
+/// Replaces a column-major lower triangle by its factor, or gives the column of the failing pivot.
+pub(crate) fn cholesky<T: Scalar>(matrix: &mut [T], dim: usize) -> Result<(), usize> {
+    fn typed<T: Scalar>(matrix: &mut [f64], dim: usize) -> Result<(), usize> {
+        factorise::<T>(MatMut::from_column_major_slice_mut(cast_slice_mut(matrix), dim, dim))
+    }
+    let matrix = cast_slice_mut(matrix);
+    compiled_once!(typed(matrix: &mut [f64], dim: usize) -> Result<(), usize>)
+}
+
+/// Replaces each of the `rows` z by L⁻¹z, for a column-major lower triangle L.
+pub(crate) fn solve_lower<T: Scalar>(lower: &[T], rows: &mut [T], dim: usize) {
+    fn typed<T: Scalar>(lower: &[f64], rows: &mut [f64], dim: usize) {
+        let lower = MatRef::<T>::from_column_major_slice(cast_slice(lower), dim, dim);
+        let count = rows.len() / T::FIELD.parts() / dim;
+        let columns = MatMut::from_column_major_slice_mut(cast_slice_mut(rows), dim, count);
+        solve_lower_triangular_in_place(lower, columns, Par::Seq);
+    }
+    let (lower, rows) = (cast_slice(lower), cast_slice_mut(rows));
+    compiled_once!(typed(lower: &[f64], rows: &mut [f64], dim: usize) -> ())
+}
+
+/// With `moments` = CCᵀ, multiplies `map` by C⁻¹, or fills it with NaN if there is no such C.
+///
+/// Both have `order` padded rows. The moments are an upper triangle, which is destroyed, and the map
+/// is a lower one with one more column.
+#[inline(never)]
+pub fn whiten_triangle(map: &mut [f64], moments: &mut [f64], order: usize) {
+    const PANEL: usize = 64;
+    let stride = map.len() / order;
+    let mut factor = MatMut::from_column_major_slice_with_stride_mut(moments, order, order, stride);
+    if factorise(factor.as_mut()).is_err() {
+        return map.fill(f64::NAN);
+    }
+    let mut map = MatMut::from_column_major_slice_with_stride_mut(map, order + 1, order, stride)
+        .transpose_mut();
+    // Panels skip the zeros above the diagonal.
+    for first in (0..order).step_by(PANEL) {
+        let panel = map.as_mut().get_mut(first.., first..order.min(first + PANEL));
+        solve_lower_triangular_in_place(factor.as_ref().get(first.., first..), panel, Par::Seq);
+    }
+    solve_lower_triangular_in_place(factor.as_ref(), map.get_mut(.., order..), Par::Seq);
+}
+
+/// The triangle R of the QR decomposition of `rows`, which has the same Gram matrix.
+pub fn compress_rows<T: Scalar>(rows: &[T], dim: usize) -> Vec<T> {
+    fn typed<T: Scalar>(rows: &[f64], dim: usize) -> Vec<f64> {
+        let rows: &[T] = cast_slice(rows);
+        let decomposition = MatRef::from_row_major_slice(rows, rows.len() / dim, dim).qr();
+        cast_slice(&row_major(decomposition.thin_R())).to_vec()
+    }
+    let rows = cast_slice(rows);
+    cast_slice(&compiled_once!(typed(rows: &[f64], dim: usize) -> Vec<f64>)).to_vec()
+}
+
+/// For the square matrix U·S·Vᴴ, the singular values, the largest first, and the rows of Vᴴ.
+/// `None` if it is not finite.
+pub fn right_singular_vectors<T: Scalar>(matrix: &[T], dim: usize) -> Option<(Vec<f64>, Vec<T>)> {
+    fn typed<T: Scalar>(matrix: &[f64], dim: usize) -> Spectrum<f64> {
+        let svd = finite_square::<T>(matrix, dim)?.svd().ok()?;
+        let values = svd.S().column_vector().iter().map(|value| value.re()).collect();
+        recast(Some((values, conjugate(&row_major(svd.V().transpose())))))
+    }
+    let matrix = cast_slice(matrix);
+    recast(compiled_once!(typed(matrix: &[f64], dim: usize) -> Spectrum<f64>))
+}
+
+/// A Hermitian matrix's eigenvalues λ, the largest first, and a row v of unit length for each, so
+/// that it is Σ λ·vvᴴ. The lower triangle is used. `None` if the matrix is not finite.
+pub fn hermitian_eigen<T: Scalar>(matrix: &[T], dim: usize) -> Option<(Vec<f64>, Vec<T>)> {
+    fn typed<T: Scalar>(matrix: &[f64], dim: usize) -> Spectrum<f64> {
+        let eigen = finite_square::<T>(matrix, dim)?.self_adjoint_eigen(Side::Lower).ok()?;
+        let values = eigen.S().column_vector().iter().rev().map(|value| value.re()).collect();
+        recast(Some((values, row_major(eigen.U().reverse_cols().transpose()))))
+    }
+    let matrix = cast_slice(matrix);
+    recast(compiled_once!(typed(matrix: &[f64], dim: usize) -> Spectrum<f64>))
+}
+
+fn finite_square<T: Scalar>(parts: &[f64], dim: usize) -> Option<MatRef<'_, T>> {
+    let is_finite = parts.iter().all(|part| part.is_finite());
+    is_finite.then(|| MatRef::from_row_major_slice(cast_slice(parts), dim, dim))
+}
