@@ -159,7 +159,7 @@ def threshold(
     in_sample : bool
         For the training samples themselves.
     budget : float, default 3, or 12 for a rate below 1%
-        The most that the simulation may cost, in seconds on one core.
+        The most that the simulation may cost, in units of 1e11 floating-point operations.
 
     Examples
     --------

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use ces_models::Complex64;
 use clap::{Args, ValueEnum};
-use mest_core::{Amount, Estimator, Location, Method, Shrinkage, Structure, Target, TylerScale};
+use mest_core::{Amount, Estimator, Location, Method, Structure, Target, TylerScale};
 
 use crate::input::option_files::{read_scatter, read_vector};
 
@@ -121,7 +121,7 @@ impl EstimatorArgs {
         if let Some(NumberOrAuto(amount)) = self.shrinkage {
             let target = target(self.shrink_to.as_deref(), sources).context("--shrink-to")?;
             let amount = amount.map_or(Amount::Auto, Amount::Fixed);
-            estimator.shrinkage = Some(Shrinkage { amount, target });
+            estimator = estimator.with_shrinkage(amount, target);
         }
         estimator.structure = match self.low_rank {
             Some(rank) => Structure::LowRank { rank },

@@ -2,14 +2,30 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Serialises as the number `CURRENT`, and refuses to be read from another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// A version from 1 to `CURRENT`, which is the default. A later one is refused when it is read.
+///
+/// A stored type is read through one function, which looks at [`Self::number`] to upgrade the
+/// older versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
-pub struct FormatVersion<const CURRENT: u32>;
+pub struct FormatVersion<const CURRENT: u32>(u32);
+
+impl<const CURRENT: u32> FormatVersion<CURRENT> {
+    /// The version that was read.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
+impl<const CURRENT: u32> Default for FormatVersion<CURRENT> {
+    fn default() -> Self {
+        Self(CURRENT)
+    }
+}
 
 impl<const CURRENT: u32> From<FormatVersion<CURRENT>> for u32 {
-    fn from(_: FormatVersion<CURRENT>) -> Self {
-        CURRENT
+    fn from(version: FormatVersion<CURRENT>) -> Self {
+        version.0
     }
 }
 
@@ -17,8 +33,12 @@ impl<const CURRENT: u32> TryFrom<u32> for FormatVersion<CURRENT> {
     type Error = String;
 
     fn try_from(version: u32) -> Result<Self, String> {
-        (version == CURRENT).then_some(Self).ok_or_else(|| {
-            format!("this is format version {version}, and this release reads {CURRENT}")
-        })
+        match version {
+            0 => Err("there is no format version 0".into()),
+            _ if version <= CURRENT => Ok(Self(version)),
+            _ => Err(format!(
+                "this is format version {version}, and this release reads up to {CURRENT}: upgrade mest"
+            )),
+        }
     }
 }

@@ -19,13 +19,10 @@ pub use control::{Control, InstructionSet};
 pub use data::samples::Samples;
 pub use data::screen::{Fill, FillReason, Screened};
 pub use error::{FitError, LastIterate};
+pub use estimator::constraints::{Amount, Location, Shrinkage, Structure, Target, TylerScale};
 pub use estimator::method::{CustomWeight, Method};
-#[doc(hidden)]
-pub use estimator::tuning::HighBreakdownTuning;
 pub use estimator::weight::{RationalWeight, Weight};
-pub use estimator::{
-    Amount, Estimator, Location, MAX_DIM, Shrinkage, Structure, Target, TylerScale,
-};
+pub use estimator::{Estimator, MAX_DIM};
 pub use format_version::FormatVersion;
 pub use model::ellipsoid::Ellipsoid;
 pub use model::fit::Fit;

@@ -15,9 +15,9 @@ const MOST_SCORES: usize = 1 << 20;
 /// With more pixels than this for each variable, a pixel no longer turns its own scene's fit.
 const LARGE_SCENE: usize = 20;
 /// The budget for each simulated background size.
-const SECONDS: f64 = 1.0;
+const BUDGET: f64 = 1.0;
 /// Enough to see whether the scene is Gaussian at all, and how its scores depend on K.
-const ROUGH: Accuracy = Accuracy { rate: 0.01, relative_error: 0.06, seconds: 0.2, seed: 0 };
+const ROUGH: Accuracy = Accuracy::for_rate(0.01).with_relative_error(0.06).with_budget(0.2);
 /// A model must put the right share of the p-values between each two of these. Targets lie below.
 const BANDS: [f64; 5] = [0.004, 0.02, 0.06, 0.2, 0.5];
 /// By how many standard errors a band's count may be off, besides the model's own error.
@@ -51,7 +51,7 @@ impl<T: Scalar> Preparation<T> {
                 self.model(law, &sizes, &accuracy.with_seed(detector.seed), control)
             })
         };
-        let accurate = Accuracy { seconds: SECONDS, ..Accuracy::for_rate(detector.pfa) };
+        let accurate = Accuracy::for_rate(detector.pfa).with_budget(BUDGET);
         let calibration = |basis, laws: Vec<NullLaw>| Calibration {
             statistic,
             basis,
@@ -104,7 +104,7 @@ impl<T: Scalar> Preparation<T> {
         let mut signatures = vec![T::from(1.0); self.dim()];
         self.scene.iter().for_each(|scene| target.whiten(scene, &mut signatures));
         let is_white = detector.window.is_none()
-            && detector.estimator.is_unconstrained()
+            && detector.estimator.has_equivariant_shape()
             && self.samples > LARGE_SCENE * self.dim();
         if !is_white {
             setting.distribution::<T>()?.scatter().colour(&mut signatures);

@@ -1,7 +1,7 @@
 //! A scan's options, and the scan in one call.
 
 use ces_models::{Law, Scalar};
-use mest_core::{Control, Estimator, Method, Structure, TylerScale};
+use mest_core::{Control, Estimator};
 use mest_mahalanobis::require_rate;
 use serde::{Deserialize, Serialize};
 
@@ -147,8 +147,7 @@ impl<T: Scalar> Detector<T> {
     pub fn validate(&self, bands: usize) -> Result<(), DetectError> {
         self.estimator.validate(T::FIELD, bands)?;
         require!(
-            self.estimator.method != Method::Tyler
-                || self.estimator.tyler_scale == TylerScale::Median,
+            self.estimator.has_data_units(),
             "scores need Tyler's scatter in the data's units, so its scale must be the median"
         );
         self.window.as_ref().map(Window::validate).transpose()?;
@@ -161,7 +160,7 @@ impl<T: Scalar> Detector<T> {
                 "the number of components must be from 1 to the {bands} bands, not {components}"
             );
             require!(
-                self.estimator.structure != Structure::Persymmetric,
+                !self.estimator.structure.depends_on_axes(),
                 "principal components are not persymmetric: use one or the other"
             );
         }

@@ -1,7 +1,7 @@
 //! Python's keyword options as an estimator.
 
 use ces_models::Complex64;
-use mest_core::{Amount, Location, Method, Shrinkage, Structure, Target, TylerScale};
+use mest_core::{Amount, Location, Method, Structure, Target, TylerScale};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -77,14 +77,16 @@ impl Estimator {
             (false, Some(known)) => Location::Known(parameter(&complex_array(known)?)?),
             (true, Some(_)) => return Err(invalid("give assume_centered or location, not both")),
         };
-        estimator.shrinkage = match (shrinkage, shrink_to) {
-            (None, None) => None,
+        match (shrinkage, shrink_to) {
+            (None, None) => {}
             (None, Some(_)) => return Err(invalid("shrink_to needs shrinkage")),
-            (Some(amount), _) => Some(Shrinkage {
-                amount: unless_auto("shrinkage", amount)?.map_or(Amount::Auto, Amount::Fixed),
-                target: shrink_to.map_or(Ok(Target::Identity), target)?,
-            }),
-        };
+            (Some(amount), _) => {
+                estimator = estimator.with_shrinkage(
+                    unless_auto("shrinkage", amount)?.map_or(Amount::Auto, Amount::Fixed),
+                    shrink_to.map_or(Ok(Target::Identity), target)?,
+                )
+            }
+        }
         estimator.structure = match (persymmetric, low_rank) {
             (false, None) => Structure::Free,
             (true, None) => Structure::Persymmetric,

@@ -92,7 +92,7 @@ pub fn threshold(
         pfa,
     };
     let mut accuracy = Accuracy::for_rate(pfa).with_seed(seed);
-    accuracy.seconds = budget.unwrap_or(accuracy.seconds);
+    accuracy.budget = budget.unwrap_or(accuracy.budget);
     let answer = job.run(py, Extent::OPEN, |control| query.answer(accuracy, control))?;
     let Threshold { threshold, relative_error, source } = answer.map_err(from_detection)?;
     Ok((threshold, relative_error, source.to_string()))

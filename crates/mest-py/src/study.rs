@@ -22,7 +22,11 @@ pub fn new_study(
     let (field, dim, samples) = sizes;
     let study = Study::new(estimator.0.clone(), parsed(&law)?, parsed(&field)?, dim, samples);
     let coupling = coupling.as_deref().map(parsed).transpose()?;
-    let study = Study { coupling, correlation, trials, seed, ..study };
+    let study = study
+        .with_coupling(coupling)
+        .with_correlation(correlation)
+        .with_trials(trials)
+        .with_seed(seed);
     store(&study.run_range(0..0, &Control::sequential()).map_err(invalid)?)
 }
 

@@ -1,7 +1,7 @@
 //! An estimate beside the SCM of its samples' Gaussian cores.
 
 use ces_models::{Radial, Scalar, Scatter, second_moment};
-use mest_core::{Estimator, Method};
+use mest_core::Estimator;
 use mest_theory::Coefficients;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use crate::Trial;
 /// How an estimate M̂ is put on the scale of the true scatter M.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Scaling {
     /// Times σ of Eq. (9).
     Sigma(f64),
@@ -23,9 +24,9 @@ impl Scaling {
     pub fn with_theory(estimator: &Estimator, radial: &Radial) -> (Self, Option<Coefficients>) {
         let theory = Coefficients::new(&estimator.method, radial)
             .ok()
-            .filter(|_| estimator.is_unconstrained());
+            .filter(|_| estimator.solves_plain_equation());
         match theory {
-            Some(theory) if estimator.method != Method::Tyler => {
+            Some(theory) if !estimator.method.has_free_scale() => {
                 (Self::Sigma(theory.sigma), Some(theory))
             }
             _ => (Self::Shape, theory),

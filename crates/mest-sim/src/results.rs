@@ -69,7 +69,7 @@ impl Results {
     ) -> Self {
         let ranges = Vec::from_iter((!trials.is_empty()).then_some(trials));
         Self {
-            version: FormatVersion,
+            version: FormatVersion::default(),
             study,
             ranges,
             scaling,

@@ -14,6 +14,7 @@ use crate::{Comparison, Outcome, Results, Scaling, SimError, Simulation};
 /// When it is read, every field after `samples` may be left out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Study {
     /// Whether the data is real or complex.
     pub field: Field,
@@ -54,7 +55,7 @@ impl Study {
 
     /// A study with the identity as its scatter, and the default coupling, trials and seed.
     pub fn new(estimator: Estimator, law: Law, field: Field, dim: usize, samples: usize) -> Self {
-        let (trials, version) = (Self::DEFAULT_TRIALS, FormatVersion);
+        let (trials, version) = (Self::DEFAULT_TRIALS, FormatVersion::default());
         Self {
             field,
             dim,
@@ -67,6 +68,26 @@ impl Study {
             version,
             estimator,
         }
+    }
+
+    /// Sets [`Self::coupling`].
+    pub fn with_coupling(self, coupling: Option<Coupling>) -> Self {
+        Self { coupling, ..self }
+    }
+
+    /// Sets [`Self::correlation`].
+    pub fn with_correlation(self, correlation: f64) -> Self {
+        Self { correlation, ..self }
+    }
+
+    /// Sets [`Self::trials`].
+    pub fn with_trials(self, trials: u64) -> Self {
+        Self { trials, ..self }
+    }
+
+    /// Sets [`Self::seed`].
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// The radial law, with its coupling.

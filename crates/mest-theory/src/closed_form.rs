@@ -13,15 +13,19 @@ pub const TYLER: CentredMoments =
 
 /// `None` where there is no closed form.
 pub fn moments(method: &Method, radial: &Radial) -> Option<Result<CentredMoments, TheoryError>> {
-    match (method, radial.law()) {
-        (Method::Tyler, _) => Some(Ok(TYLER)),
-        (Method::Scm, Some(law)) => scm(law, radial),
-        (&Method::Huber { q }, Some(Law::Gaussian)) => Some(Ok(huber_on_gaussian(q, radial))),
-        (&Method::Student { nu: Some(tuning) }, Some(Law::Student { nu })) if tuning == nu => {
-            Some(Ok(student_on_its_law(nu, radial)))
-        }
-        _ => None,
+    if *method == Method::Tyler {
+        return Some(Ok(TYLER));
     }
+    let law = radial.law()?;
+    if let (&Method::Huber { q }, Law::Gaussian) = (method, law) {
+        return Some(Ok(huber_on_gaussian(q, radial)));
+    }
+    if let Law::Student { nu } = law
+        && *method == (Method::Student { nu: Some(nu) })
+    {
+        return Some(Ok(student_on_its_law(nu, radial)));
+    }
+    if *method == Method::Scm { scm(law, radial) } else { None }
 }
 
 /// Completes the moments with b, which is c under the texture coupling and m² under the other.

@@ -22,12 +22,12 @@ pub struct Claim {
 }
 
 /// Realised over nominal for each claim. Trials go on until each `is_settled`, or until they have
-/// cost `seconds` by the calibration's own cost model.
+/// reached `most_trials`.
 pub fn judge<T: Scalar>(
     setting: &Setting,
     estimator: &Estimator,
     claims: &[Claim],
-    seconds: f64,
+    most_trials: u64,
     is_settled: impl Fn(usize, Estimate, u64) -> bool,
 ) -> Result<Vec<Estimate>> {
     let (model, tail) = (setting.distribution::<T>()?, setting.radial().tabulate());
@@ -38,7 +38,7 @@ pub fn judge<T: Scalar>(
     let ratio = |moments: &Moments, claim: &Claim| moments.mean().scaled(claim.rate.recip());
     let (mut totals, mut done) = (vec![Moments::default(); claims.len()], 0);
     let mut open: Vec<usize> = (0..claims.len()).collect();
-    let budget = setting.affordable_trials(seconds).max(FIRST_TRIALS);
+    let budget = most_trials.max(FIRST_TRIALS);
     while !open.is_empty() && done < budget {
         let trials = done..(done + done / 2).max(FIRST_TRIALS).min(budget);
         done = trials.end;

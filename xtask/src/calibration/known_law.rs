@@ -25,8 +25,8 @@ const LAWS: [Law; 4] =
 const RATES: [f64; 4] = [1e-2, 1e-3, 1e-4, 1e-6];
 const HEADER: &str =
     "estimator,field,m,K,location,law,tested,rate,mest,error,judge,chi_squared,beta";
-/// The most that either judge may spend on one case, in seconds on one core.
-const JUDGE_SECONDS: f64 = 20.0;
+/// The most that either judge may spend on one case, in the units of a calibration's budget.
+const JUDGE_BUDGET: f64 = 20.0;
 
 #[derive(Clone)]
 struct Case {
@@ -96,7 +96,8 @@ impl Case {
             claims.extend(laws.map(|law| Claim { tested, rate, threshold: law.threshold(rate) }));
         }
         let plain = if self.field == Field::Real { judge::<f64> } else { judge::<Complex64> };
-        let budget = setting.affordable_trials(JUDGE_SECONDS) as f64;
+        let trial = self.estimator.typical_operations(self.field, setting.dim(), setting.samples());
+        let budget = (JUDGE_BUDGET * Accuracy::BUDGET_UNIT / trial).floor();
         let is_settled = |index: usize, ratio: Estimate, trials: u64| {
             let (margin, error) = (margin(claims[index].rate), ratio.standard_error);
             if !index.is_multiple_of(3) {
@@ -107,7 +108,7 @@ impl Case {
             is_hopeless || is_clear(ratio, margin)
         };
         let estimator = self.estimator.clone().with_tolerance(1e-6);
-        let ratios = plain(&setting, &estimator, &claims, JUDGE_SECONDS, is_settled)?;
+        let ratios = plain(&setting, &estimator, &claims, budget as u64, is_settled)?;
         let verdict = |(claims, ratios): (&[Claim], &[Estimate])| {
             let (claim @ Claim { tested, rate, .. }, mut ours) = (claims[0], ratios[0]);
             let by_splitting = tested == Tested::New && !is_precise(ours, margin(rate));
@@ -139,7 +140,10 @@ fn is_clear(ratio: Estimate, margin: f64) -> bool {
 /// The calibration's own simulation with another seed, for tails that plain trials never reach.
 fn second_opinion(setting: &Setting, Claim { rate, threshold, .. }: Claim) -> Result<Estimate> {
     let opinion = |relative_error, seed| {
-        let accuracy = Accuracy { rate, relative_error, seconds: JUDGE_SECONDS, seed };
+        let accuracy = Accuracy::for_rate(rate)
+            .with_relative_error(relative_error)
+            .with_budget(JUDGE_BUDGET)
+            .with_seed(seed);
         let law = null_law(setting, Tested::New, accuracy)?;
         let value = law.p_value(threshold) / rate;
         Ok(Estimate { value, standard_error: value * law.relative_error(rate) })

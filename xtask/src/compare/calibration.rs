@@ -26,8 +26,7 @@ fn in_field<T: Scalar>() -> Result<Vec<Vec<String>>> {
     };
 
     let (batched, _) = Workload::<T>::heavy_tailed(10, 100, TRIALS).time(&tyler, &control)?;
-    let study =
-        Study { trials: TRIALS as u64, ..Study::new(tyler.clone(), LAW, T::FIELD, 10, 100) };
+    let study = Study::new(tyler.clone(), LAW, T::FIELD, 10, 100).with_trials(TRIALS as u64);
     study.run(&control)?;
     let trial = seconds(|| study.run(&control)) / TRIALS as f64;
     add("A Monte Carlo trial, K = 100", trial, batched, "batched fits");

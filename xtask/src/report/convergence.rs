@@ -48,11 +48,9 @@ pub fn figure_1(effort: Effort) -> Result<Figure> {
 }
 
 fn error_norm(samples: usize, trials: u64) -> Result<Estimate> {
-    let study = Study {
-        trials,
-        seed: samples as u64,
-        ..Study::new(STUDENT.1(), HEAVY_TAILED, Field::Complex, DIM, samples)
-    };
+    let study = Study::new(STUDENT.1(), HEAVY_TAILED, Field::Complex, DIM, samples)
+        .with_trials(trials)
+        .with_seed(samples as u64);
     let [_, _, d2, d3, d1] = run_study(&study)?.figures();
     let (mut square, mut square_error) = (0.0, 0.0);
     // How often each entry of Remark III.1 occurs in Σ.

@@ -88,11 +88,9 @@ fn both_coefficients((name, estimator): Named, law: Law, effort: Effort) -> Resu
     let [mut theta, mut sigma] =
         ["ϑ₁", "σ₁"].map(|symbol| Series { name: format!("{name} {symbol}"), ..Series::default() });
     for dim in DIMS {
-        let study = Study {
-            trials: trials(dim, effort),
-            seed: dim as u64,
-            ..Study::new(estimator(), law, Field::Complex, dim, SAMPLES)
-        };
+        let study = Study::new(estimator(), law, Field::Complex, dim, SAMPLES)
+            .with_trials(trials(dim, effort))
+            .with_seed(dim as u64);
         let [theta1, _, sigma1, ..] = run_study(&study)?.figures();
         theta.points.push((dim as f64, theta1.simulated));
         sigma.points.push((dim as f64, sigma1.simulated));

@@ -101,13 +101,11 @@ fn simulated() -> Result<String> {
     for field in FIELDS {
         for (name, estimator) in [TYLER, HUBER, STUDENT] {
             for coupling in [Coupling::Texture, Coupling::Independent] {
-                let study = Study::new(estimator(), HEAVY_TAILED, field, 5, 1000);
-                let results = run_study(&Study {
-                    coupling: Some(coupling),
-                    trials: 4000,
-                    seed: rows.len() as u64,
-                    ..study
-                })?;
+                let study = Study::new(estimator(), HEAVY_TAILED, field, 5, 1000)
+                    .with_coupling(Some(coupling))
+                    .with_trials(4000)
+                    .with_seed(rows.len() as u64);
+                let results = run_study(&study)?;
                 let cells = results.figures().map(|figure| {
                     format!("{:.3} ({:.3})", figure.simulated, figure.theory.unwrap_or(f64::NAN))
                 });

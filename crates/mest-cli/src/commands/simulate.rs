@@ -105,7 +105,7 @@ impl SimulateArgs {
     }
 
     fn study(&self, global: &Global, sources: &mut Vec<PathBuf>) -> Result<Study> {
-        let study: Study = match (&self.file, self.field, self.dim, self.samples) {
+        let mut study: Study = match (&self.file, self.field, self.dim, self.samples) {
             (Some(path), ..) => {
                 let read = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(path)?)?);
                 read().with_context(|| path.display().to_string())?
@@ -122,18 +122,15 @@ impl SimulateArgs {
             self.range.as_ref().is_none_or(|range| range.end <= trials),
             "--range goes past the study's {trials} trials: raise --trials"
         );
-        Ok(Study {
-            field: self.field.unwrap_or(study.field),
-            dim: self.dim.unwrap_or(study.dim),
-            samples: self.samples.unwrap_or(study.samples),
-            law: self.law.unwrap_or(study.law),
-            coupling: self.coupling.or(study.coupling),
-            correlation: self.correlation.unwrap_or(study.correlation),
-            seed: global.seed.unwrap_or(study.seed),
-            estimator: self.estimator.amend(study.estimator, sources)?,
-            trials,
-            ..study
-        })
+        study.field = self.field.unwrap_or(study.field);
+        study.dim = self.dim.unwrap_or(study.dim);
+        study.samples = self.samples.unwrap_or(study.samples);
+        study.law = self.law.unwrap_or(study.law);
+        study.coupling = self.coupling.or(study.coupling);
+        study.correlation = self.correlation.unwrap_or(study.correlation);
+        study.seed = global.seed.unwrap_or(study.seed);
+        study.estimator = self.estimator.amend(study.estimator, sources)?;
+        Ok(study.with_trials(trials))
     }
 
     fn simulate(&self, study: &Study, destination: Option<&Destination>) -> Result<Results> {

@@ -43,7 +43,10 @@ impl TheoryArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let Self { field, dim, law, .. } = *self;
         let estimator = self.estimator.build(Method::Tyler, &mut Vec::new())?;
-        ensure!(estimator.is_unconstrained(), "the theory covers no shrinkage and no structure");
+        ensure!(
+            estimator.solves_plain_equation(),
+            "the theory covers no shrinkage and no structure"
+        );
         let radial = Radial::coupled(law, field, dim, self.coupling)?;
         let (method, coupling) = (&estimator.method, radial.coupling());
         let coefficients = Coefficients::new(method, &radial)?;

@@ -41,8 +41,8 @@ pub struct ThresholdArgs {
     /// For the training samples themselves, instead of a new one
     #[arg(long)]
     in_sample: bool,
-    /// The most that the simulation may cost, in seconds on one core [default: 3, or 12 below 1%]
-    #[arg(long, value_name = "SECONDS")]
+    /// The most that the simulation may cost, in 1e11 operations [default: 3, or 12 below 1%]
+    #[arg(long, value_name = "WORK")]
     budget: Option<f64>,
     #[command(flatten)]
     estimator: EstimatorArgs,
@@ -65,7 +65,7 @@ impl ThresholdArgs {
         let statistic = Statistic::or_distance(&self.statistic)?;
         let query = &ThresholdQuery { field, dim, samples, estimator, law, statistic, tested, pfa };
         let mut accuracy = Accuracy::for_rate(pfa).with_seed(global.seed.unwrap_or_default());
-        accuracy.seconds = self.budget.unwrap_or(accuracy.seconds);
+        accuracy.budget = self.budget.unwrap_or(accuracy.budget);
         let Threshold { threshold, relative_error, source } =
             Progress::new("calibrating", None).run(|control| query.answer(accuracy, control))?;
         if relative_error > NOTABLE_ERROR {

@@ -8,7 +8,7 @@ use crate::engine::{self, Engine, Failure, MAX_PROBLEMS, Plan};
 use crate::subspace::diagnosis::explain;
 use crate::subspace::frame::Frame;
 use crate::subspace::rank;
-use crate::{Control, Estimator, Fit, FitError, Method, Problems, Samples, Shrinkage, Target};
+use crate::{Control, Estimator, Fit, FitError, Problems, Samples, Shrinkage, Target};
 
 impl Estimator {
     /// Fits one problem. A large one uses rayon's current thread pool.
@@ -176,7 +176,7 @@ impl<'a, T: Scalar> Fitter<'a, T> {
             Route::Whitened(frame) => frame.fit(estimator, samples, control, fit),
             Route::Direct(engine) => {
                 match engine.result(lane, &mut fit.output(samples.len(), self.dim)) {
-                    Err(Failure::Degenerate) if estimator.is_unconstrained() => {
+                    Err(Failure::Degenerate) if estimator.has_equivariant_shape() => {
                         rank::spanned_frame(estimator, samples)
                             .map_err(Failure::Refused)
                             .and_then(|frame| frame.fit(estimator, samples, control, fit))
@@ -187,7 +187,7 @@ impl<'a, T: Scalar> Fitter<'a, T> {
         };
         if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
             fit.score_unused(samples);
-            if matches!(estimator.method, Method::Tyler) {
+            if estimator.method.has_free_scale() {
                 fit.rescale(estimator.tyler_scale);
             }
         }

@@ -2,7 +2,7 @@
 
 use ces_models::Field;
 
-use crate::{Amount, Estimator, FitError, Method, Structure};
+use crate::{Amount, Estimator, FitError, Method};
 
 pub struct Plan {
     pub estimator: Estimator,
@@ -52,18 +52,25 @@ impl Plan {
 
     /// Tyler's estimator uses only directions, and a sample at the location has none.
     pub fn drops_zero_samples(&self) -> bool {
-        matches!(self.estimator.method, Method::Tyler) && !self.located()
+        self.estimator.method.has_free_scale() && !self.located()
     }
 
     /// Whether early sweeps run in `f32`.
     pub fn starts_narrow(&self) -> bool {
-        !matches!(self.estimator.method, Method::Scm | Method::Mcd | Method::Custom(_))
+        match self.estimator.method {
+            Method::Scm | Method::Mcd | Method::Custom(_) => false,
+            Method::Tyler
+            | Method::Huber { .. }
+            | Method::Student { .. }
+            | Method::S
+            | Method::Mm { .. } => true,
+        }
     }
 
     /// How many directions `samples` can span.
     pub fn directions(&self, samples: usize) -> usize {
         let free = samples.saturating_sub(usize::from(self.located()));
-        if self.estimator.structure == Structure::Persymmetric { 2 * free } else { free }
+        free * self.estimator.structure.directions_per_sample()
     }
 
     /// The ν at which the joint Student likelihood collapses onto one of `samples`.

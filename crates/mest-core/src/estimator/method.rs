@@ -12,6 +12,7 @@ use crate::{FitError, RationalWeight, Weight};
 /// An estimator's family, with its tuning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "lowercase", deny_unknown_fields)]
+#[non_exhaustive]
 pub enum Method {
     /// The sample covariance, divided by K. It is not robust.
     Scm,
@@ -45,6 +46,16 @@ pub enum Method {
     Custom(CustomWeight),
 }
 
+/// What the questions about a method go by.
+#[derive(PartialEq)]
+enum Family {
+    SampleCovariance,
+    Directional,
+    Weighted,
+    Subset,
+    Redescending,
+}
+
 fn default_q() -> f64 {
     Method::DEFAULT_Q
 }
@@ -69,9 +80,44 @@ impl Method {
     /// The MM-estimator's default `efficiency`.
     pub const DEFAULT_EFFICIENCY: f64 = 0.85;
 
+    fn family(&self) -> Family {
+        match self {
+            Self::Scm => Family::SampleCovariance,
+            Self::Tyler => Family::Directional,
+            Self::Huber { .. } | Self::Student { .. } | Self::Custom(_) => Family::Weighted,
+            Self::Mcd => Family::Subset,
+            Self::S | Self::Mm { .. } => Family::Redescending,
+        }
+    }
+
+    /// Whether one far sample cannot carry the estimate away.
+    pub fn is_robust(&self) -> bool {
+        self.family() != Family::SampleCovariance
+    }
+
     /// Whether almost half of the samples can be outliers.
     pub fn is_high_breakdown(&self) -> bool {
-        matches!(self, Self::Mcd | Self::S | Self::Mm { .. })
+        matches!(self.family(), Family::Subset | Family::Redescending)
+    }
+
+    /// Whether only the samples' directions count, so that a convention fixes the scatter's size.
+    pub fn has_free_scale(&self) -> bool {
+        self.family() == Family::Directional
+    }
+
+    /// Whether the estimate is that of a subset, which a search from starts along the axes finds.
+    pub fn searches_subsets(&self) -> bool {
+        self.family() == Family::Subset
+    }
+
+    /// Whether it can be combined with shrinkage.
+    pub fn takes_shrinkage(&self) -> bool {
+        matches!(self.family(), Family::Directional | Family::Weighted)
+    }
+
+    /// Whether Student's degrees of freedom are fitted too.
+    pub fn estimates_nu(&self) -> bool {
+        *self == Self::Student { nu: None }
     }
 
     /// The weight function of an M-estimator.
@@ -90,7 +136,7 @@ impl Method {
             Self::Student { nu: None } => {
                 return Err(FitError::invalid("nu", "must be given as a number here"));
             }
-            _ => {
+            Self::Mcd | Self::S | Self::Mm { .. } => {
                 return Err(FitError::invalid(
                     "the estimator",
                     format!("must be an M-estimator here, and {self} is not one"),
@@ -106,7 +152,12 @@ impl Method {
                 ("nu", nu, 0.001..=f64::MAX, "finite and at least 0.001")
             }
             Self::Mm { efficiency } => ("efficiency", efficiency, 0.5..=0.999, "from 0.5 to 0.999"),
-            _ => return Ok(()),
+            Self::Scm
+            | Self::Tyler
+            | Self::Student { nu: None }
+            | Self::Mcd
+            | Self::S
+            | Self::Custom(_) => return Ok(()),
         };
         if range.contains(&value) {
             Ok(())

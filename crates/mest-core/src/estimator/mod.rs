@@ -1,15 +1,21 @@
 //! An estimator and its options.
 
+pub mod constraints;
+mod limit;
 pub mod method;
 pub mod tuning;
 pub mod weight;
 
 use std::sync::Arc;
 
-use ces_models::{Complex64, Field, Scalar, Scatter};
+use ces_models::{Complex64, Field, Scalar};
 use serde::{Deserialize, Serialize};
 
-use crate::{CustomWeight, FitError, Method, Weight};
+use self::constraints::to_complex;
+use crate::{
+    Amount, CustomWeight, FitError, Location, Method, Shrinkage, Structure, Target, TylerScale,
+    Weight,
+};
 
 /// The most variables that a fit takes. Its working memory is then about 3 GB for real data, and
 /// four times that for complex data.
@@ -24,6 +30,7 @@ pub const MAX_DIM: usize = 5000;
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Estimator {
     /// The family and its tuning.
     pub method: Method,
@@ -40,85 +47,6 @@ pub struct Estimator {
     pub tolerance: f64,
     /// The most sweeps over the data for one set of equations.
     pub max_iterations: usize,
-}
-
-/// Where the data is centred.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Location {
-    /// Estimated robustly, together with the scatter.
-    #[default]
-    Joint,
-    /// Known to be zero.
-    Zero,
-    /// Known. For real data the imaginary parts are zero.
-    Known(Vec<Complex64>),
-}
-
-/// The convention that fixes the size of Tyler's scatter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TylerScale {
-    /// The median squared distance is the Gaussian law's, so the scatter is in the data's units.
-    #[default]
-    Median,
-    /// The trace is the number of variables.
-    Trace,
-    /// The determinant is 1. For rank-deficient data, the product of the non-zero eigenvalues.
-    Determinant,
-}
-
-/// The scatter solves M = (1 − ρ)·F(M) + ρ·c·T, where F is the right-hand side of the plain
-/// equation. The factor c puts the target T on the data's scale: c·tr(M⁻¹T) = m.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Shrinkage {
-    /// ρ.
-    pub amount: Amount,
-    /// T.
-    pub target: Target,
-}
-
-/// How far to shrink.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Amount {
-    /// So as to minimise the estimated Frobenius error of the shape, relative to the target.
-    #[default]
-    Auto,
-    /// From 0 to 1. With K ≤ m samples it must exceed 1 − K/m, or 1 − (K − 1)/m if the location
-    /// is estimated.
-    Fixed(f64),
-}
-
-/// What to shrink towards. Only its shape matters.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Target {
-    /// The identity, for variables in the same units.
-    #[default]
-    Identity,
-    /// The estimate's own diagonal, so that only the correlations shrink.
-    Diagonal,
-    /// A given matrix; see [`Target::given`].
-    Given(Box<Scatter<Complex64>>),
-}
-
-/// A known form of the scatter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Structure {
-    /// None.
-    #[default]
-    Free,
-    /// M = J·conj(M)·J, with J the reversal, as for a symmetric array or pulse train. It halves
-    /// the number of samples needed.
-    Persymmetric,
-    /// A matrix of low rank plus a multiple of the identity: clutter in white noise.
-    LowRank {
-        /// The rank of the clutter, below the number of variables.
-        rank: usize,
-    },
 }
 
 impl Default for Estimator {
@@ -181,6 +109,16 @@ impl Estimator {
         Self::new(Method::Custom(CustomWeight(Arc::new(weight))))
     }
 
+    /// Sets [`Self::method`].
+    pub fn with_method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Sets [`Self::location`].
+    pub fn with_location(self, location: Location) -> Self {
+        Self { location, ..self }
+    }
+
     /// Takes the location as zero.
     pub fn zero_mean(self) -> Self {
         Self { location: Location::Zero, ..self }
@@ -214,6 +152,11 @@ impl Estimator {
         Self { tolerance, ..self }
     }
 
+    /// Sets [`Self::max_iterations`].
+    pub fn with_max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
     /// The same for data that is centred on its known location, if it has one.
     pub fn at_origin(self) -> Self {
         if self.is_located() { self } else { self.zero_mean() }
@@ -224,9 +167,64 @@ impl Estimator {
         self.location == Location::Joint
     }
 
-    /// Whether there is neither shrinkage nor structure.
-    pub fn is_unconstrained(&self) -> bool {
+    /// Whether the estimate solves its method's own equation, to which the theory applies.
+    pub fn solves_plain_equation(&self) -> bool {
         self.shrinkage.is_none() && self.structure == Structure::Free
+    }
+
+    /// Whether the data may be fitted in any coordinates, with the same location and shape.
+    pub fn has_equivariant_shape(&self) -> bool {
+        self.solves_plain_equation()
+    }
+
+    /// Whether nothing but the samples holds the scatter up, so that a fit is slow and unsteady
+    /// when there is hardly one to spare.
+    pub fn needs_spare_samples(&self) -> bool {
+        self.solves_plain_equation()
+    }
+
+    /// Whether the scatter's size is in the data's units, and not set to a trace or a determinant.
+    pub fn has_data_units(&self) -> bool {
+        !self.method.has_free_scale() || self.tyler_scale == TylerScale::Median
+    }
+
+    /// Whether distances are the same in any coordinates, so that their law does not depend on the
+    /// true scatter.
+    pub fn is_affine_equivariant(&self) -> bool {
+        self.has_equivariant_shape() && self.has_data_units()
+    }
+
+    /// Whether it is the plain sample covariance, whose laws on Gaussian data have closed forms.
+    pub fn is_sample_covariance(&self) -> bool {
+        self.method == Method::Scm && self.solves_plain_equation()
+    }
+
+    /// About how many floating-point operations it takes to draw and fit one problem: sweeps ×
+    /// samples × operations for each. It depends on no machine.
+    pub fn typical_operations(&self, field: Field, dim: usize, samples: usize) -> f64 {
+        let (m, order) = (dim as f64, (dim * field.parts()) as f64);
+        let spare = (samples.saturating_sub(self.fewest_samples(dim)) + 1) as f64;
+        let sweeps = match self.method {
+            Method::Scm => 3.75,
+            Method::Student { nu: None } => 62.5,
+            Method::Mcd | Method::S | Method::Mm { .. } => 75.0,
+            Method::Tyler if self.needs_spare_samples() => 12.5 + 25.0 * m / spare.powi(3),
+            Method::Tyler | Method::Huber { .. } | Method::Student { .. } | Method::Custom(_) => {
+                if self.solves_plain_equation() {
+                    12.5
+                } else {
+                    37.5
+                }
+            }
+        };
+        // Whitening a sample and adding up its products take order² each.
+        let per_sample = 2.0 * order * order + 24.0 * order + 160.0;
+        let eigenvalues = match self.structure {
+            Structure::LowRank { .. } => 1e4 * order.powi(3),
+            Structure::Free | Structure::Persymmetric => 0.0,
+        };
+        // The step between two sweeps counts as 3m more samples.
+        1e5 + sweeps * (samples as f64 + 3.0 * m) * per_sample + eigenvalues
     }
 
     /// The fewest samples that can be fitted in `dim` variables.
@@ -235,12 +233,12 @@ impl Estimator {
         if self.shrinkage.is_some() {
             return 2 + located;
         }
-        let spanned = match (self.structure, &self.method) {
-            (Structure::Persymmetric, _) => dim / 2,
-            (Structure::LowRank { rank }, Method::Scm) => rank,
-            (_, Method::Scm) => return dim + 1,
-            (_, method) if method.is_high_breakdown() => return dim + 2,
-            _ => dim,
+        let spanned = match self.structure {
+            Structure::Persymmetric => dim / 2,
+            Structure::LowRank { rank } if !self.method.is_robust() => rank,
+            Structure::Free if !self.method.is_robust() => return dim + 1,
+            Structure::Free if self.method.is_high_breakdown() => return dim + 2,
+            Structure::Free | Structure::LowRank { .. } => dim,
         };
         spanned + 1 + located
     }
@@ -277,11 +275,9 @@ impl Estimator {
             })?;
         }
         if let Some(Shrinkage { amount, target }) = &self.shrinkage {
-            require(
-                self.method != Method::Scm && !self.method.is_high_breakdown(),
-                "shrinkage",
-                &|| format!("works with Tyler, Huber and Student, not with {}", self.method),
-            )?;
+            require(self.method.takes_shrinkage(), "shrinkage", &|| {
+                format!("works with Tyler, Huber and Student, not with {}", self.method)
+            })?;
             if let Amount::Fixed(amount) = amount {
                 require((0.0..=1.0).contains(amount), "shrinkage", &|| {
                     format!("must be from 0 to 1, not {amount}")
@@ -307,43 +303,7 @@ impl Estimator {
             Structure::LowRank { rank } => require(rank < dim, "the rank", &|| {
                 format!("must be below the {dim} variables, not {rank}")
             }),
-            _ => Ok(()),
+            Structure::Free | Structure::Persymmetric => Ok(()),
         }
     }
-}
-
-impl Location {
-    /// A known location as real numbers.
-    pub(crate) fn known_parts(&self, field: Field, dim: usize) -> Option<Vec<f64>> {
-        match self {
-            Self::Joint => None,
-            Self::Zero => Some(vec![0.0; dim * field.parts()]),
-            Self::Known(values) => Some(
-                values
-                    .iter()
-                    .flat_map(|value| [value.re, value.im].into_iter().take(field.parts()))
-                    .collect(),
-            ),
-        }
-    }
-}
-
-impl Target {
-    /// A given real or complex matrix.
-    ///
-    /// # Errors
-    /// If it is too close to singular.
-    pub fn given<T: Scalar>(target: &Scatter<T>) -> Result<Self, FitError> {
-        let values: Vec<Complex64> =
-            target.as_slice().iter().map(|&value| to_complex(value)).collect();
-        let matrix = faer::MatRef::from_row_major_slice(&values, target.dim(), target.dim());
-        let target = Scatter::new(matrix).map_err(|error| {
-            FitError::invalid("the shrinkage target", format!("is invalid: {error}"))
-        })?;
-        Ok(Self::Given(Box::new(target)))
-    }
-}
-
-fn to_complex<T: Scalar>(value: T) -> Complex64 {
-    Complex64::new(value.re(), value.im())
 }

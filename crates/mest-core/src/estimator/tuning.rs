@@ -13,7 +13,7 @@ pub fn gaussian_quantile(field: Field, dim: usize, fraction: f64) -> f64 {
     field.r() * gamma_upper_quantile(dim as f64 / field.r(), 1.0 - fraction)
 }
 
-/// The constants of MCD and the S-estimator, from which their limits under other laws follow.
+/// The constants of MCD and the S-estimator.
 #[derive(Clone, Copy)]
 pub struct HighBreakdownTuning {
     /// The share h/K of the samples in MCD's subset, for the highest breakdown point.

@@ -246,7 +246,14 @@ struct SavedEllipsoid<T> {
 
 impl<T> From<Ellipsoid<T>> for SavedEllipsoid<T> {
     fn from(Ellipsoid { location, scatter, whitener, normals, ln_det }: Ellipsoid<T>) -> Self {
-        Self { format_version: FormatVersion, location, scatter, whitener, normals, ln_det }
+        Self {
+            format_version: FormatVersion::default(),
+            location,
+            scatter,
+            whitener,
+            normals,
+            ln_det,
+        }
     }
 }
 

@@ -78,7 +78,7 @@ fn ties(rows: &RealRows, parts: usize, estimator: &Estimator) -> Option<FitError
     let obstacles = counts
         .into_iter()
         .enumerate()
-        .filter(|&(_, count)| count < samples || !estimator.is_unconstrained());
+        .filter(|&(_, count)| count < samples || !estimator.has_equivariant_shape());
     let tied = obstacles.filter(|&(_, count)| 2 * count > samples).max_by_key(|&(_, count)| count);
     match (repeated, tied) {
         (Some(repeats), Some((_, count))) if 10 * repeats.len() >= 9 * count => {

@@ -70,7 +70,7 @@ fn invalid_options_are_named<T: Scalar>() {
 fn the_last_iterate_is_kept<T: Scalar>() {
     let values = heavy::<T>(50, 4, 1);
     let FitError::NotConverged { iterations: 6, residual, last, .. } =
-        error(&Estimator { max_iterations: 6, ..Estimator::tyler() }, &values, 4)
+        error(&Estimator::tyler().with_max_iterations(6), &values, 4)
     else {
         panic!("six sweeps are too few");
     };

@@ -49,7 +49,7 @@ impl<T: Scalar> Preparation<T> {
             return Err(DetectError::NoData);
         }
         let mut prepared = Self {
-            format_version: FormatVersion,
+            format_version: FormatVersion::default(),
             detector: detector.clone(),
             bands: survey.bands,
             fills: Vec::new(),
@@ -60,10 +60,9 @@ impl<T: Scalar> Preparation<T> {
             scores_training: detector.window.is_none() && survey.is_complete(),
         };
         if let Some(count) = detector.components {
-            let plain =
-                Estimator { location: detector.estimator.location.clone(), ..Estimator::scm() };
+            let plain = Estimator::scm().with_location(detector.estimator.location.clone());
             // One huge value leaves the sample covariance singular to rounding.
-            let robust = Estimator { method: Method::Tyler, ..plain.clone() };
+            let robust = plain.clone().with_method(Method::Tyler);
             let fit = prepared.fit_by_either([plain, robust], &mut pixels, control)?;
             let projection =
                 fit.ellipsoid().principal_components(count).ok_or(FitError::OutOfRange)?;
@@ -198,20 +197,18 @@ impl<T: Scalar> Preparation<T> {
         control: &Control,
     ) -> Result<(), DetectError> {
         let (estimator, dim) = (self.detector.estimator.clone(), self.coordinates());
-        if self.projection.is_some() && estimator.is_unconstrained() && self.signatures() < 2 {
+        if self.projection.is_some() && estimator.has_equivariant_shape() && self.signatures() < 2 {
             return Ok(());
         }
-        let rough = Estimator {
-            location: estimator.location.clone(),
-            tolerance: ROUGH_TOLERANCE,
-            max_iterations: ROUGH_ITERATIONS,
-            ..Estimator::tyler()
-        };
+        let rough = Estimator::tyler()
+            .with_location(estimator.location.clone())
+            .with_tolerance(ROUGH_TOLERANCE)
+            .with_max_iterations(ROUGH_ITERATIONS);
         // Tyler's estimator fails on a scene that is mostly flat, whose other windows may be sound.
-        let plain = Estimator { method: Method::Scm, ..rough.clone() };
+        let plain = rough.clone().with_method(Method::Scm);
         let fit = self.fit_by_either([rough, plain], pixels, control)?;
         let scene = fit.ellipsoid();
-        if self.projection.is_some() || !estimator.is_unconstrained() {
+        if self.projection.is_some() || !estimator.has_equivariant_shape() {
             // Windows are fitted in all these coordinates, also in those where nothing varies.
             self.scene = Some(if scene.rank() < dim {
                 Ellipsoid::new(scene.location(), &scene.definite_scatter()?)?
@@ -256,6 +253,5 @@ fn able_to_fit(estimator: Estimator, values: usize, dim: usize) -> Estimator {
     if values / dim >= estimator.fewest_samples(dim) {
         return estimator;
     }
-    Estimator { method: Method::Tyler, ..estimator }
-        .with_shrinkage(Amount::Auto, mest_core::Target::Identity)
+    estimator.with_method(Method::Tyler).with_shrinkage(Amount::Auto, mest_core::Target::Identity)
 }

@@ -144,7 +144,7 @@ fn follow<T: Scalar>(
     let mut scorer =
         Scorer { preparation, signatures: Vec::new(), centred: Vec::new(), cell: Vec::new() };
     let (dim, estimator) = (strip.dim, &preparation.detector.estimator);
-    let spare = if estimator.is_unconstrained() { dim / VARIABLES_FOR_SPARE } else { 0 };
+    let spare = if estimator.needs_spare_samples() { dim / VARIABLES_FOR_SPARE } else { 0 };
     let needed = (estimator.fewest_samples(dim) + spare).min(preparation.samples);
     let [mut starts, mut fits] = [(); 2].map(|()| vec![None; tracks.len()]);
     for along in 0..tracks.iter().map(|track| track.len).max().unwrap_or(0) {

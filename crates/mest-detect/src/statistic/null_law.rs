@@ -3,7 +3,7 @@
 use ces_models::linalg::{normalise, row_major};
 use ces_models::special::{beta_prime_upper_tail, find_positive_root};
 use ces_models::{Complex64, Field, Law, Scalar};
-use mest_core::{Control, Estimator, Method};
+use mest_core::{Control, Estimator};
 use mest_mahalanobis::{
     Accuracy, Error, Setting, Source, TailCurve, Tested, require_rate, simulate_tail,
 };
@@ -66,8 +66,7 @@ impl Statistic {
     }
 
     fn closed_form(self, setting: &Setting) -> Option<ClosedForm> {
-        let estimator = setting.estimator();
-        let is_plain = estimator.method == Method::Scm && estimator.is_unconstrained();
+        let is_plain = setting.estimator().is_sample_covariance();
         (is_plain && setting.radial().law() == Some(Law::Gaussian)).then(|| {
             ClosedForm::new(
                 self,
@@ -135,7 +134,7 @@ impl Statistic {
     }
 }
 
-/// Spends about as long on cells as on fits, and keeps both within the budget, which counts fits.
+/// Shares the budget between the fits and the cells that are scored against them.
 fn simulate<T: Scalar>(
     setting: &Setting,
     mut cells: ImportanceSampler<T>,
@@ -144,15 +143,8 @@ fn simulate<T: Scalar>(
     control: &Control,
 ) -> Result<TailCurve, Error> {
     let order = (cells.dim * T::FIELD.parts()) as f64;
-    let cell_seconds = 1e-9 * (150.0 + 10.0 * order + signatures as f64 * (40.0 + 3.0 * order));
-    let fit_seconds = setting.trial_seconds();
-    cells.draws =
-        ((2.0 * fit_seconds / cell_seconds) as usize).clamp(1, 4096).next_multiple_of(DRAWS_STEP);
-    let share = fit_seconds / (fit_seconds + cells.draws as f64 * cell_seconds);
-    simulate_tail(
-        setting,
-        &cells,
-        &Accuracy { seconds: accuracy.seconds * share, ..*accuracy },
-        control,
-    )
+    let cell_operations = 15e3 + 1e3 * order + signatures as f64 * (4e3 + 300.0 * order);
+    let (draws, accuracy) = accuracy.share_with_draws(setting, cell_operations, DRAWS_STEP);
+    cells.draws = draws;
+    simulate_tail(setting, &cells, &accuracy, control)
 }

@@ -26,7 +26,7 @@ impl<T: Scalar> FittedDetector<T> {
         pfa: f64,
         correction: Correction,
     ) -> Self {
-        Self { format_version: FormatVersion, ellipsoid, law, null_law, pfa, correction }
+        Self { format_version: FormatVersion::default(), ellipsoid, law, null_law, pfa, correction }
     }
 
     /// The fitted location and scatter.

@@ -5,9 +5,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ces_models::{Complex64, Field, Law};
 use mest_core::{Control, Method};
+use mest_theory::Coefficients;
 
 use super::new_samples::{self, radius_against_cores};
-use super::{large_sample, training_samples};
+use super::training_samples;
 use crate::{Accuracy, Error, NullLaw, Setting, TailCurve, Tested};
 
 const REMEMBERED: usize = 256;
@@ -76,10 +77,7 @@ impl Calibrator {
         self.accuracy.validate()?;
         let relative_error = self.accuracy.relative_error;
         let Setting { radial, estimator, samples, .. } = setting;
-        if estimator.method == Method::Scm
-            && setting.is_equivariant()
-            && radial.law() == Some(Law::Gaussian)
-        {
+        if estimator.is_sample_covariance() && radial.law() == Some(Law::Gaussian) {
             return NullLaw::beta_prime(setting, tested);
         }
         let radius = TailCurve::tabulate(|t| radial.upper_tail(t))?;
@@ -91,8 +89,14 @@ impl Calibrator {
         };
         let largest_simulated = (20 * setting.dim()).max(1000)
             * (1 + usize::from(estimator.method.is_high_breakdown()));
+        let sigma = |method: &Method| Some(Coefficients::new(method, radial).ok()?.sigma);
         let limit = |setting: &Setting| {
-            let factor = large_sample::distance_factor(setting, &radius)?;
+            let factor = estimator.distance_factor(
+                radial,
+                setting.samples,
+                |p| radius.quantile(p),
+                sigma,
+            )?;
             let curve = if tested == Tested::New {
                 radius_against_cores(setting, &radius).ok()?
             } else {

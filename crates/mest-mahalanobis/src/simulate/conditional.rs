@@ -58,7 +58,7 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
     control: &Control,
 ) -> Result<TailCurve, Error> {
     accuracy.validate()?;
-    let budget = setting.affordable_trials(accuracy.seconds);
+    let budget = accuracy.affordable_trials(setting);
     let mut splitter = Splitter::new(setting, accuracy, control)?;
     let mut first_trials =
         FirstTrials::run(setting, statistic, accuracy.rate, budget, &mut splitter)?;

@@ -2,7 +2,7 @@
 
 use ces_models::{Complex64, Elliptical, Field, Law, Radial, Scalar, Scatter};
 use mest_core::faer::MatRef;
-use mest_core::{Estimator, FitError, Method, Structure, TylerScale};
+use mest_core::{Estimator, FitError};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -69,7 +69,7 @@ impl Setting {
             let (field, dim) = (self.field(), self.dim());
             return Err(Error::Invalid(format!("the scatter must be {field} and {dim} × {dim}")));
         }
-        if !self.is_equivariant() {
+        if !self.estimator.is_affine_equivariant() {
             let entries = scatter.as_slice().iter();
             self.scatter =
                 Some(entries.map(|entry| Complex64::new(entry.re(), entry.im())).collect());
@@ -130,12 +130,6 @@ impl Setting {
         Ok(Elliptical::from_radial(self.radial.clone(), scatter)?)
     }
 
-    pub(crate) fn is_equivariant(&self) -> bool {
-        let Estimator { method, tyler_scale, .. } = &self.estimator;
-        self.estimator.is_unconstrained()
-            && (*method != Method::Tyler || *tyler_scale == TylerScale::Median)
-    }
-
     pub(crate) fn has_scatter(&self) -> bool {
         self.scatter.is_some()
     }
@@ -156,30 +150,8 @@ impl Setting {
         self.samples.saturating_mul(self.dim() * self.field().parts())
     }
 
-    /// How many trials a budget pays for.
-    pub fn affordable_trials(&self, seconds: f64) -> u64 {
-        ((seconds / self.trial_seconds()) as u64).max(2)
-    }
-
-    /// What budgets count for one trial: a model of its cost on a 3 GHz core with AVX-512.
-    pub fn trial_seconds(&self) -> f64 {
-        let (dim, samples) = (self.dim() as f64, self.samples as f64);
-        let order = dim * self.field().parts() as f64;
-        let passes = match self.estimator.method {
-            Method::Scm => 0.3,
-            Method::Student { nu: None } => 5.0,
-            ref method if method.is_high_breakdown() => 6.0,
-            _ if !self.estimator.is_unconstrained() => 3.0,
-            _ => 1.0,
-        };
-        // Tyler's iteration crawls when there is hardly a sample to spare.
-        let spare = (self.samples + 1 - self.estimator.fewest_samples(self.dim())) as f64;
-        let is_plain_tyler =
-            self.estimator.method == Method::Tyler && self.estimator.is_unconstrained();
-        let passes = if is_plain_tyler { 1.0 + 2.0 * dim / spare.powi(3) } else { passes };
-        let per_sample = 20.0 + 3.0 * order + 0.25 * order * order;
-        let is_low_rank = matches!(self.estimator.structure, Structure::LowRank { .. });
-        let eigenvalues = if is_low_rank { 100.0 * order.powi(3) } else { 0.0 };
-        1e-9 * (1000.0 + passes * per_sample * (samples + 3.0 * dim) + eigenvalues)
+    /// What a budget counts for one trial.
+    pub(crate) fn trial_operations(&self) -> f64 {
+        self.estimator.typical_operations(self.field(), self.dim(), self.samples)
     }
 }

@@ -5,7 +5,6 @@ pub mod between_sizes;
 pub mod calibrator;
 pub mod conditional;
 pub mod experiment;
-pub mod large_sample;
 pub mod new_samples;
 pub mod splitting;
 pub mod stand_in;

@@ -7,8 +7,8 @@
 //! matrix, and the whitened sample's squared radius is its texture times a beta-prime variable.
 
 use ces_models::{Coupling, Elliptical, Law, Scalar, Scatter, second_moment, squared_norm};
+use mest_core::Control;
 use mest_core::faer::MatRef;
-use mest_core::{Control, Method};
 use mest_sim::Trial;
 
 use crate::{
@@ -24,7 +24,8 @@ pub fn simulate<T: Scalar>(
     control: &Control,
 ) -> Result<TailCurve, Error> {
     // MCD's starts depend on the axes, enough to bias the shortcut by a tenth on small samples.
-    let is_equivariant = setting.is_equivariant() && setting.estimator.method != Method::Mcd;
+    let is_equivariant =
+        setting.estimator.is_affine_equivariant() && !setting.estimator.method.searches_subsets();
     let (radius, true_scatter) = if is_equivariant && setting.radial.coupling() == Coupling::Texture
     {
         (&radius_against_cores(setting, radius)?, None)

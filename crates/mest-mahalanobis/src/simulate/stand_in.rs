@@ -34,7 +34,7 @@ impl<'a, T: Scalar> StandIn<'a, T> {
                 Some(flat) => Some(flat.ellipsoid().definite_scatter()?),
                 None => Some(less_shrunk(fit, &shrinkage.target)?),
             },
-            None if estimator.is_unconstrained() => None,
+            None if estimator.has_equivariant_shape() => None,
             None => Some(Scatter::new(fit.scatter())?),
         };
         Ok(Self { estimator, dim: fit.rank(), samples, scatter })
@@ -54,11 +54,10 @@ fn in_subspace<T: Scalar>(
     control: &Control,
 ) -> Option<Fit<T>> {
     let used: Vec<f64> = distances.iter().map(|distance| f64::from(!distance.is_nan())).collect();
-    let rough = Estimator {
-        location: estimator.location.clone(),
-        max_iterations: 100,
-        ..Estimator::tyler().with_tolerance(1e-2)
-    };
+    let rough = Estimator::tyler()
+        .with_location(estimator.location.clone())
+        .with_tolerance(1e-2)
+        .with_max_iterations(100);
     let fit = rough.fit_with(&data.clone().with_weights(&used), control).ok()?;
     (fit.rank() < data.dim()).then_some(fit)
 }

@@ -7,7 +7,7 @@
 
 use ces_models::Scalar;
 use ces_models::special::find_positive_root;
-use mest_core::{Control, Method};
+use mest_core::Control;
 use mest_sim::{Simulation, Trial};
 
 use super::conditional::relative_error;
@@ -78,7 +78,7 @@ pub fn simulate<T: Scalar>(
         Ok::<_, Error>(())
     };
     let trials_for = |distances: f64| ((distances / samples as f64).ceil() as u64).max(2);
-    let budget = setting.affordable_trials(accuracy.seconds).min(trials_for(MOST_DISTANCES));
+    let budget = accuracy.affordable_trials(setting).min(trials_for(MOST_DISTANCES));
     let rate = accuracy.rate.max(SMALLEST_COUNTED_RATE);
     let hits = accuracy.relative_error.powi(-2);
     let radius = TailLookup::new(radius);
@@ -160,8 +160,8 @@ impl Exceedances {
         // A sample's pull shortens its own distance by the factor 1 − ψ/K, exactly so for the SCM.
         let method = &setting.estimator.method;
         let weight = method.weight(setting.field(), setting.dim()).ok();
-        let weight =
-            weight.filter(|_| *method != Method::Tyler && setting.estimator.is_unconstrained());
+        let weight = weight
+            .filter(|_| !method.has_free_scale() && setting.estimator.solves_plain_equation());
         let free = (setting.samples - usize::from(setting.estimator.is_located())) as f64;
         let unpulled = |x: f64| {
             x / (1.0 - weight.as_ref().map_or(0.0, |weight| weight.psi(x) / free)).max(1e-300)

@@ -3,10 +3,12 @@ use mest_core::{Control, Estimator, TylerScale};
 use mest_sim::{Comparison, Moments, Results, Scaling, SimError, Simulation, Study};
 
 fn small_study() -> Study {
-    Study {
-        trials: 900,
-        ..Study::new(Estimator::huber(0.9), Law::K { nu: 1.5 }, Field::Real, 3, 30)
-    }
+    study_of(3, 30)
+}
+
+fn study_of(dim: usize, samples: usize) -> Study {
+    Study::new(Estimator::huber(0.9), Law::K { nu: 1.5 }, Field::Real, dim, samples)
+        .with_trials(900)
 }
 
 #[test]
@@ -24,7 +26,7 @@ fn stored_ranges_merge_into_the_whole() {
     assert!(
         matches!(merged.merge(stored(70..80)), Err(SimError::Overlap(shared)) if shared == (70..77))
     );
-    let reseeded = Study { seed: 1, ..study.clone() }.run_range(77..80, &control).unwrap();
+    let reseeded = study.clone().with_seed(1).run_range(77..80, &control).unwrap();
     assert!(matches!(merged.merge(reseeded), Err(SimError::DifferentStudies)));
     merged.merge(stored(77..500)).unwrap();
 
@@ -52,10 +54,10 @@ fn a_stored_study_is_checked() {
     assert!(read(r#", "version": 2"#).unwrap_err().to_string().contains("version 2"));
     assert!(read(r#", "trails": 5"#).is_err() && read(r#", "law": "k:-1""#).is_err());
     for study in [
-        Study { dim: 0, ..small_study() },
-        Study { dim: 1 << 40, ..small_study() },
-        Study { samples: usize::MAX, ..small_study() },
-        Study { correlation: 1.0, ..small_study() },
+        study_of(0, 30),
+        study_of(1 << 40, 30),
+        study_of(3, usize::MAX),
+        small_study().with_correlation(1.0),
     ] {
         assert!(study.run(&Control::default()).is_err());
     }
@@ -68,11 +70,9 @@ fn a_study_recovers_the_coefficients() {
         (Field::Real, Estimator::huber(0.95)),
         (Field::Real, Estimator::tyler().zero_mean()),
     ] {
-        let study = Study {
-            correlation: 0.9,
-            trials: 4000,
-            ..Study::new(estimator, Law::Student { nu: 2.0 }, field, 5, 1000)
-        };
+        let study = Study::new(estimator, Law::Student { nu: 2.0 }, field, 5, 1000)
+            .with_correlation(0.9)
+            .with_trials(4000);
         for figure in study.run(&Control::default()).unwrap().figures() {
             let (simulated, theory) = (figure.simulated, figure.theory.unwrap());
             let bias = theory.abs() * 10.0 / study.samples as f64;

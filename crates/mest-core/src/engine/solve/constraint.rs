@@ -28,7 +28,7 @@ pub struct Constraint<L: Layout> {
 impl<L: Layout> Constraint<L> {
     pub fn of(plan: &Plan) -> Option<Self> {
         let matrix = || Matrix::zeros(plan.order());
-        (!plan.estimator.is_unconstrained()).then(|| Self {
+        (!plan.estimator.solves_plain_equation()).then(|| Self {
             amount: Lanes::zero(),
             rounding: Lanes::zero(),
             whitener: matrix(),
@@ -63,7 +63,8 @@ impl<L: Layout> Constraint<L> {
         if structure != Structure::Free {
             match structure {
                 Structure::LowRank { rank } => self.keep_leading(rank * plan.field.parts()),
-                _ => self.average_with_reflection(plan.field.parts()),
+                Structure::Persymmetric => self.average_with_reflection(plan.field.parts()),
+                Structure::Free => {}
             }
             moments.vectors_mut().copy_from_slice(self.coloured.vectors());
             moments.transform(&self.whitener, &mut self.scratch);
