@@ -5,5 +5,6 @@ mod harness;
 mod ordinary_inputs;
 mod outliers;
 mod random_tables;
+mod released;
 mod research;
 mod scan;
