@@ -3,6 +3,7 @@
 mod commands;
 mod estimator_args;
 mod fitting;
+mod global_args;
 mod input;
 mod output;
 mod progress;
@@ -12,7 +13,9 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser};
+use clap::Parser;
+
+use crate::global_args::Global;
 
 /// Robust scatter estimation and outlier detection, for real and complex data
 #[derive(Parser)]
@@ -22,21 +25,6 @@ struct Cli {
     command: commands::Command,
     #[command(flatten)]
     global: Global,
-}
-
-/// The options of every command.
-#[derive(Args)]
-#[command(next_help_heading = "General")]
-struct Global {
-    /// Print one JSON object on standard output
-    #[arg(long, global = true)]
-    json: bool,
-    /// How many threads to use, which changes no result [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Seed for whatever is drawn at random
-    #[arg(long, global = true, value_name = "N")]
-    seed: Option<u64>,
 }
 
 fn run(Cli { command, global }: Cli) -> Result<()> {

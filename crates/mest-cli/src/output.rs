@@ -9,6 +9,8 @@ use ces_models::{Field, Scalar};
 use mest_io::Destination;
 use serde::Serialize;
 
+use crate::global_args::Global;
+
 /// The file that an option names, if it does. It is checked before the work starts.
 pub fn destination(
     path: Option<&PathBuf>,
@@ -27,7 +29,7 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
 
 /// Prints `report` as JSON, or else as `for_people` writes it.
 pub fn report(
-    global: &crate::Global,
+    global: &Global,
     report: &impl Serialize,
     for_people: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {

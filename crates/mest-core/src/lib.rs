@@ -21,6 +21,7 @@ pub use data::screen::{Fill, FillReason, Screened};
 pub use error::{FitError, LastIterate};
 pub use estimator::constraints::{Amount, Location, Shrinkage, Structure, Target, TylerScale};
 pub use estimator::method::{CustomWeight, Method};
+pub use estimator::options::{EstimatorOptions, NumberOrAuto, OptionsError};
 pub use estimator::weight::{RationalWeight, Weight};
 pub use estimator::{Estimator, MAX_DIM};
 pub use format_version::FormatVersion;

@@ -41,7 +41,7 @@ pub struct Study {
     #[serde(default)]
     pub version: FormatVersion<1>,
     /// The estimator, with its options.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "mest_core::EstimatorOptions::read_estimator")]
     pub estimator: Estimator,
 }
 

@@ -10,9 +10,9 @@ use mest_core::{Ellipsoid, Estimator, Fit, Method};
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use serde::Serialize;
 
-use crate::Global;
 use crate::estimator_args::EstimatorArgs;
 use crate::fitting::{Fitted, Skipped};
+use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input};
 use crate::output::{self, counted, number, write_table};
@@ -57,7 +57,7 @@ struct Report<'a, T> {
 impl FitArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::from_iter(self.start.clone());
-        let estimator = self.estimator.build(Method::Tyler, &mut sources)?;
+        let estimator = self.estimator.apply(Estimator::tyler(), &mut sources)?;
         let input = self.input.load(&self.file)?;
         sources.extend_from_slice(&input.dataset.sources);
         let destination =

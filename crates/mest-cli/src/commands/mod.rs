@@ -11,7 +11,7 @@ mod threshold;
 use anyhow::Result;
 use clap::Subcommand;
 
-use crate::Global;
+use crate::global_args::Global;
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -10,7 +10,7 @@ use mest_core::MAX_DIM;
 use mest_io::{ArrayRef, Cell, CsvWriter, OutputFormat};
 use serde::Serialize;
 
-use crate::Global;
+use crate::global_args::Global;
 use crate::input::data::FileScalar;
 use crate::input::option_files::{in_field, read_scatter, read_vector};
 use crate::output::{self, counted};

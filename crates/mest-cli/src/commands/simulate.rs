@@ -13,8 +13,8 @@ use mest_io::Destination;
 use mest_sim::{Failures, Figure, Results, Study};
 use serde::Serialize;
 
-use crate::Global;
 use crate::estimator_args::EstimatorArgs;
+use crate::global_args::Global;
 use crate::output::{self, notice, number, write_table};
 use crate::progress::Progress;
 
@@ -129,7 +129,7 @@ impl SimulateArgs {
         study.coupling = self.coupling.or(study.coupling);
         study.correlation = self.correlation.unwrap_or(study.correlation);
         study.seed = global.seed.unwrap_or(study.seed);
-        study.estimator = self.estimator.amend(study.estimator, sources)?;
+        study.estimator = self.estimator.apply(study.estimator, sources)?;
         Ok(study.with_trials(trials))
     }
 

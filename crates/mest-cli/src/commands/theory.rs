@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use ces_models::{Coupling, Field, Law, Radial};
 use clap::Args;
-use mest_core::Method;
+use mest_core::{Estimator, Method};
 use mest_theory::Coefficients;
 use serde::Serialize;
 
-use crate::Global;
 use crate::estimator_args::EstimatorArgs;
+use crate::global_args::Global;
 use crate::output::{self, number};
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ struct Report<'a> {
 impl TheoryArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let Self { field, dim, law, .. } = *self;
-        let estimator = self.estimator.build(Method::Tyler, &mut Vec::new())?;
+        let estimator = self.estimator.apply(Estimator::tyler(), &mut Vec::new())?;
         ensure!(
             estimator.solves_plain_equation(),
             "the theory covers no shrinkage and no structure"

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use ces_models::Field;
 use clap::Args;
-use mest_core::{Location, Method};
+use mest_core::{Estimator, Location};
 use mest_detect::{Statistic, Threshold, ThresholdQuery};
 use mest_mahalanobis::{Accuracy, Detector, LawChoice, Source, Tested};
 use serde::Serialize;
 
-use crate::Global;
 use crate::estimator_args::EstimatorArgs;
+use crate::global_args::Global;
 use crate::output::{self, notice, number};
 use crate::progress::Progress;
 use crate::rate::{describe_accuracy, parse_rate, probability};
@@ -60,7 +60,7 @@ struct Report<'a> {
 impl ThresholdArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let Self { field, dim, samples, pfa, law, .. } = *self;
-        let estimator = self.estimator.build(Method::Tyler, &mut Vec::new())?;
+        let estimator = self.estimator.apply(Estimator::tyler(), &mut Vec::new())?;
         let tested = if self.in_sample { Tested::Training } else { Tested::New };
         let statistic = Statistic::or_distance(&self.statistic)?;
         let query = &ThresholdQuery { field, dim, samples, estimator, law, statistic, tested, pfa };

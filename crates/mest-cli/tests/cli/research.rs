@@ -65,10 +65,41 @@ fn a_study_is_the_same_from_a_file_from_flags_merged_and_resumed() {
 }
 
 #[test]
+fn options_change_only_what_they_name_in_a_study() {
+    let folder = Folder::new();
+    let estimator = |table: &str, options: &str| {
+        let sizes = "field = 'real'\ndim = 2\nsamples = 20\ntrials = 1";
+        folder.write("study.toml", format!("{sizes}\n[estimator]\n{table}"));
+        folder.json(&format!("simulate study.toml {options}"))["study"]["estimator"].take()
+    };
+    let huber = "method = { name = 'huber', q = 0.8 }\nshrinkage = { target = 'diagonal' }";
+    let (mcd, student) = ("method = { name = 'mcd' }", "method = { name = 'student', nu = 3 }");
+    for (table, options, method) in [
+        (huber, "--estimator HUBER", json!({"name": "huber", "q": 0.8})),
+        (huber, "--nu 4", json!({"name": "student", "nu": 4.0})),
+        (student, "--nu auto", json!({"name": "student"})),
+        ("method = { name = 'student', nu = 'auto' }", "", json!({"name": "student"})),
+        (mcd, "--zero-mean", json!({"name": "mcd"})),
+        (mcd, "--persymmetric", json!({"name": "tyler"})),
+    ] {
+        assert_eq!(estimator(table, options)["method"], method, "{table} {options}");
+    }
+    let shrinkage = json!({"amount": {"fixed": 0.5}, "target": "diagonal"});
+    assert_eq!(estimator(huber, "--shrinkage 0.5")["shrinkage"], shrinkage);
+}
+
+#[test]
 fn mistakes_name_their_cause() {
     let folder = Folder::new();
     folder.write("typo.toml", STUDY.replace("trials", "trails"));
+    folder.write("key.toml", STUDY.replace("location", "locaton"));
+    folder.write("q.toml", STUDY.replace("'student', nu = 2", "'tyler', q = 0.9"));
     for (arguments, cause) in [
+        ("simulate key.toml", "locaton"),
+        ("simulate q.toml", "q belongs to method huber, not to tyler"),
+        ("theory --field real --dim 1 --zero-mean --location 1", "--zero-mean or --location"),
+        ("theory --field real --dim 3 --persymmetric --low-rank 1", "--persymmetric or --low-rank"),
+        ("theory --field real --dim 3 --shrink-to diagonal", "--shrink-to needs --shrinkage"),
         ("sample --samples 5 --dim 0", "--dim"),
         ("sample --samples 99999999999999 --dim 3", "--samples"),
         ("sample --samples 5 --dim 2 --location 1j,0", "complex"),

@@ -3,6 +3,7 @@
 pub mod constraints;
 mod limit;
 pub mod method;
+pub mod options;
 pub mod tuning;
 pub mod weight;
 

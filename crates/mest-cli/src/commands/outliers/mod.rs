@@ -12,9 +12,9 @@ use mest_core::TylerScale;
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use mest_mahalanobis::{Correction, Detector, FittedDetector, LawChoice, Report};
 
-use crate::Global;
 use crate::estimator_args::EstimatorArgs;
 use crate::fitting::{Fitted, Skipped};
+use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input};
 use crate::output;
@@ -65,7 +65,7 @@ struct Files {
 impl OutliersArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let (mut sources, default) = (Vec::new(), Detector::new());
-        let estimator = self.estimator.build(default.estimator().method.clone(), &mut sources)?;
+        let estimator = self.estimator.apply(default.estimator().clone(), &mut sources)?;
         ensure!(
             estimator.tyler_scale == TylerScale::Median,
             "--scale must be median: only distances in the data's units have a null law"

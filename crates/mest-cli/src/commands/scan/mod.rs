@@ -11,12 +11,12 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ces_models::{Complex64, Field, Law};
 use clap::Args;
-use mest_core::{Estimator, FitError, Method};
+use mest_core::{Estimator, FitError};
 use mest_detect::{DetectError, Detector, Evaluation, SCAN_TOLERANCE, Scene, Window, detections};
 use mest_io::Array;
 
-use crate::Global;
 use crate::estimator_args::EstimatorArgs;
+use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input, rows_of};
 use crate::input::option_files::read_per_row;
@@ -96,9 +96,8 @@ impl FromStr for LawOrAuto {
 impl ScanArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::new();
-        let estimator = self.estimator.build(Method::Tyler, &mut sources)?;
-        let estimator =
-            estimator.with_tolerance(self.estimator.tolerance.unwrap_or(SCAN_TOLERANCE));
+        let default = Estimator::tyler().with_tolerance(SCAN_TOLERANCE);
+        let estimator = self.estimator.apply(default, &mut sources)?;
         let input = self.input.load(&self.cube)?;
         sources.extend_from_slice(&input.dataset.sources);
         let run = match input.field() {
