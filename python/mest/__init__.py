@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._errors import ConvergenceError, DataWarning, MestError
+from ._boundary.errors import ConvergenceError, DataWarning, MestError
 from ._fit import channel_scatter, fit
 from ._models import Coefficients, Threshold, coefficients, sample, threshold
 from ._native import VERSION as __version__

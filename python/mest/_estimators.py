@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
-from ._data import Floats, Values, as_table
-from ._errors import MestError
-from ._fit import fit_table
-from ._job import job
-from ._options import NumberOrAuto, Scale, ShrinkTarget
+from ._boundary.data import Floats, Values, as_table
+from ._boundary.errors import MestError
+from ._boundary.job import job
+from ._boundary.options import NumberOrAuto, Scale, ShrinkTarget, with_estimator
+from ._boundary.stored import Stored
+from ._fit.table import fit_table
 from ._results import Fit
-from ._stored import Stored
 
 
 class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
@@ -80,15 +80,15 @@ class ScatterEstimator(FittedToTable):
         for name in self._get_param_names():
             setattr(self, name, arguments[name])
 
-    def _engine(self) -> _native.Estimator:
+    def _options(self) -> _native.Options:
         options = self.get_params()
         del options["n_jobs"]
-        return _native.Estimator(self._name, **options)
+        return with_estimator(self._name, options)
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fits the rows of `X`, real or complex, without those that are missing or fill values."""
         values = self._table(X, training=True)
-        self._keep(fit_table(X, values, None, self._engine(), job(self.n_jobs)))
+        self._keep(fit_table(X, values, None, self._options(), job(self.n_jobs)))
         return self
 
     def score(self, X: ArrayLike, y: object = None) -> float:

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._data import Values, as_values
-from ._errors import MestError
-from ._job import Progress, job
-from ._options import Coupling, EstimatorOptions, Field, whole
-from ._stored import Stored
+from ._boundary.data import Values, as_values
+from ._boundary.errors import MestError
+from ._boundary.job import Progress, job
+from ._boundary.options import Coupling, EstimatorOptions, Field, with_estimator
+from ._boundary.stored import Stored
 
 
 def sample(
@@ -65,10 +65,11 @@ def sample(
             if any(np.iscomplexobj(x) for x in (matrix, centre) if x is not None)
             else "real"
         )
-    counts = samples if isinstance(samples, tuple) else (samples,)
-    shape = [*(whole("samples", count) for count in counts), whole("dim", dim)]
-    seed = secrets.randbits(64) if seed is None else whole("seed", seed)
-    return _native.sample(shape, (field, law, seed), (matrix, correlation), centre, job(n_jobs))
+    return _native.sample(
+        matrix, centre, job(n_jobs),
+        samples=samples if isinstance(samples, tuple) else (samples,), dim=dim, field=field,
+        law=law, correlation=correlation, seed=secrets.randbits(64) if seed is None else seed,
+    )  # fmt: skip
 
 
 @dataclass
@@ -112,8 +113,9 @@ def coefficients(
     >>> round(theory.sigma1, 4)
     0.1667
     """
-    engine = _native.Estimator(estimator, q, nu)
-    return Coefficients(*_native.coefficients(engine, field, whole("dim", dim), law, coupling))
+    options = with_estimator(estimator, {"q": q, "nu": nu})
+    fields = _native.coefficients(options, field=field, dim=dim, law=law, coupling=coupling)
+    return Coefficients(**fields)
 
 
 class Threshold(float):
@@ -168,13 +170,11 @@ def threshold(
     >>> round(found, 9), found.source
     (0.5, 'closed form')
     """
-    value, relative_error, source = _native.threshold(
-        _native.Estimator(estimator, **options),
-        (field, whole("dim", dim), whole("samples", samples)),
-        (law, statistic, in_sample),
-        (pfa, whole("seed", seed), budget),
-        job(n_jobs, progress),
-    )
-    found = Threshold(value)
-    found.relative_error, found.source = relative_error, source
+    fields = _native.threshold(
+        with_estimator(estimator, options), job(n_jobs, progress),
+        field=field, dim=dim, samples=samples, pfa=pfa, law=law, statistic=statistic,
+        in_sample=in_sample, seed=seed, budget=budget,
+    )  # fmt: skip
+    found = Threshold(fields.pop("value"))
+    vars(found).update(fields)
     return found

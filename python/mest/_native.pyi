@@ -1,47 +1,15 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-from ._data import Floats, Indices, Values
-from ._job import Job
+from ._boundary.data import Floats, Values
+from ._boundary.job import Job
 
 VERSION: str
-SCAN_TOLERANCE: float
 
-FitFields: TypeAlias = tuple[
-    tuple[Values, Values],
-    tuple[int, float, int, int, float | None, float],
-    tuple[Floats, Floats],
-    tuple[Indices, Indices, int],
-    Ellipsoid,
-]
-StackFields: TypeAlias = tuple[Values, Values, Floats, Floats, Floats, list[tuple[int, str | None]]]
-ReportFields: TypeAlias = tuple[
-    Floats, Floats, Indices, float, float, list[tuple[float, float]], str, NullLaw
-]
-Cube: TypeAlias = tuple[Values, NDArray[np.bool_] | None]
-Maps: TypeAlias = tuple[Values, Values, Values, Values, str | None]
-
-@final
-class Estimator:
-    def __new__(
-        cls,
-        name: str,
-        q: float | None = None,
-        nu: float | str | None = None,
-        efficiency: float | None = None,
-        scale: str | None = None,
-        shrinkage: float | str | None = None,
-        shrink_to: ArrayLike | None = None,
-        assume_centered: bool = False,
-        location: ArrayLike | None = None,
-        persymmetric: bool = False,
-        low_rank: int | None = None,
-        tol: float | None = None,
-        max_iter: int | None = None,
-    ) -> Estimator: ...
+# A result's fields, under the names that its class gives them.
+Fields: TypeAlias = dict[str, Any]
+# The estimator's name and options.
+Options: TypeAlias = dict[str, Any]
 
 @final
 class Ellipsoid:
@@ -52,75 +20,56 @@ class Ellipsoid:
 @final
 class Detector:
     def __new__(cls, pfa: float, correction: str, seed: int) -> Detector: ...
-    def fit(
-        self, data: Values, estimator: Estimator | None, law: str, job: Job
-    ) -> tuple[FitFields, ReportFields, FittedDetector]: ...
+    def fit(self, data: Values, options: Options, law: str, job: Job) -> Fields: ...
 
 @final
 class FittedDetector:
     def law(self) -> str: ...
     def threshold(self) -> float: ...
-    def test(self, data: Values) -> ReportFields: ...
+    def test(self, data: Values) -> Fields: ...
     def conformal(self, clean: Values) -> FittedDetector: ...
 
 @final
 class NullLaw:
-    def quantile_pairs(self, distances: Floats, most: int) -> tuple[list[float], list[int]]: ...
+    def quantile_pairs(self, distances: Floats, most: int) -> Fields: ...
 
-def fit(data: Values, weights: Floats | None, estimator: Estimator, job: Job) -> FitFields: ...
+@final
+class Results:
+    def __new__(cls, json: str) -> Results: ...
+    @staticmethod
+    def blank(options: Options, **study: object) -> Results: ...
+    def run_trials(self, start: int, end: int, job: Job) -> Results: ...
+    def merge(self, others: Sequence[Results]) -> Results: ...
+    def summary(self) -> Fields: ...
+    def to_json(self) -> str: ...
+
+@final
+class Scanner:
+    def __new__(
+        cls, field: str, bands: int, options: Options, signatures: Values | None, /, **own: object
+    ) -> Scanner: ...
+    def first_survey(self, shape: tuple[int, int], bands: int) -> Survey: ...
+    def prepare(self, survey: Survey, pixels: Values, job: Job) -> Preparation: ...
+
+@final
+class Survey:
+    def denser(self, found: int) -> Survey | None: ...
+    def take(self, chunk: Fields, first_row: int) -> Values: ...
+
+@final
+class Preparation:
+    def halo(self) -> int: ...
+    def score(self, chunk: Fields, first: int, end: int, job: Job) -> Fields: ...
+    def calibrate(
+        self, score: Floats, samples: Values, first_failure: str | None, pfa: float, job: Job
+    ) -> Fields: ...
+
+def fit(data: Values, weights: Floats | None, options: Options, job: Job) -> Fields: ...
 def fit_batch(
-    data: Values, weights: Floats | None, estimator: Estimator, per_sample: bool, job: Job
-) -> StackFields: ...
-def sample(
-    shape: Sequence[int],
-    law: tuple[str, str, int],
-    scatter: tuple[Values | None, float],
-    location: Values | None,
-    job: Job,
-    /,
-) -> Values: ...
-def coefficients(
-    estimator: Estimator, field: str, dim: int, law: str, coupling: str | None
-) -> list[float]: ...
-def threshold(
-    estimator: Estimator,
-    sizes: tuple[str, int, int],
-    test: tuple[str, str, bool],
-    accuracy: tuple[float, int, float | None],
-    job: Job,
-    /,
-) -> tuple[float, float, str]: ...
-def new_study(
-    estimator: Estimator,
-    sizes: tuple[str, int, int],
-    law: tuple[str, str | None, float],
-    trials: int,
-    seed: int,
-    /,
-) -> str: ...
-def run_trials(results: str, trials: tuple[int, int], job: Job, /) -> str: ...
-def merge_results(first: str, others: list[str]) -> str: ...
-def summarise(
-    results: str,
-) -> tuple[int, int, str, list[tuple[str, float, float, float | None]]]: ...
-def scanner(
-    data: tuple[str, int],
-    estimator: Estimator,
-    window: tuple[list[int], list[int]] | None,
-    components: int | None,
-    sought: tuple[Values, str | None, str] | None,
-    calibration: tuple[str, float, int],
-    /,
-) -> str: ...
-def first_survey(field: str, shape: tuple[int, int], bands: int) -> str: ...
-def denser_survey(survey: str, found: int) -> str | None: ...
-def take(survey: str, chunk: Cube, first_row: int) -> Values: ...
-def prepare(scanner: str, survey: str, pixels: Values, job: Job) -> tuple[str, int]: ...
-def score(preparation: str, chunk: Cube, rows: tuple[int, int], job: Job, /) -> Maps: ...
-def calibrate(
-    preparation: str, score: Floats, samples: Values, first_failure: Any, pfa: float, job: Job
-) -> tuple[Floats, str, float]: ...
-def evaluate(
-    p_value: Floats, truth: Floats, pfa: float
-) -> tuple[float, int, int, int, int, float]: ...
+    data: Values, weights: Floats | None, options: Options, per_sample: bool, job: Job
+) -> Fields: ...
+def sample(matrix: Values | None, location: Values | None, job: Job, **own: object) -> Values: ...
+def coefficients(options: Options, **own: object) -> Fields: ...
+def threshold(options: Options, job: Job, **own: object) -> Fields: ...
+def evaluate(p_value: Floats, truth: Floats, pfa: float) -> Fields: ...
 def doppler_steering(pulses: int, frequencies: list[float]) -> Values: ...

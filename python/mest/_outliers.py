@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from . import _native
-from ._data import Floats, name_column
-from ._errors import MestError, warn
+from ._boundary.data import Floats, name_column
+from ._boundary.errors import MestError, warn
+from ._boundary.job import job
+from ._boundary.options import whole, with_estimator
 from ._estimators import FittedToTable, ScatterEstimator
-from ._fit import as_fit
-from ._job import job
-from ._options import whole
+from ._fit.table import as_fit
 from ._report import Report
 
 # Each remembers its null laws, so a rolling window or a cross-validation calibrates once.
@@ -84,15 +84,15 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         values = self._table(X, training=True)
         detector = _calibrating_detector(self.pfa, self.correction, whole("seed", self.seed))
         try:
-            fit, report, trained = detector.fit(values, self._engine(), self.law, job(self.n_jobs))
+            found = detector.fit(values, self._options(), self.law, job(self.n_jobs))
         except MestError as error:
             name_column(error, X)
             raise
-        self._keep(as_fit(fit))
-        self.report_ = Report(*report)
+        self._keep(as_fit(found["fit"]))
+        self.report_ = Report(**found["report"])
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
-        self.law_ = trained.law()
-        self._test_with(trained)
+        self.law_ = found["trained"].law()
+        self._test_with(found["trained"])
         return self
 
     def conformalize(self, X: ArrayLike) -> Self:
@@ -108,7 +108,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     def test(self, X: ArrayLike) -> Report:
         """The whole verdict on rows that took no part in the fit."""
         values = self._table(X)
-        return Report(*self._trained.test(values))
+        return Report(**self._trained.test(values))
 
     def p_values(self, X: ArrayLike) -> Floats:
         """The p-values of rows that took no part in the fit. A missing value gives NaN."""
@@ -138,14 +138,12 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
             warn(f"{missing} of the rows have a missing value, and were not tested")
         return np.where(decisions < 0, -1, 1)
 
-    def _engine(self) -> _native.Estimator | None:
+    def _options(self) -> _native.Options:
         if isinstance(self.estimator, ScatterEstimator):
-            return self.estimator._engine()
-        if isinstance(self.estimator, str):
-            return _native.Estimator(self.estimator)
-        if self.estimator is not None:
+            return self.estimator._options()
+        if not isinstance(self.estimator, str | None):
             raise MestError(f"estimator must be one of mest's, or its name, not {self.estimator!r}")
-        return None
+        return with_estimator(self.estimator, {})
 
     def _test_with(self, trained: _native.FittedDetector) -> None:
         self._trained, self.threshold_ = trained, trained.threshold()

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from . import _native
-from ._data import Floats, Indices
-from ._stored import Stored
+from ._boundary.data import Floats, Indices
+from ._boundary.stored import Stored
 
 
 @dataclass(eq=False)

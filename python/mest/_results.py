@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._data import Floats, Indices, Values, as_values
-from ._errors import MestError, warn
-from ._job import job
-from ._stored import Stored
+from ._boundary.data import Floats, Indices, Values, as_values
+from ._boundary.errors import MestError
+from ._boundary.job import job
+from ._boundary.stored import Attributes, Stored
 
 
 @dataclass(eq=False)
@@ -87,6 +87,14 @@ class Fit(Stored):
         return self._ellipsoid.squared_distances(as_values(X), job(n_jobs))
 
 
+def _name_the_summaries(attributes: Attributes) -> None:
+    """Version 1 of `BatchFit` kept each problem's figures in a row of one array."""
+    columns = np.moveaxis(attributes.pop("_summaries"), -1, 0)
+    iterations, rank, samples_used = columns[[0, 2, 3]].astype(np.intp)
+    attributes.update(iterations=iterations, rank=rank, samples_used=samples_used)
+    attributes.update(residual=columns[1], nu=columns[4], shrinkage=columns[5])
+
+
 @dataclass(eq=False)
 class BatchFit(Stored):
     """The estimates of a stack of problems. Every array starts with the stack's own axes.
@@ -107,53 +115,16 @@ class BatchFit(Stored):
     errors: dict[tuple[int, ...], str]
     squared_distances: Floats | None = field(repr=False)
     weights: Floats | None = field(repr=False)
-    _summaries: Floats = field(repr=False)
+    iterations: Indices = field(repr=False)
+    residual: Floats = field(repr=False)
+    rank: Indices = field(repr=False)
+    samples_used: Indices = field(repr=False)
+    nu: Floats = field(repr=False)
+    shrinkage: Floats = field(repr=False)
 
-    @cached_property
-    def iterations(self) -> Indices:
-        return self._summaries[..., 0].astype(np.intp)
-
-    @property
-    def residual(self) -> Floats:
-        return self._summaries[..., 1]
-
-    @cached_property
-    def rank(self) -> Indices:
-        return self._summaries[..., 2].astype(np.intp)
-
-    @cached_property
-    def samples_used(self) -> Indices:
-        return self._summaries[..., 3].astype(np.intp)
-
-    @property
-    def nu(self) -> Floats:
-        return self._summaries[..., 4]
-
-    @property
-    def shrinkage(self) -> Floats:
-        return self._summaries[..., 5]
+    _migrations = (_name_the_summaries,)
 
     @cached_property
     def converged(self) -> NDArray[np.bool_]:
         """Which problems have an estimate."""
         return self.rank > 0
-
-
-def warn_of_screening(fit: Fit) -> None:
-    """Says what a fit left out, and whether it is singular."""
-    if len(fit.missing_rows):
-        warn(f"left out {listed(fit.missing_rows)} for a missing value")
-    if len(fit.fill_rows):
-        warn(f"left out {listed(fit.fill_rows)} as a fill value: one row, repeated many times")
-    if fit.zero_samples:
-        warn(f"left out {fit.zero_samples} of the rows for being exactly at the location")
-    if fit.rank < len(fit.location):
-        warn(
-            f"the {len(fit.location)} columns have rank {fit.rank}: some are constant or "
-            "combinations of others, so they were fitted in their subspace"
-        )
-
-
-def listed(rows: Indices) -> str:
-    shown = ", ".join(map(str, rows[:5])) + (", ..." if len(rows) > 5 else "")
-    return f"1 row (index {shown})" if len(rows) == 1 else f"{len(rows)} rows (indices {shown})"

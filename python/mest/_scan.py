@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._data import Floats, Indices, Values, as_values, is_marked
-from ._errors import MestError, warn
-from ._job import Job, Progress, job
-from ._options import EstimatorOptions, whole
-from ._stored import Stored
+from ._boundary.data import Floats, Indices, Values, as_values, is_marked
+from ._boundary.errors import MestError, warn
+from ._boundary.job import Job, Progress, job
+from ._boundary.options import EstimatorOptions, whole, with_estimator
+from ._boundary.stored import Stored
 
 Widths = int | tuple[int, int]
 
@@ -90,7 +90,7 @@ class Scan(Stored):
     def evaluate(self, truth: ArrayLike) -> Evaluation:
         """Against a map in which 0 is background, NaN is unknown, and all else is a target."""
         labels = per_pixel("truth", as_values(truth), self.p_value.shape).astype(np.float64)
-        return Evaluation(*_native.evaluate(self.p_value.ravel(), labels.ravel(), self.pfa))
+        return Evaluation(**_native.evaluate(self.p_value.ravel(), labels.ravel(), self.pfa))
 
 
 def scan(
@@ -144,8 +144,8 @@ def scan(
     steps = Scanning(values.shape, values.dtype, estimator, options)
     has_data = None if mask is None else per_pixel("mask", as_values(mask), values.shape[:-1])
     chunk = as_chunk(values, has_data, nodata)
-    preparation, _ = steps.prepare(lambda survey: [_native.take(survey, chunk, 0)], job(n_jobs))
-    maps = _native.score(preparation, chunk, (0, len(values)), job(n_jobs, progress))
+    preparation = steps.prepare(lambda survey: [survey.take(chunk, 0)], job(n_jobs))
+    maps = preparation.score(chunk, 0, len(values), job(n_jobs, progress))
     return steps.finish(preparation, [maps], job(n_jobs))
 
 
@@ -171,40 +171,38 @@ class Scanning:
             raise MestError(
                 f"a scan takes (rows, columns, bands) or (cells, variables), not the shape {shape}"
             )
-        rest: dict[str, Any] = {"tol": _native.SCAN_TOLERANCE, **options}
-        self.shape, self.bands = shape[:-1], shape[-1]
-        self.field = "complex" if dtype.kind == "c" else "real"
-        self.pfa = rest.pop("pfa", 0.01)
-        calibration = (rest.pop("law", "auto"), self.pfa, whole("seed", rest.pop("seed", 0)))
-        window = _window(rest.pop("window", None), rest.pop("guard", None))
-        sought = self._sought(
-            *(rest.pop(key, None) for key in ("target", "target_kind", "statistic"))
-        )
-        if (components := rest.pop("components", None)) is not None:
-            components = whole("components", components)
-        engine = _native.Estimator(estimator, **rest)
-        self.scanner = _native.scanner(
-            (self.field, self.bands), engine, window, components, sought, calibration
+        own: dict[str, Any] = {"pfa": 0.01, **options}
+        self.shape, self.bands, self.pfa = shape[:-1], shape[-1], own["pfa"]
+        shared = {key: own.pop(key) for key in EstimatorOptions.__annotations__ if key in own}
+        for key in ("window", "guard"):
+            if own.get(key) is not None:
+                own[key] = np.broadcast_to(own[key], 2).tolist()
+        signatures = self._signatures(own.pop("target", None))
+        field = "complex" if dtype.kind == "c" else "real"
+        self.scanner = _native.Scanner(
+            field, self.bands, with_estimator(estimator, shared), signatures, **own
         )
 
-    def prepare(self, take: Callable[[str], Sequence[Values]], how: Job) -> tuple[str, int]:
-        """The preparation and its halo. `take` gives a survey's pixels from each chunk."""
+    def prepare(
+        self, take: Callable[[_native.Survey], Sequence[Values]], how: Job
+    ) -> _native.Preparation:
+        """`take` gives a survey's pixels from each chunk."""
         rows, columns = (*self.shape, 1)[:2]
-        survey = _native.first_survey(self.field, (rows, columns), self.bands)
+        survey = self.scanner.first_survey((rows, columns), self.bands)
         while True:
             pixels = _joined(take(survey))
-            denser = _native.denser_survey(survey, len(pixels) // self.bands)
+            denser = survey.denser(len(pixels) // self.bands)
             if denser is None:
-                return _native.prepare(self.scanner, survey, pixels, how)
+                return self.scanner.prepare(survey, pixels, how)
             survey = denser
 
-    def finish(self, preparation: str, chunks: Sequence[_native.Maps], how: Job) -> Scan:
-        *maps, failures = zip(*chunks, strict=True)
-        score, samples, signature, status = map(_joined, maps)
-        failure = next(filter(None, failures), None)
-        p_value, law, threshold = _native.calibrate(
-            preparation, score, samples, failure, self.pfa, how
-        )
+    def finish(
+        self, preparation: _native.Preparation, chunks: Sequence[_native.Fields], how: Job
+    ) -> Scan:
+        failure = next(filter(None, [chunk.pop("first_failure") for chunk in chunks]), None)
+        fields: _native.Fields = {key: _joined([c[key] for c in chunks]) for key in chunks[0]}
+        status, samples = fields["status"], fields.pop("samples")
+        fields |= preparation.calibrate(fields["score"], samples, failure, self.pfa, how)
         counts = np.bincount(status, minlength=len(Status))
         for kind, why in [
             (Status.MISSING, "a missing value"),
@@ -213,16 +211,14 @@ class Scanning:
         ]:
             if counts[kind]:
                 warn(f"{counts[kind]} of the {len(status)} pixels have no score, for {why}")
-        score, p_value = score.reshape(self.shape), p_value.reshape(self.shape)
-        best = signature.reshape(self.shape) if signature.size else None
-        return Scan(score, p_value, status.reshape(self.shape), best, law, self.pfa, threshold)
+        # Each array is a map, or empty if this scan has none of its kind.
+        for key, values in fields.items():
+            if isinstance(values, np.ndarray):
+                fields[key] = values.reshape(self.shape) if values.size else None
+        return Scan(**fields)
 
-    def _sought(
-        self, target: ArrayLike | None, kind: str | None, statistic: str | None
-    ) -> tuple[Values, str | None, str] | None:
+    def _signatures(self, target: ArrayLike | None) -> Values | None:
         if target is None:
-            if kind or statistic:
-                raise MestError("statistic and target_kind need a target")
             return None
         signatures = np.atleast_1d(as_values(target))
         if signatures.shape == (self.bands, 1):
@@ -232,10 +228,10 @@ class Scanning:
                 f"target has the shape {signatures.shape}, "
                 f"but its last axis needs a value for each of the {self.bands} bands"
             )
-        return signatures, kind, statistic or "anmf"
+        return signatures
 
 
-def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _native.Cube:
+def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _native.Fields:
     """Whole rows of a scene, with a series as an image of one column."""
     values = as_values(values)
     has_data = None if mask is None else np.ascontiguousarray(np.abs(mask) > 0)
@@ -244,7 +240,7 @@ def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _
         pieces = np.array_split(values, 1 + values.size // 2**22)
         kept = np.concatenate([~is_marked(piece, nodata).any(axis=-1) for piece in pieces])
         has_data = np.ascontiguousarray(kept if has_data is None else has_data & kept)
-    return values if values.ndim == 3 else values[:, None], has_data
+    return {"values": values if values.ndim == 3 else values[:, None], "has_data": has_data}
 
 
 def per_pixel(name: str, values: Values, shape: tuple[int, ...]) -> Values:
@@ -255,16 +251,3 @@ def per_pixel(name: str, values: Values, shape: tuple[int, ...]) -> Values:
 
 def _joined(parts: Sequence[Values]) -> Values:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _window(outer: Widths | None, guard: Widths | None) -> tuple[list[int], list[int]] | None:
-    def both(name: str, widths: Widths) -> list[int]:
-        return [whole(name, width) for width in np.broadcast_to(widths, 2).tolist()]
-
-    if outer is None and guard is not None:
-        raise MestError("guard needs a window")
-    return (
-        None
-        if outer is None
-        else (both("window", outer), both("guard", 1 if guard is None else guard))
-    )

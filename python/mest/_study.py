@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple, Unpack
 
 from . import _native
-from ._errors import MestError, warn
-from ._job import Progress, job
-from ._options import Coupling, EstimatorOptions, Field, whole
-from ._stored import Stored
+from ._boundary.errors import MestError, warn
+from ._boundary.job import Progress, job
+from ._boundary.options import Coupling, EstimatorOptions, Field, whole, with_estimator
+from ._boundary.stored import Stored
 
 
 class Figure(NamedTuple):
@@ -38,15 +38,21 @@ class Simulation(Stored):
     """
 
     def __init__(self, json: str) -> None:
-        self.trials, self.failures, cause, figures = _native.summarise(json)
-        self.figures = {name: Figure(value, error, limit) for name, value, error, limit in figures}
+        summary = _native.Results(json).summary()
+        self.trials: int = summary["trials"]
+        self.failures: int = summary["failures"]
+        self.figures = {
+            figure["name"]: Figure(**figure["simulated"], theory=figure["theory"])
+            for figure in summary["figures"]
+        }
         self.json = json
         if self.failures:
-            warn(f"{cause}; the figures leave them out")
+            warn(f"{summary['cause']}; the figures leave them out")
 
     def merge(self, *others: Simulation) -> Simulation:
         """These results together with those of other trials of the same study."""
-        return Simulation(_native.merge_results(self.json, [other.json for other in others]))
+        parts = [_native.Results(other.json) for other in others]
+        return Simulation(_native.Results(self.json).merge(parts).to_json())
 
     def __repr__(self) -> str:
         return f"Simulation(trials={self.trials}, failures={self.failures}, figures={self.figures})"
@@ -88,14 +94,11 @@ def simulate(
     True
     """
     start, end = trial_bounds(trials)
-    study = _native.new_study(
-        _native.Estimator(estimator, **options),
-        (field, whole("dim", dim), whole("samples", samples)),
-        (law, coupling, correlation),
-        end,
-        whole("seed", seed),
-    )
-    return Simulation(_native.run_trials(study, (start, end), job(n_jobs, progress)))
+    blank = _native.Results.blank(
+        with_estimator(estimator, options), field=field, dim=dim, samples=samples, law=law,
+        coupling=coupling, correlation=correlation, trials=end, seed=seed,
+    )  # fmt: skip
+    return Simulation(blank.run_trials(start, end, job(n_jobs, progress)).to_json())
 
 
 def trial_bounds(trials: int | range) -> tuple[int, int]:

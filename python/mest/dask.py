@@ -17,11 +17,11 @@ from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
 from . import _native, _study
-from ._data import Values, as_table, blank_out
-from ._errors import MestError
-from ._fit import as_batch_fit
-from ._job import job
-from ._options import EstimatorOptions, whole
+from ._boundary.data import Values, as_table, blank_out
+from ._boundary.errors import MestError
+from ._boundary.job import job
+from ._boundary.options import EstimatorOptions, whole, with_estimator
+from ._fit.stack import as_batch_fit
 from ._results import BatchFit
 from ._scan import Scan, Scanning, ScanOptions, as_chunk, per_pixel
 
@@ -46,17 +46,19 @@ def scan(
         own_mask = None if has_data is None else has_data[top:bottom]
         return delayed(as_chunk)(cube[top:bottom], own_mask, nodata)
 
-    def take(survey: str) -> Sequence[Values]:
-        tasks = [delayed(_native.take)(survey, rows(top, end), top) for top, end in spans]
+    def take(survey: _native.Survey) -> Sequence[Values]:
+        tasks = [delayed(_native.Survey.take)(survey, rows(top, end), top) for top, end in spans]
         return list(compute(*tasks))
 
-    preparation, halo = steps.prepare(take, job(None))
-    shared = delayed(preparation)
+    preparation = steps.prepare(take, job(None))
+    shared, halo = delayed(preparation), preparation.halo()
 
     def score(first: int, end: int) -> Any:
         top = max(first - halo, 0)
-        own = (first - top, end - top)
-        return delayed(_native.score)(shared, rows(top, end + halo), own, _ONE_THREAD)
+        chunk = rows(top, end + halo)
+        return delayed(_native.Preparation.score)(
+            shared, chunk, first - top, end - top, _ONE_THREAD
+        )
 
     return steps.finish(preparation, compute(*(score(*span) for span in spans)), job(None))
 
@@ -73,17 +75,19 @@ def fit(
     X = da.asarray(X)
     if X.ndim < 3:
         raise MestError(f"a stack has the shape (problems, samples, variables), not {X.shape}")
-    spans, fit_chunk = _spans(X), delayed(_fit_chunk)
-    tasks = [fit_chunk(X[top:end], estimator, options, nodata, per_sample) for top, end in spans]
-    *arrays, incidents = zip(*compute(*tasks), strict=True)
+    spans, chosen, fit_chunk = _spans(X), with_estimator(estimator, options), delayed(_fit_chunk)
+    parts = compute(*(fit_chunk(X[top:end], chosen, nodata, per_sample) for top, end in spans))
     inner = int(np.prod(X.shape[1:-2]))
-    moved = [
+    incidents = [
         (top * inner + index, message)
-        for (top, _), part in zip(spans, incidents, strict=True)
-        for index, message in part
+        for (top, _), part in zip(spans, parts, strict=True)
+        for index, message in part.pop("incidents")
     ]
-    scatter, location, summaries, distances, weights = map(np.concatenate, arrays)
-    return as_batch_fit((scatter, location, summaries, distances, weights, moved), per_sample)
+    arrays = {
+        key: None if first is None else np.concatenate([part[key] for part in parts])
+        for key, first in parts[0].items()
+    }
+    return as_batch_fit({**arrays, "incidents": incidents})
 
 
 def simulate(
@@ -91,12 +95,12 @@ def simulate(
 ) -> _study.Simulation:
     """`mest.simulate`, with its trials split evenly among `tasks`."""
     start, end = _study.trial_bounds(trials)
-    blank = _study.simulate(estimator, trials=range(end, end), **study).json
+    blank = _native.Results(_study.simulate(estimator, trials=range(end, end), **study).json)
     count = max(min(whole("tasks", tasks), end - start), 1)
     edges = [start + (end - start) * part // count for part in range(count + 1)]
-    run = delayed(_native.run_trials)
-    parts = compute(*(run(blank, span, _ONE_THREAD) for span in pairwise(edges)))
-    return _study.Simulation(_native.merge_results(blank, list(parts)))
+    run = delayed(_native.Results.run_trials)
+    parts = compute(*(run(blank, *span, _ONE_THREAD) for span in pairwise(edges)))
+    return _study.Simulation(blank.merge(parts).to_json())
 
 
 def _spans(array: da.Array) -> list[tuple[int, int]]:
@@ -105,12 +109,7 @@ def _spans(array: da.Array) -> list[tuple[int, int]]:
 
 
 def _fit_chunk(
-    chunk: Values,
-    estimator: str,
-    options: EstimatorOptions,
-    nodata: ArrayLike | None,
-    per_sample: bool,
-) -> _native.StackFields:
+    chunk: Values, options: _native.Options, nodata: ArrayLike | None, per_sample: bool
+) -> _native.Fields:
     values = as_table(chunk) if nodata is None else blank_out(as_table(chunk), nodata)
-    engine = _native.Estimator(estimator, **options)
-    return _native.fit_batch(values, None, engine, per_sample, _ONE_THREAD)
+    return _native.fit_batch(values, None, options, per_sample, _ONE_THREAD)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from ._data import Floats
+from ._boundary.data import Floats
 from ._report import Report
 from ._scan import Scan
 
@@ -31,7 +31,8 @@ def distances(report: Report, ax: Axes | None = None) -> Axes:
 def quantiles(report: Report, ax: Axes | None = None) -> Axes:
     """A Q–Q plot of the squared distances against their null law."""
     ax = ax or pyplot.figure().gca()
-    expected, rows = report._null_law.quantile_pairs(report.squared_distances, _MOST_QUANTILES)
+    pairs = report._null_law.quantile_pairs(report.squared_distances, _MOST_QUANTILES)
+    expected, rows = pairs["expected"], pairs["rows"]
     found = report.squared_distances[rows]
     _draw_rows(ax, np.array(expected), found, np.isin(rows, report.outliers))
     ax.plot(expected, expected, color="black", linewidth=1, label="the law")

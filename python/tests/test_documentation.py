@@ -15,9 +15,8 @@ PAGES = [*sorted(DOCS.glob("guide-*.md")), DOCS / "python.md"]
 
 
 def test_docstrings():
-    modules = (
-        importlib.import_module(f"mest.{info.name}") for info in pkgutil.iter_modules(mest.__path__)
-    )
+    names = [info.name for info in pkgutil.walk_packages(mest.__path__, "mest.")]
+    modules = map(importlib.import_module, names)
     results = [doctest.testmod(module, extraglobs={"mest": mest, "np": np}) for module in modules]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 20

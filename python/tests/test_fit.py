@@ -122,6 +122,10 @@ def test_a_collinear_column_lowers_the_rank(rng):
         (pd.DataFrame({"a": [1, 2], "name": ["x", "y"]}), {}, "'name'"),
         (heavy(20, 2), {"estimator": "lasso"}, "unknown estimator"),
         (heavy(20, 2), {"q": 0.9}, "belongs to"),
+        (heavy(20, 2), {"assume_centered": True, "location": [0, 0]}, "assume_centered or loc"),
+        (heavy(20, 2), {"shrink_to": "diagonal"}, "shrink_to needs shrinkage"),
+        (heavy(20, 2), {"max_iter": -1}, "max_iter=-1"),
+        (heavy(20, 2), {"shrinkage": "some"}, "shrinkage='some'.*a number or"),
         (heavy(20, 2), {"estimator": "huber", "q": 2}, "q must be"),
         (heavy(20, 2), {"location": [1j, 0]}, "real numbers"),
         (heavy(20, 2), {"sample_weight": [1, 2]}, "sample_weight"),
@@ -130,6 +134,27 @@ def test_a_collinear_column_lowers_the_rank(rng):
 def test_errors_name_their_cause(data, options, cause):
     with pytest.raises(mest.MestError, match=cause):
         mest.fit(data, **options)
+
+
+@pytest.mark.parametrize("keyword", ["shrinkag", "tolerance", "name"])
+def test_an_unknown_keyword_is_named(keyword):
+    X, sizes = heavy(20, 2), {"field": "real", "dim": 2, "samples": 20}
+    for function, arguments in [
+        (mest.fit, {"X": X}),
+        (mest.scan, {"cube": X}),
+        (mest.threshold, sizes),
+        (mest.simulate, sizes),
+    ]:
+        with pytest.raises(TypeError, match=f"unexpected keyword argument '{keyword}'"):
+            function(**arguments, **{keyword: None})
+
+
+def test_options_may_be_numpys_numbers():
+    X = heavy(50, 3)
+    found = mest.fit(X, "Student", nu=np.int64(4), shrinkage=np.array(0.25), low_rank=np.uint8(1))
+    assert_array_equal(
+        found.scatter, mest.fit(X, "student", nu=4, shrinkage=0.25, low_rank=1).scatter
+    )
 
 
 def test_a_fit_that_does_not_converge_carries_its_last_iterate():

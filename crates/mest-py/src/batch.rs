@@ -3,18 +3,17 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, Fit, FitError, Fitter, Problems, Samples, Stack};
+use mest_core::{Control, Estimator, Fit, FitError, Fitter, Problems, Samples, Stack, run_tasks};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use rayon::prelude::*;
 
 use crate::convert::array::empty;
 use crate::convert::error::{describe, from_fit, invalid};
 use crate::convert::field::{NumpyScalar, with_scalar};
+use crate::convert::fields::{Fields, fields};
+use crate::convert::options::Options;
 use crate::convert::rows::Rows;
-use crate::estimator::Estimator;
 use crate::fit::{Weights, weighted};
 use crate::job::{Extent, Job};
 
@@ -25,23 +24,24 @@ const TASK_WORK: usize = 1 << 18;
 /// A multiple of every lane count, so that no task ends with idle lanes.
 const LANES: usize = 16;
 
-/// One problem's figures, as a row of an array that Python takes apart.
-type Summary = [f64; 6];
+/// The figures of a problem that are whole numbers, and the others. Each set is a row of one array,
+/// since tiny problems would spend their time on writing to six.
+const COUNTS: [&str; 3] = ["iterations", "rank", "samples_used"];
+const MEASURES: [&str; 3] = ["residual", "nu", "shrinkage"];
 
 /// What went wrong with a problem: its index, and a message unless skipping rows was enough.
 type Incident = (usize, Option<String>);
 
-/// `(scatter, location, summaries, squared distances, weights, incidents)`. The two arrays with a
-/// value for each sample are empty unless `per_sample`.
+/// The fields of Python's `BatchFit`, with `incidents` for its `errors`.
 #[pyfunction]
 pub fn fit_batch<'py>(
     data: &Bound<'py, PyUntypedArray>,
     weights: Weights<'py>,
-    estimator: &Estimator,
+    options: Options,
     per_sample: bool,
     job: Job,
-) -> PyResult<Bound<'py, PyTuple>> {
-    let rows = Rows::new(data)?;
+) -> PyResult<Fields<'py>> {
+    let (estimator, rows) = (&options.apply(Estimator::tyler())?, Rows::new(data)?);
     let &[ref leading @ .., samples @ 1..=usize::MAX, _] = data.shape() else {
         return Err(from_fit(FitError::Empty));
     };
@@ -52,13 +52,13 @@ pub fn fit_batch<'py>(
     let kept = if per_sample { samples } else { 0 };
     with_scalar!(rows.field(), T => {
         let packed = rows.as_slice().and_then(|values| Stack::new(values, samples, rows.dim()).ok());
-        Batch::<T> { estimator: &estimator.0, rows: &rows, packed, weights, samples }
+        Batch::<T> { estimator, rows: &rows, packed, weights, samples }
             .fit(data.py(), leading, kept, &job)
     })
 }
 
 struct Batch<'a, T> {
-    estimator: &'a mest_core::Estimator,
+    estimator: &'a Estimator,
     rows: &'a Rows<'a>,
     packed: Option<Stack<'a, T>>,
     weights: Option<&'a [f64]>,
@@ -100,7 +100,7 @@ impl<T: NumpyScalar> Batch<'_, T> {
         leading: &[usize],
         kept: usize,
         job: &Job,
-    ) -> PyResult<Bound<'py, PyTuple>> {
+    ) -> PyResult<Fields<'py>> {
         let dim = self.rows.dim();
         self.estimator.validate(T::FIELD, dim).map_err(from_fit)?;
         let needed = self.estimator.fewest_samples(dim);
@@ -110,12 +110,14 @@ impl<T: NumpyScalar> Batch<'_, T> {
         let shape = |trailing: &[usize]| [leading, trailing].concat();
         let (scatter, location) = (empty(py, &shape(&[dim, dim]))?, empty(py, &shape(&[dim]))?);
         let figures = |count| empty::<f64>(py, &shape(&[count]));
-        let [summaries, distances, weights]: [Bound<PyArrayDyn<f64>>; 3] =
-            [figures(Summary::default().len())?, figures(kept)?, figures(kept)?];
+        let [measures, distances, weights]: [Bound<PyArrayDyn<f64>>; 3] =
+            [figures(MEASURES.len())?, figures(kept)?, figures(kept)?];
+        let counts = empty::<isize>(py, &shape(&[COUNTS.len()]))?;
         let incidents = {
+            let mut counts = counts.readwrite();
             let mut estimates = [&scatter, &location].map(|array| array.readwrite());
-            let mut others = [&summaries, &distances, &weights].map(|array| array.readwrite());
-            let ([scatter, location], [summaries, distances, weights]) =
+            let mut others = [&measures, &distances, &weights].map(|array| array.readwrite());
+            let ([scatter, location], [measures, distances, weights]) =
                 (&mut estimates, &mut others);
             let output = Output {
                 problems: 0..self.len(),
@@ -123,30 +125,40 @@ impl<T: NumpyScalar> Batch<'_, T> {
                 kept,
                 scatter: scatter.as_slice_mut()?,
                 location: location.as_slice_mut()?,
-                summaries: summaries.as_slice_mut()?.as_chunks_mut().0,
+                counts: counts.as_slice_mut()?.as_chunks_mut().0,
+                measures: measures.as_slice_mut()?.as_chunks_mut().0,
                 distances: distances.as_slice_mut()?,
                 weights: weights.as_slice_mut()?,
             };
             let extent = Extent::of_data(self.rows.count(), dim).counting_to(self.len());
             job.run(py, extent, |control| self.fit_all(output, control))?.map_err(from_fit)?
         };
-        (scatter, location, summaries, distances, weights, incidents).into_pyobject(py)
+        let fields = fields!(py, {
+            scatter: scatter,
+            location: location,
+            squared_distances: (kept > 0).then_some(distances),
+            weights: (kept > 0).then_some(weights),
+            incidents: incidents,
+        });
+        for (names, rows) in [(&COUNTS[..], counts.as_any()), (&MEASURES, measures.as_any())] {
+            for (column, name) in names.iter().enumerate() {
+                fields.set_item(name, rows.get_item((py.Ellipsis(), column))?)?;
+            }
+        }
+        Ok(fields)
     }
 
     fn fit_all(&self, mut output: Output<T>, control: &Control) -> Result<Vec<Incident>, FitError> {
         let work = self.samples * (self.rows.dim().pow(2) + 16);
         let per_task = (TASK_WORK / work).next_multiple_of(LANES).max(1);
-        let fitter = |control| Fitter::new(self.estimator, self.shape(), control);
-        if !control.parallel || self.len() <= per_task {
-            return self.fit_part(&mut fitter(control)?, output);
-        }
-        let within_task = Control { parallel: false, ..*control };
-        let tasks: Vec<_> = std::iter::from_fn(|| output.take(per_task)).collect();
-        let incidents = tasks.into_par_iter().map_init(
-            || fitter(&within_task),
-            |fitter, part| self.fit_part(fitter.as_mut().map_err(|error| error.clone())?, part),
+        let parts = std::iter::from_fn(|| output.take(per_task));
+        let incidents = run_tasks(
+            parts,
+            control,
+            |control| Fitter::new(self.estimator, self.shape(), control),
+            |fitter, part| self.fit_part(fitter, part),
         );
-        Ok(incidents.collect::<Result<Vec<_>, _>>()?.concat())
+        Ok(incidents?.concat())
     }
 
     fn fit_part(
@@ -179,7 +191,8 @@ struct Output<'a, T> {
     kept: usize,
     scatter: &'a mut [T],
     location: &'a mut [T],
-    summaries: &'a mut [Summary],
+    counts: &'a mut [[isize; COUNTS.len()]],
+    measures: &'a mut [[f64; MEASURES.len()]],
     distances: &'a mut [f64],
     weights: &'a mut [f64],
 }
@@ -195,7 +208,8 @@ impl<T: Scalar> Output<'_, T> {
             kept: self.kept,
             scatter: self.scatter.split_off_mut(..count * self.dim * self.dim)?,
             location: self.location.split_off_mut(..count * self.dim)?,
-            summaries: self.summaries.split_off_mut(..count)?,
+            counts: self.counts.split_off_mut(..count)?,
+            measures: self.measures.split_off_mut(..count)?,
             distances: self.distances.split_off_mut(..count * self.kept)?,
             weights: self.weights.split_off_mut(..count * self.kept)?,
         })
@@ -206,14 +220,9 @@ impl<T: Scalar> Output<'_, T> {
         let (at, dim, kept) = (index - self.problems.start, self.dim, self.kept);
         entry(self.scatter, at, dim * dim).copy_from_slice(fit.ellipsoid().scatter_entries());
         entry(self.location, at, dim).copy_from_slice(fit.location());
-        self.summaries[at] = [
-            fit.iterations() as f64,
-            fit.residual(),
-            fit.rank() as f64,
-            fit.samples_used() as f64,
-            fit.nu().unwrap_or(f64::NAN),
-            fit.shrinkage(),
-        ];
+        self.counts[at] =
+            [fit.iterations(), fit.rank(), fit.samples_used()].map(usize::cast_signed);
+        self.measures[at] = [fit.residual(), fit.nu().unwrap_or(f64::NAN), fit.shrinkage()];
         if kept > 0 {
             entry(self.distances, at, kept).copy_from_slice(fit.squared_distances());
             entry(self.weights, at, kept).copy_from_slice(fit.weights());
@@ -224,7 +233,8 @@ impl<T: Scalar> Output<'_, T> {
         let (at, dim, kept) = (index - self.problems.start, self.dim, self.kept);
         entry(self.scatter, at, dim * dim).fill(T::from(f64::NAN));
         entry(self.location, at, dim).fill(T::from(f64::NAN));
-        self.summaries[at] = [0.0, f64::NAN, 0.0, 0.0, f64::NAN, f64::NAN];
+        self.counts[at].fill(0);
+        self.measures[at].fill(f64::NAN);
         entry(self.distances, at, kept).fill(f64::NAN);
         entry(self.weights, at, kept).fill(f64::NAN);
     }

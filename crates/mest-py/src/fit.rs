@@ -1,34 +1,35 @@
 //! One problem.
 
-use mest_core::{FitError, Samples, Screened};
+use mest_core::{Estimator, FitError, Samples, Screened};
 use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
 use crate::convert::array::{indices, square, vector};
 use crate::convert::error::from_fit;
 use crate::convert::field::{NumpyScalar, with_scalar};
+use crate::convert::fields::{Fields, fields};
+use crate::convert::options::Options;
 use crate::convert::rows::Rows;
-use crate::estimator::Estimator;
+use crate::ellipsoid::Ellipsoid;
 use crate::job::{Extent, Job};
 
 pub type Weights<'py> = Option<PyReadonlyArrayDyn<'py, f64>>;
 
-/// The fields of Python's `Fit`, in order.
 #[pyfunction]
 pub fn fit<'py>(
     data: &Bound<'py, PyUntypedArray>,
     weights: Weights<'py>,
-    estimator: &Estimator,
+    options: Options,
     job: Job,
-) -> PyResult<Bound<'py, PyTuple>> {
+) -> PyResult<Fields<'py>> {
+    let estimator = options.apply(Estimator::tyler())?;
     let (py, rows) = (data.py(), Rows::new(data)?);
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
     with_scalar!(rows.field(), T => {
         let samples = weighted(rows.samples::<T>(), weights);
         let extent = Extent::of_data(rows.count(), rows.dim());
-        match job.run(py, extent, |control| estimator.0.fit_screened(&samples, control))? {
-            Ok(screened) => fields(py, &screened),
+        match job.run(py, extent, |control| estimator.fit_screened(&samples, control))? {
+            Ok(screened) => fit_fields(py, &screened),
             Err(ref error @ FitError::NotConverged { ref last, .. })
                 if let Some(last) = last.get::<T>() =>
             {
@@ -52,24 +53,31 @@ pub fn weighted<'a, T: NumpyScalar>(
     }
 }
 
-pub fn fields<'py, T: NumpyScalar>(
+/// The fields of Python's `Fit`.
+pub fn fit_fields<'py, T: NumpyScalar>(
     py: Python<'py>,
     screened: &Screened<T>,
-) -> PyResult<Bound<'py, PyTuple>> {
-    let Screened { fit, missing, fills } = screened;
-    let ellipsoid = T::ellipsoid(fit.ellipsoid().clone());
+) -> PyResult<Fields<'py>>
+where
+    Ellipsoid: From<mest_core::Ellipsoid<T>>,
+{
+    let Screened { fit, missing, fills, .. } = screened;
     let mut fill: Vec<usize> = fills.iter().flat_map(|fill| &fill.rows).copied().collect();
     fill.sort_unstable();
-    let estimate = (square(py, fit.ellipsoid().scatter_entries())?, vector(py, fit.location()));
-    let per_row = (vector(py, fit.squared_distances()), vector(py, fit.weights()));
-    let summary = (
-        fit.iterations(),
-        fit.residual(),
-        fit.rank(),
-        fit.samples_used(),
-        fit.nu(),
-        fit.shrinkage(),
-    );
-    let skipped = (indices(py, missing), indices(py, &fill), fit.zero_samples());
-    (estimate, summary, per_row, skipped, ellipsoid).into_pyobject(py)
+    Ok(fields!(py, {
+        scatter: square(py, fit.ellipsoid().scatter_entries())?,
+        location: vector(py, fit.location()),
+        iterations: fit.iterations(),
+        residual: fit.residual(),
+        rank: fit.rank(),
+        samples_used: fit.samples_used(),
+        nu: fit.nu(),
+        shrinkage: fit.shrinkage(),
+        squared_distances: vector(py, fit.squared_distances()),
+        weights: vector(py, fit.weights()),
+        missing_rows: indices(py, missing),
+        fill_rows: indices(py, &fill),
+        zero_samples: fit.zero_samples(),
+        _ellipsoid: Ellipsoid::from(fit.ellipsoid().clone()),
+    }))
 }

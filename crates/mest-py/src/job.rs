@@ -19,9 +19,13 @@ const POLL: Duration = Duration::from_millis(50);
 const THREADED_WORK: usize = 1 << 19;
 const MAX_THREADS: usize = 1024;
 
-/// A caller's `(n_jobs, progress)`.
+/// How the caller wants a computation to run.
 #[derive(FromPyObject)]
-pub struct Job(Option<isize>, Option<Py<PyAny>>);
+#[pyo3(from_item_all)]
+pub struct Job {
+    n_jobs: Option<isize>,
+    progress: Option<Py<PyAny>>,
+}
 
 /// How large a computation is.
 #[derive(Clone, Copy)]
@@ -54,7 +58,7 @@ impl Job {
         extent: Extent,
         work: impl FnOnce(&Control) -> R + Send,
     ) -> PyResult<R> {
-        let Self(n_jobs, progress) = self;
+        let Self { n_jobs, progress } = self;
         if *n_jobs == Some(0) {
             return Err(invalid("n_jobs must not be 0: 1 is one thread, and -1 or None is all"));
         }

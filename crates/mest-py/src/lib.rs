@@ -4,7 +4,6 @@
 mod batch;
 mod convert;
 mod ellipsoid;
-mod estimator;
 mod fit;
 mod job;
 mod models;
@@ -18,19 +17,13 @@ mod _native {
     use crate::{
         batch::fit_batch,
         ellipsoid::Ellipsoid,
-        estimator::Estimator,
         fit::fit,
         models::{coefficients, sample, threshold},
         outliers::{Detector, FittedDetector, NullLaw},
-        scan::{
-            calibrate, denser_survey, doppler_steering, evaluate, first_survey, prepare, scanner,
-            score, take,
-        },
-        study::{merge_results, new_study, run_trials, summarise},
+        scan::{Preparation, Scanner, Survey, doppler_steering, evaluate},
+        study::Results,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    #[pymodule_export]
-    const SCAN_TOLERANCE: f64 = mest_detect::SCAN_TOLERANCE;
 }

@@ -1,36 +1,49 @@
 //! What needs no data: samples, coefficients and thresholds.
 
-use ces_models::{Elliptical, Field, Radial, Scatter};
-use mest_detect::{Statistic, Threshold, ThresholdQuery};
-use mest_mahalanobis::{Accuracy, Tested};
+use ces_models::{Coupling, Elliptical, Field, Law, Radial, Scatter};
+use mest_core::Estimator;
+use mest_detect::{Statistic, ThresholdQuery};
+use mest_mahalanobis::{Accuracy, LawChoice, Tested};
 use mest_theory::Coefficients;
 use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::prelude::*;
+use pythonize::pythonize;
+use serde::Deserialize;
 
 use crate::convert::array::{empty, parameter, scatter};
-use crate::convert::error::{from_detection, from_fit, invalid, parsed};
+use crate::convert::error::{from_detection, from_fit, invalid};
 use crate::convert::field::with_scalar;
-use crate::estimator::Estimator;
+use crate::convert::fields::{Fields, fields};
+use crate::convert::keywords::{Keywords, from_keywords};
+use crate::convert::options::Options;
 use crate::job::{Extent, Job};
 
 type Array<'py> = Bound<'py, PyUntypedArray>;
 
-/// The last axis of `shape` is the variables. Without a matrix, the scatter is Toeplitz.
+#[derive(Deserialize)]
+struct SampleArguments {
+    samples: Vec<usize>,
+    dim: usize,
+    field: Field,
+    law: Law,
+    correlation: f64,
+    seed: u64,
+}
+
+/// Without a matrix, the scatter is Toeplitz.
 #[pyfunction]
+#[pyo3(signature = (matrix, location, job, **keywords))]
 pub fn sample<'py>(
     py: Python<'py>,
-    shape: Vec<usize>,
-    drawing: (String, String, u64),
-    matrix_or_correlation: (Option<Array<'py>>, f64),
+    matrix: Option<Array<'py>>,
     location: Option<Array<'py>>,
     job: Job,
+    keywords: Option<&Keywords>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (matrix, correlation) = matrix_or_correlation;
-    let (field, law, seed) = drawing;
-    let dim = shape.last().copied().unwrap_or_default();
-    with_scalar!(parsed::<Field>(&field)?, T => {
-        mest_core::Estimator::scm().validate(parsed(&field)?, dim).map_err(from_fit)?;
+    let SampleArguments { samples, dim, field, law, correlation, seed } = from_keywords(keywords)?;
+    Estimator::scm().validate(field, dim).map_err(from_fit)?;
+    with_scalar!(field, T => {
         let scatter = match &matrix {
             Some(matrix) => scatter::<T>(matrix)?,
             None => Scatter::toeplitz(dim, T::from(correlation)).map_err(invalid)?,
@@ -38,10 +51,10 @@ pub fn sample<'py>(
         if scatter.dim() != dim {
             return Err(invalid(format!("dim is {dim}, but the scatter has {} rows", scatter.dim())));
         }
-        let model = Elliptical::new(parsed(&law)?, scatter).map_err(invalid)?;
+        let model = Elliptical::new(law, scatter).map_err(invalid)?;
         let location = location.as_ref().map(parameter).transpose()?;
         let model = location.into_iter().try_fold(model, Elliptical::with_location).map_err(invalid)?;
-        let array = empty::<T>(py, &shape)?;
+        let array = empty::<T>(py, &[samples, vec![dim]].concat())?;
         let mut writable = array.readwrite();
         let values = writable.as_slice_mut()?;
         let extent = Extent::of_data(values.len() / dim, dim);
@@ -50,50 +63,68 @@ pub fn sample<'py>(
     })
 }
 
-/// The fields of Python's `Coefficients`, in order.
-#[pyfunction]
-pub fn coefficients(
-    estimator: &Estimator,
-    field: &str,
+#[derive(Deserialize)]
+struct TheoryArguments {
+    field: Field,
     dim: usize,
-    law: &str,
-    coupling: Option<&str>,
-) -> PyResult<[f64; 12]> {
-    let coupling = coupling.map(parsed).transpose()?;
-    let radial = Radial::coupled(parsed(law)?, parsed(field)?, dim, coupling).map_err(invalid)?;
-    let all = Coefficients::new(&estimator.0.method, &radial).map_err(invalid)?;
-    let Coefficients {
-        sigma, a, b, c, theta1, theta2, gamma1, gamma2, sigma1, sigma2, phi, ..
-    } = all;
-    Ok([sigma, a, b, c, theta1, theta2, gamma1, gamma2, sigma1, sigma2, phi, all.efficiency()])
+    law: Law,
+    coupling: Option<Coupling>,
 }
 
-/// `(threshold, relative error, source)`.
+/// The fields of Python's `Coefficients`.
 #[pyfunction]
-pub fn threshold(
-    py: Python<'_>,
-    estimator: &Estimator,
-    sizes: (String, usize, usize),
-    test: (String, String, bool),
-    accuracy: (f64, u64, Option<f64>),
+#[pyo3(signature = (options, **keywords))]
+pub fn coefficients<'py>(
+    py: Python<'py>,
+    options: Options,
+    keywords: Option<&Keywords>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let TheoryArguments { field, dim, law, coupling } = from_keywords(keywords)?;
+    let method = options.apply(Estimator::tyler())?.method;
+    let radial = Radial::coupled(law, field, dim, coupling).map_err(invalid)?;
+    let coefficients = Coefficients::new(&method, &radial).map_err(invalid)?;
+    let fields = pythonize(py, &coefficients)?;
+    fields.del_item("field")?;
+    fields.del_item("dim")?;
+    fields.set_item("efficiency", coefficients.efficiency())?;
+    Ok(fields)
+}
+
+#[derive(Deserialize)]
+struct ThresholdArguments {
+    field: Field,
+    dim: usize,
+    samples: usize,
+    pfa: f64,
+    law: LawChoice,
+    statistic: String,
+    in_sample: bool,
+    seed: u64,
+    budget: Option<f64>,
+}
+
+/// The value and the attributes of Python's `Threshold`.
+#[pyfunction]
+#[pyo3(signature = (options, job, **keywords))]
+pub fn threshold<'py>(
+    py: Python<'py>,
+    options: Options,
     job: Job,
-) -> PyResult<(f64, f64, String)> {
-    let (pfa, seed, budget) = accuracy;
-    let (law, statistic, in_sample) = test;
-    let (field, dim, samples) = sizes;
-    let query = ThresholdQuery {
-        field: parsed(&field)?,
-        dim,
-        samples,
-        estimator: estimator.0.clone(),
-        law: parsed(&law)?,
-        statistic: Statistic::or_distance(&statistic).map_err(invalid)?,
-        tested: if in_sample { Tested::Training } else { Tested::New },
-        pfa,
-    };
+    keywords: Option<&Keywords>,
+) -> PyResult<Fields<'py>> {
+    let ThresholdArguments { field, dim, samples, pfa, law, statistic, in_sample, seed, budget } =
+        from_keywords(keywords)?;
+    let estimator = options.apply(Estimator::tyler())?;
+    let statistic = Statistic::or_distance(&statistic).map_err(invalid)?;
+    let tested = if in_sample { Tested::Training } else { Tested::New };
+    let query = ThresholdQuery { field, dim, samples, estimator, law, statistic, tested, pfa };
     let mut accuracy = Accuracy::for_rate(pfa).with_seed(seed);
     accuracy.budget = budget.unwrap_or(accuracy.budget);
     let answer = job.run(py, Extent::OPEN, |control| query.answer(accuracy, control))?;
-    let Threshold { threshold, relative_error, source } = answer.map_err(from_detection)?;
-    Ok((threshold, relative_error, source.to_string()))
+    let answer = answer.map_err(from_detection)?;
+    Ok(fields!(py, {
+        value: answer.threshold,
+        relative_error: answer.relative_error,
+        source: answer.source.to_string(),
+    }))
 }

@@ -4,15 +4,15 @@ use ces_models::Complex64;
 use mest_mahalanobis::{Detection, Report};
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
 use crate::convert::array::indices;
 use crate::convert::error::{from_detection, parsed};
 use crate::convert::field::{ByField, either_field, with_scalar};
+use crate::convert::fields::{Fields, fields};
+use crate::convert::options::Options;
 use crate::convert::rows::Rows;
-use crate::convert::stored::{restore, store};
-use crate::estimator::Estimator;
-use crate::fit::fields;
+use crate::convert::stored::pickled_methods;
+use crate::fit::fit_fields;
 use crate::job::{Extent, Job};
 
 /// It remembers the null laws that it has found.
@@ -35,115 +35,84 @@ impl Detector {
         Ok(Self(detector.with_pfa(pfa).with_seed(seed)))
     }
 
-    /// `(the fit's fields, the report's, the trained detector)`.
     fn fit<'py>(
         &self,
         data: &Bound<'py, PyUntypedArray>,
-        estimator: Option<&Estimator>,
+        options: Options,
         law: &str,
         job: Job,
-    ) -> PyResult<Bound<'py, PyTuple>> {
+    ) -> PyResult<Fields<'py>> {
         let (py, rows) = (data.py(), Rows::new(data)?);
-        let estimator = estimator.map_or(self.0.estimator(), |given| &given.0).clone();
+        let estimator = options.apply(self.0.estimator().clone())?;
         let law: mest_mahalanobis::LawChoice = parsed(law)?;
         let detector = self.0.clone().with_estimator(estimator).with_law(law);
         with_scalar!(rows.field(), T, wrap => {
             let found = job.run(py, Extent::OPEN, |control| detector.fit(&rows.samples::<T>(), control));
             let Detection { screened, report, detector } = found?.map_err(from_detection)?;
-            let fit = fields(py, &screened)?;
-            (fit, report_fields(py, report)?, FittedDetector(wrap(detector))).into_pyobject(py)
+            Ok(fields!(py, {
+                fit: fit_fields(py, &screened)?,
+                report: report_fields(py, report)?,
+                trained: FittedDetector(wrap(detector)),
+            }))
         })
     }
 }
 
-#[pymethods]
-impl FittedDetector {
-    #[new]
-    fn from_stored(stored: &str) -> PyResult<Self> {
-        restore(stored).map(Self)
-    }
+pickled_methods! {
+    impl FittedDetector {
+        fn law(&self) -> String {
+            either_field!(&self.0, detector => detector.law().to_string())
+        }
 
-    fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((store(&self.0)?,))
-    }
+        fn threshold(&self) -> f64 {
+            either_field!(&self.0, detector => detector.threshold())
+        }
 
-    fn law(&self) -> String {
-        either_field!(&self.0, detector => detector.law().to_string())
-    }
+        fn test<'py>(&self, data: &Bound<'py, PyUntypedArray>) -> PyResult<Fields<'py>> {
+            let (py, rows) = (data.py(), Rows::new(data)?);
+            let report = either_field!(&self.0, detector => {
+                let samples = rows.samples_of_fit()?;
+                py.detach(|| detector.test(&samples))
+            });
+            report_fields(py, report.map_err(from_detection)?)
+        }
 
-    fn threshold(&self) -> f64 {
-        either_field!(&self.0, detector => detector.threshold())
-    }
-
-    fn test<'py>(&self, data: &Bound<'py, PyUntypedArray>) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, rows) = (data.py(), Rows::new(data)?);
-        let report = either_field!(&self.0, detector => {
-            let samples = rows.samples_of_fit()?;
-            py.detach(|| detector.test(&samples))
-        });
-        report_fields(py, report.map_err(from_detection)?)
-    }
-
-    fn conformal(&self, clean: &Bound<'_, PyUntypedArray>) -> PyResult<Self> {
-        let rows = Rows::new(clean)?;
-        let detector = match &self.0 {
-            ByField::Real(real) => {
-                real.clone().conformal(&rows.samples_of_fit()?).map(ByField::Real)
-            }
-            ByField::Complex(complex) => {
-                complex.clone().conformal(&rows.samples_of_fit()?).map(ByField::Complex)
-            }
-        };
-        detector.map(Self).map_err(from_detection)
+        fn conformal(&self, clean: &Bound<'_, PyUntypedArray>) -> PyResult<Self> {
+            let rows = Rows::new(clean)?;
+            either_field!(&self.0, detector, wrap => {
+                let conformal = detector.clone().conformal(&rows.samples_of_fit()?);
+                Ok(Self(wrap(conformal.map_err(from_detection)?)))
+            })
+        }
     }
 }
 
-#[pymethods]
-impl NullLaw {
-    #[new]
-    fn from_stored(stored: &str) -> PyResult<Self> {
-        restore(stored).map(Self)
-    }
-
-    fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((store(&self.0)?,))
-    }
-
-    /// `(the distances that the law expects, the rows that have those ranks)`.
-    fn quantile_pairs(
-        &self,
-        distances: PyReadonlyArray1<'_, f64>,
-        most: usize,
-    ) -> PyResult<(Vec<f64>, Vec<usize>)> {
-        Ok(self.0.quantile_pairs(distances.as_slice()?, most).into_iter().unzip())
+pickled_methods! {
+    impl NullLaw {
+        /// The distances that the law expects, and the rows that have those ranks.
+        fn quantile_pairs<'py>(
+            &self,
+            distances: PyReadonlyArray1<'py, f64>,
+            most: usize,
+        ) -> PyResult<Fields<'py>> {
+            let pairs = self.0.quantile_pairs(distances.as_slice()?, most);
+            let (expected, rows): (Vec<f64>, Vec<usize>) = pairs.into_iter().unzip();
+            Ok(fields!(distances.py(), { expected: expected, rows: rows }))
+        }
     }
 }
 
-/// The fields of Python's `Report`, in order.
-fn report_fields(py: Python<'_>, report: Report) -> PyResult<Bound<'_, PyTuple>> {
-    let Report {
-        squared_distances,
-        p_values,
-        outliers,
-        threshold,
-        cutoff,
-        null_law,
-        self_check,
-        ..
-    } = report;
-    let rates: Vec<_> = self_check.rates.iter().map(|rate| (rate.nominal, rate.realised)).collect();
-    let [distances, p_values] =
-        [squared_distances, p_values].map(|values| PyArray1::from_vec(py, values));
-    let (error, verdict) = (null_law.relative_error(cutoff), self_check.verdict.to_string());
-    (
-        distances,
-        p_values,
-        indices(py, &outliers),
-        threshold,
-        error,
-        rates,
-        verdict,
-        NullLaw(null_law),
-    )
-        .into_pyobject(py)
+/// The fields of Python's `Report`.
+fn report_fields(py: Python<'_>, report: Report) -> PyResult<Fields<'_>> {
+    let rates = report.self_check.rates.iter().map(|rate| (rate.nominal, rate.realised));
+    Ok(fields!(py, {
+        squared_distances: PyArray1::from_vec(py, report.squared_distances),
+        p_values: PyArray1::from_vec(py, report.p_values),
+        outliers: indices(py, &report.outliers),
+        threshold: report.threshold,
+        relative_error: report.null_law.relative_error(report.cutoff),
+        tail_rates: Vec::from_iter(rates),
+        self_check: report.self_check.verdict.to_string(),
+        _null_law: NullLaw(report.null_law),
+    }))
 }

@@ -1,33 +1,46 @@
-//! A scan's steps. What passes between them is text or arrays, so each can run in any process.
+//! A scan's steps. What passes between them pickles, so each can run in any process.
 
-use ces_models::{Complex64, Field};
-use mest_detect::{
-    Detector, Evaluation, Preparation, Scene, Scores, SignatureKind, Survey, Target, Window,
-};
+use ces_models::{Complex64, Field, Law};
+use mest_core::Estimator;
+use mest_detect::{Detector, Evaluation, SCAN_TOLERANCE, Scene, SignatureKind, Target, Window};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pythonize::pythonize;
+use serde::Deserialize;
 
 use crate::convert::array::parameter;
-use crate::convert::error::{from_detection, parsed};
+use crate::convert::error::{from_detection, invalid, parsed};
 use crate::convert::field::{ByField, NumpyScalar, either_field, with_scalar};
+use crate::convert::fields::{Fields, fields};
+use crate::convert::keywords::{Keywords, from_keywords};
+use crate::convert::options::Options;
 use crate::convert::rows::Rows;
-use crate::convert::stored::{restore, store};
-use crate::estimator::{Estimator, unknown};
+use crate::convert::stored::pickled_methods;
 use crate::job::{Extent, Job};
 
-type Scanner = ByField<Detector<f64>, Detector<Complex64>>;
-type Prepared = ByField<Preparation<f64>, Preparation<Complex64>>;
+#[pyclass(frozen, module = "mest._native")]
+pub struct Scanner(ByField<Detector<f64>, Detector<Complex64>>);
 
-/// Rows × columns × bands, and where there is data.
+#[pyclass(frozen, module = "mest._native")]
+pub struct Survey(mest_detect::Survey);
+
+#[pyclass(frozen, module = "mest._native")]
+pub struct Preparation(ByField<mest_detect::Preparation<f64>, mest_detect::Preparation<Complex64>>);
+
+/// Whole rows of a scene.
 #[derive(FromPyObject)]
-pub struct Cube<'py>(Bound<'py, PyUntypedArray>, Option<PyReadonlyArrayDyn<'py, bool>>);
+#[pyo3(from_item_all)]
+pub struct Chunk<'py> {
+    /// Rows × columns × bands.
+    values: Bound<'py, PyUntypedArray>,
+    has_data: Option<PyReadonlyArrayDyn<'py, bool>>,
+}
 
-impl Cube<'_> {
+impl Chunk<'_> {
     fn scene<'a, T: NumpyScalar>(&'a self, rows: &'a Rows) -> PyResult<Scene<'a, T>> {
-        let columns = self.0.shape().get(1).copied().unwrap_or_default();
-        let mask = self.1.as_ref().map(|mask| mask.as_slice()).transpose()?;
+        let columns = self.values.shape().get(1).copied().unwrap_or_default();
+        let mask = self.has_data.as_ref().map(|mask| mask.as_slice()).transpose()?;
         let scene = Scene::new(rows.samples_of_fit()?, columns);
         scene
             .and_then(|scene| mask.into_iter().try_fold(scene, Scene::with_mask))
@@ -35,151 +48,177 @@ impl Cube<'_> {
     }
 }
 
-/// The signatures, their kind and the statistic.
-#[derive(FromPyObject)]
-pub struct Sought<'py>(Bound<'py, PyUntypedArray>, Option<String>, String);
+/// The options of `mest.scan` that are neither arrays nor the estimator's.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScanArguments {
+    window: Option<[usize; 2]>,
+    guard: Option<[usize; 2]>,
+    components: Option<usize>,
+    target_kind: Option<SignatureKind>,
+    statistic: Option<String>,
+    law: Option<String>,
+    pfa: f64,
+    #[serde(default)]
+    seed: u64,
+}
 
-impl Sought<'_> {
-    fn target<T: NumpyScalar>(&self) -> PyResult<Target<T>> {
-        let target = Target::new(parameter(&self.0)?).with_statistic(parsed(&self.2)?);
-        Ok(match self.1.as_deref() {
-            None => target,
-            Some("spectrum") => target.with_kind(SignatureKind::Spectrum),
-            Some("direction") => target.with_kind(SignatureKind::Direction),
-            Some(other) => return Err(unknown("target_kind", other, "spectrum or direction")),
+impl ScanArguments {
+    fn window(&self) -> PyResult<Option<Window>> {
+        if self.window.is_none() && self.guard.is_some() {
+            return Err(invalid("guard needs a window"));
+        }
+        Ok(self.window.map(|outer| Window { outer, guard: self.guard.unwrap_or([1, 1]) }))
+    }
+
+    fn target<T: NumpyScalar>(&self, signatures: Option<Vec<T>>) -> PyResult<Option<Target<T>>> {
+        if signatures.is_none() && (self.statistic.is_some() || self.target_kind.is_some()) {
+            return Err(invalid("statistic and target_kind need a target"));
+        }
+        let statistic = self.statistic.as_deref().map(parsed).transpose()?.unwrap_or_default();
+        let target = signatures.map(|signatures| Target::new(signatures).with_statistic(statistic));
+        Ok(target.map(|target| self.target_kind.into_iter().fold(target, Target::with_kind)))
+    }
+
+    fn law(&self) -> PyResult<Option<Law>> {
+        self.law.as_deref().filter(|&law| law != "auto").map(parsed).transpose()
+    }
+}
+
+#[pymethods]
+impl Scanner {
+    #[new]
+    #[pyo3(signature = (field, bands, options, signatures, /, **keywords))]
+    fn new(
+        field: &str,
+        bands: usize,
+        options: Options,
+        signatures: Option<&Bound<'_, PyUntypedArray>>,
+        keywords: Option<&Keywords>,
+    ) -> PyResult<Self> {
+        let arguments: ScanArguments = from_keywords(keywords)?;
+        let estimator = options.apply(Estimator::tyler().with_tolerance(SCAN_TOLERANCE))?;
+        with_scalar!(parsed::<Field>(field)?, T, wrap => {
+            let detector = Detector {
+                window: arguments.window()?,
+                components: arguments.components,
+                target: arguments.target(signatures.map(parameter::<T>).transpose()?)?,
+                law: arguments.law()?,
+                pfa: arguments.pfa,
+                seed: arguments.seed,
+                ..Detector::new(estimator)
+            };
+            detector.validate(bands).map_err(from_detection)?;
+            Ok(Self(wrap(detector)))
+        })
+    }
+
+    fn first_survey(&self, shape: [usize; 2], bands: usize) -> Survey {
+        Survey(match self.0 {
+            ByField::Real(_) => mest_detect::Survey::new::<f64>(shape, bands),
+            ByField::Complex(_) => mest_detect::Survey::new::<Complex64>(shape, bands),
+        })
+    }
+
+    /// `pixels` are those that the survey took.
+    fn prepare(
+        &self,
+        survey: &Survey,
+        pixels: &Bound<'_, PyUntypedArray>,
+        job: Job,
+    ) -> PyResult<Preparation> {
+        either_field!(&self.0, detector, wrap => {
+            let values = if pixels.shape() == [0] { Vec::new() } else { parameter(pixels)? };
+            let prepared = job.run(pixels.py(), Extent::OPEN, |control| {
+                detector.prepare_from(&survey.0, values, control)
+            });
+            Ok(Preparation(wrap(prepared?.map_err(from_detection)?)))
         })
     }
 }
 
-#[pyfunction]
-pub fn scanner(
-    data: (String, usize),
-    estimator: &Estimator,
-    window: Option<([usize; 2], [usize; 2])>,
-    components: Option<usize>,
-    sought: Option<Sought<'_>>,
-    calibration: (String, f64, u64),
-) -> PyResult<String> {
-    let (law, pfa, seed) = calibration;
-    let (field, bands) = data;
-    let scanner: Scanner = with_scalar!(parsed::<Field>(&field)?, T, wrap => {
-        let detector = Detector {
-            window: window.map(|(outer, guard)| Window { outer, guard }),
-            components,
-            target: sought.as_ref().map(Sought::target::<T>).transpose()?,
-            law: (law != "auto").then(|| parsed(&law)).transpose()?,
-            pfa,
-            seed,
-            ..Detector::new(estimator.0.clone())
-        };
-        detector.validate(bands).map_err(from_detection)?;
-        wrap(detector)
-    });
-    store(&scanner)
-}
+pickled_methods! {
+    impl Survey {
+        fn denser(&self, found: usize) -> Option<Self> {
+            self.0.denser(found).map(Self)
+        }
 
-#[pyfunction]
-pub fn first_survey(field: &str, shape: [usize; 2], bands: usize) -> PyResult<String> {
-    store(&with_scalar!(parsed::<Field>(field)?, T => Survey::new::<T>(shape, bands)))
-}
-
-#[pyfunction]
-pub fn denser_survey(survey: &str, found: usize) -> PyResult<Option<String>> {
-    restore::<Survey>(survey)?.denser(found).as_ref().map(store).transpose()
-}
-
-/// The values of the survey's pixels in a chunk.
-#[pyfunction]
-pub fn take<'py>(survey: &str, chunk: Cube<'py>, first_row: usize) -> PyResult<Bound<'py, PyAny>> {
-    let (py, survey, rows) = (chunk.0.py(), restore::<Survey>(survey)?, Rows::new(&chunk.0)?);
-    with_scalar!(rows.field(), T => {
-        let scene = chunk.scene::<T>(&rows)?;
-        Ok(PyArray1::from_vec(py, py.detach(|| survey.take(&scene, first_row))).into_any())
-    })
-}
-
-/// The preparation, and the rows of its halo.
-#[pyfunction]
-pub fn prepare(
-    scanner: &str,
-    survey: &str,
-    pixels: &Bound<'_, PyUntypedArray>,
-    job: Job,
-) -> PyResult<(String, usize)> {
-    fn typed<T: NumpyScalar>(
-        detector: &Detector<T>,
-        survey: &Survey,
-        pixels: &Bound<'_, PyUntypedArray>,
-        job: &Job,
-    ) -> PyResult<Preparation<T>> {
-        let values = if pixels.shape() == [0] { Vec::new() } else { parameter(pixels)? };
-        job.run(pixels.py(), Extent::OPEN, |control| {
-            detector.prepare_from(survey, values, control)
-        })?
-        .map_err(from_detection)
+        /// The values of the survey's pixels in a chunk.
+        fn take<'py>(&self, chunk: Chunk<'py>, first_row: usize) -> PyResult<Bound<'py, PyAny>> {
+            let (py, rows) = (chunk.values.py(), Rows::new(&chunk.values)?);
+            with_scalar!(rows.field(), T => {
+                let scene = chunk.scene::<T>(&rows)?;
+                Ok(PyArray1::from_vec(py, py.detach(|| self.0.take(&scene, first_row))).into_any())
+            })
+        }
     }
-    let survey = restore(survey)?;
-    let prepared: Prepared = match restore::<Scanner>(scanner)? {
-        ByField::Real(real) => ByField::Real(typed(&real, &survey, pixels, &job)?),
-        ByField::Complex(complex) => ByField::Complex(typed(&complex, &survey, pixels, &job)?),
-    };
-    Ok((store(&prepared)?, either_field!(&prepared, preparation => preparation.halo())))
 }
 
-/// `(score, samples, signature, status, first failure)` for a range of the chunk's rows.
-#[pyfunction]
-pub fn score<'py>(
-    preparation: &str,
-    chunk: Cube<'py>,
-    own_rows: (usize, usize),
-    job: Job,
-) -> PyResult<Bound<'py, PyTuple>> {
-    let (first, end) = own_rows;
-    let (py, rows) = (chunk.0.py(), Rows::new(&chunk.0)?);
-    let scores = either_field!(restore::<Prepared>(preparation)?, preparation => {
-        let scene = chunk.scene(&rows)?;
-        let extent = Extent::OPEN.counting_to(end.saturating_sub(first) * scene.shape()[1]);
-        job.run(py, extent, |control| preparation.score(&scene, first..end, control))?
-    });
-    let Scores { score, samples, signature, status, first_failure } =
-        scores.map_err(from_detection)?;
-    let status = PyArray1::from_iter(py, status.into_iter().map(|status| status as u8));
-    let (score, samples) = (PyArray1::from_vec(py, score), PyArray1::from_vec(py, samples));
-    (score, samples, PyArray1::from_vec(py, signature), status, first_failure).into_pyobject(py)
+pickled_methods! {
+    impl Preparation {
+        fn halo(&self) -> usize {
+            either_field!(&self.0, preparation => preparation.halo())
+        }
+
+        /// The maps of the chunk's rows from `first` up to `end`.
+        fn score<'py>(
+            &self,
+            chunk: Chunk<'py>,
+            first: usize,
+            end: usize,
+            job: Job,
+        ) -> PyResult<Fields<'py>> {
+            let (py, rows) = (chunk.values.py(), Rows::new(&chunk.values)?);
+            let scores = either_field!(&self.0, preparation => {
+                let scene = chunk.scene(&rows)?;
+                let extent = Extent::OPEN.counting_to(end.saturating_sub(first) * scene.shape()[1]);
+                job.run(py, extent, |control| preparation.score(&scene, first..end, control))?
+            });
+            let scores = scores.map_err(from_detection)?;
+            Ok(fields!(py, {
+                score: PyArray1::from_vec(py, scores.score),
+                samples: PyArray1::from_vec(py, scores.samples),
+                signature: PyArray1::from_vec(py, scores.signature),
+                status: PyArray1::from_iter(py, scores.status.iter().map(|&status| status as u8)),
+                first_failure: scores.first_failure,
+            }))
+        }
+
+        /// The fields of Python's `Scan` that take the whole scene's scores.
+        fn calibrate<'py>(
+            &self,
+            score: PyReadonlyArray1<'py, f64>,
+            samples: PyReadonlyArray1<'py, u32>,
+            first_failure: Option<&str>,
+            pfa: f64,
+            job: Job,
+        ) -> PyResult<Fields<'py>> {
+            let (py, score, samples) = (score.py(), score.as_slice()?, samples.as_slice()?);
+            let mut p_values = vec![0.0; score.len()];
+            let found = job.run(py, Extent::OPEN, |control| {
+                either_field!(&self.0, preparation => preparation.calibrate(score, samples, control))
+                    .inspect(|calibration| calibration.fill_p_values(score, samples, &mut p_values))
+            })?;
+            let calibration = found.map_err(|error| from_detection(error.with_cause(first_failure)))?;
+            Ok(fields!(py, {
+                p_value: PyArray1::from_vec(py, p_values),
+                law: calibration.to_string(),
+                pfa: pfa,
+                threshold: calibration.threshold(pfa),
+            }))
+        }
+    }
 }
 
-/// `(p-values, law, threshold)`.
+/// The fields of Python's `Evaluation`.
 #[pyfunction]
-pub fn calibrate<'py>(
-    preparation: &str,
-    score: PyReadonlyArray1<'py, f64>,
-    samples: PyReadonlyArray1<'py, u32>,
-    first_failure: Option<&str>,
+pub fn evaluate<'py>(
+    p_value: PyReadonlyArray1<'py, f64>,
+    truth: PyReadonlyArray1<'py, f64>,
     pfa: f64,
-    job: Job,
-) -> PyResult<Bound<'py, PyTuple>> {
-    let (py, score, samples) = (score.py(), score.as_slice()?, samples.as_slice()?);
-    let (prepared, mut p_values) = (restore::<Prepared>(preparation)?, vec![0.0; score.len()]);
-    let calibration = job.run(py, Extent::OPEN, |control| {
-        either_field!(&prepared, preparation => preparation.calibrate(score, samples, control))
-            .inspect(|calibration| calibration.fill_p_values(score, samples, &mut p_values))
-    })?;
-    let calibration =
-        calibration.map_err(|error| from_detection(error.with_cause(first_failure)))?;
-    (PyArray1::from_vec(py, p_values), calibration.to_string(), calibration.threshold(pfa))
-        .into_pyobject(py)
-}
-
-/// The fields of Python's `Evaluation`, in order.
-#[pyfunction]
-pub fn evaluate(
-    p_value: PyReadonlyArray1<'_, f64>,
-    truth: PyReadonlyArray1<'_, f64>,
-    pfa: f64,
-) -> PyResult<(f64, usize, usize, usize, usize, f64)> {
-    let Evaluation { auc, targets, detected, background, false_alarms, false_alarm_rate } =
-        Evaluation::new(p_value.as_slice()?, truth.as_slice()?, pfa).map_err(from_detection)?;
-    Ok((auc, targets, detected, background, false_alarms, false_alarm_rate))
+) -> PyResult<Bound<'py, PyAny>> {
+    let evaluation = Evaluation::new(p_value.as_slice()?, truth.as_slice()?, pfa);
+    Ok(pythonize(truth.py(), &evaluation.map_err(from_detection)?)?)
 }
 
 #[pyfunction]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._errors import MestError
+from .errors import MestError
 
 Values = NDArray[Any]
 Floats = NDArray[np.float64]

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import warnings
 from inspect import currentframe
-from typing import TYPE_CHECKING
+from typing import Any
 
-if TYPE_CHECKING:
-    from ._data import Values
+from numpy.typing import NDArray
 
 
 class MestError(ValueError):
@@ -33,8 +32,8 @@ class ConvergenceError(MestError):
         The last iterate.
     """
 
-    location: Values | None = None
-    scatter: Values | None = None
+    location: NDArray[Any] | None = None
+    scatter: NDArray[Any] | None = None
 
 
 class DataWarning(UserWarning):
@@ -44,6 +43,6 @@ class DataWarning(UserWarning):
 def warn(message: str) -> None:
     """Warns at the line that called the package, however deep inside it we are."""
     frame, level = currentframe(), 1
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and frame.f_globals.get("__name__", "").startswith("mest."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataWarning, stacklevel=level)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from typing import TypedDict
 
 Report = Callable[[int, int | None], object]
 Progress = bool | Report
-Job = tuple[int | None, Report | None]
+
+
+class Job(TypedDict):
+    n_jobs: int | None
+    progress: Report | None
 
 
 def job(n_jobs: int | None, progress: Progress = False) -> Job:
-    if progress is False:
-        return n_jobs, None
-    return n_jobs, _show if progress is True else progress
+    report = None if progress is False else _show if progress is True else progress
+    return {"n_jobs": n_jobs, "progress": report}
 
 
 def _show(done: int, total: int | None) -> None:

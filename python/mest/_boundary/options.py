@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from operator import index
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from numpy.typing import ArrayLike
 
-from ._errors import MestError
+from .errors import MestError
 
 Field = Literal["real", "complex"]
 Coupling = Literal["texture", "independent"]
@@ -31,6 +32,11 @@ class EstimatorOptions(TypedDict, total=False):
     low_rank: int | None
     tol: float | None
     max_iter: int | None
+
+
+def with_estimator(estimator: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as the engine takes them. It checks their names, and which go together."""
+    return {"estimator": estimator, **options}
 
 
 def whole(name: str, value: int) -> int:

@@ -2,41 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
-from ._data import Floats, Values, as_table, as_weights, blank_out, name_column
-from ._errors import MestError, warn
-from ._job import Job, Progress, job
-from ._options import NumberOrAuto, Scale, ShrinkTarget
-from ._results import BatchFit, Fit, warn_of_screening
+from .. import _native
+from .._boundary.data import Values, as_table, as_weights, blank_out
+from .._boundary.job import Progress, job
+from .._boundary.options import EstimatorOptions, with_estimator
+from .._results import BatchFit, Fit
+from .stack import as_batch_fit
+from .table import fit_table
 
 
 def fit(
     X: ArrayLike,
     estimator: str = "tyler",
     *,
-    q: float | None = None,
-    nu: NumberOrAuto | None = None,
-    efficiency: float | None = None,
-    scale: Scale | None = None,
-    shrinkage: NumberOrAuto | None = None,
-    shrink_to: ShrinkTarget | None = None,
-    assume_centered: bool = False,
-    location: ArrayLike | None = None,
-    persymmetric: bool = False,
-    low_rank: int | None = None,
-    tol: float | None = None,
-    max_iter: int | None = None,
     sample_weight: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
     per_sample: bool = False,
     n_jobs: int | None = None,
     progress: Progress = False,
+    **options: Unpack[EstimatorOptions],
 ) -> Fit | BatchFit:
     """Estimates a location and a scatter matrix, for one problem or for each of a stack.
 
@@ -97,17 +85,12 @@ def fit(
     >>> mest.fit(X[20:].reshape(10, 98, 2), "huber", q=0.9).scatter.shape
     (10, 2, 2)
     """
-    # By position, since passing keywords on would take a tenth of a small fit's time.
-    engine = _native.Estimator(
-        estimator, q, nu, efficiency, scale, shrinkage, shrink_to,
-        assume_centered, location, persymmetric, low_rank, tol, max_iter,
-    )  # fmt: skip
     values = as_table(X) if nodata is None else blank_out(as_table(X), nodata)
     weights = None if sample_weight is None else as_weights(sample_weight, values)
-    how = job(n_jobs, progress)
+    chosen, how = with_estimator(estimator, options), job(n_jobs, progress)
     if values.ndim > 2:
-        return as_batch_fit(_native.fit_batch(values, weights, engine, per_sample, how), per_sample)
-    return fit_table(X, values, weights, engine, how)
+        return as_batch_fit(_native.fit_batch(values, weights, chosen, per_sample, how))
+    return fit_table(X, values, weights, chosen, how)
 
 
 def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:
@@ -122,51 +105,3 @@ def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> V
     (5, 8, 8)
     """
     return fit(as_table(X).swapaxes(-1, -2), estimator, **options).scatter
-
-
-def fit_table(
-    X: object, values: Values, weights: Floats | None, engine: _native.Estimator, how: Job
-) -> Fit:
-    """One problem. `X` is what the user passed, whose column names an error can use."""
-    try:
-        result = as_fit(_native.fit(values, weights, engine, how))
-    except MestError as error:
-        name_column(error, X)
-        raise
-    if hasattr(X, "columns"):
-        result._columns = list(X.columns)
-    return result
-
-
-def as_fit(fields: _native.FitFields) -> Fit:
-    """The engine's result, with a warning for whatever it left out."""
-    estimate, summary, per_row, skipped, ellipsoid = fields
-    in_order = (*estimate, *summary, *per_row, *skipped, ellipsoid)
-    result = Fit(*in_order)
-    warn_of_screening(result)
-    return result
-
-
-def as_batch_fit(fields: _native.StackFields, per_sample: bool) -> BatchFit:
-    scatter, location, summaries, distances, fitted_weights, incidents = fields
-    errors = _report(incidents, location.shape[:-1]) if incidents else {}
-    if not per_sample:
-        return BatchFit(scatter, location, errors, None, None, summaries)
-    return BatchFit(scatter, location, errors, distances, fitted_weights, summaries)
-
-
-def _report(
-    incidents: list[tuple[int, str | None]], shape: tuple[int, ...]
-) -> dict[tuple[int, ...], str]:
-    positions, messages = zip(*incidents, strict=True)
-    indices: Iterable[tuple[int, ...]] = zip(
-        *(axis.tolist() for axis in np.unravel_index(positions, shape)), strict=True
-    )
-    errors = {index: message for index, message in zip(indices, messages, strict=True) if message}
-    of_all = f"of {np.prod(shape)} problems"
-    if screened := len(incidents) - len(errors):
-        warn(f"left out rows with missing or fill values in {screened} {of_all}; see samples_used")
-    if errors:
-        index, message = next(iter(errors.items()))
-        warn(f"{len(errors)} {of_all} failed, and are NaN; see errors. At {index}: {message}")
-    return errors

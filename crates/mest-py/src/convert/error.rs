@@ -7,8 +7,8 @@ use mest_core::FitError;
 use mest_detect::DetectError;
 use pyo3::{PyErr, PyResult, import_exception};
 
-import_exception!(mest._errors, MestError);
-import_exception!(mest._errors, ConvergenceError);
+import_exception!(mest._boundary.errors, MestError);
+import_exception!(mest._boundary.errors, ConvergenceError);
 
 pub fn invalid(error: impl Display) -> PyErr {
     MestError::new_err(error.to_string())

@@ -1,26 +1,11 @@
 //! Real and complex data behind one Python name.
 
-use ces_models::{Complex64, Scalar};
+use ces_models::Scalar;
 use serde::{Deserialize, Serialize};
 
-use crate::ellipsoid::Ellipsoid;
-
 /// A scalar that NumPy can hold.
-pub trait NumpyScalar: Scalar + numpy::Element {
-    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid;
-}
-
-impl NumpyScalar for f64 {
-    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
-        Ellipsoid(ByField::Real(fitted))
-    }
-}
-
-impl NumpyScalar for Complex64 {
-    fn ellipsoid(fitted: mest_core::Ellipsoid<Self>) -> Ellipsoid {
-        Ellipsoid(ByField::Complex(fitted))
-    }
-}
+pub trait NumpyScalar: Scalar + numpy::Element {}
+impl<T: Scalar + numpy::Element> NumpyScalar for T {}
 
 /// The real or the complex instance of a generic type.
 #[derive(Serialize, Deserialize)]
@@ -30,12 +15,19 @@ pub enum ByField<R, C> {
     Complex(C),
 }
 
-/// Evaluates `$body` for whichever instance a [`ByField`] holds.
+/// Evaluates `$body` for whichever instance a [`ByField`] holds. `$wrap` names the constructor of
+/// the same field's [`ByField`].
 macro_rules! either_field {
-    ($value:expr, $inner:pat => $body:expr) => {
+    ($value:expr, $inner:pat $(, $wrap:ident)? => $body:expr) => {
         match $value {
-            $crate::convert::field::ByField::Real($inner) => $body,
-            $crate::convert::field::ByField::Complex($inner) => $body,
+            $crate::convert::field::ByField::Real($inner) => {
+                $(let $wrap = $crate::convert::field::ByField::Real;)?
+                $body
+            }
+            $crate::convert::field::ByField::Complex($inner) => {
+                $(let $wrap = $crate::convert::field::ByField::Complex;)?
+                $body
+            }
         }
     };
 }

@@ -3,5 +3,8 @@
 pub mod array;
 pub mod error;
 pub mod field;
+pub mod fields;
+pub mod keywords;
+pub mod options;
 pub mod rows;
 pub mod stored;

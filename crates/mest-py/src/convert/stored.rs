@@ -1,15 +1,26 @@
-//! The libraries' serialisable values as text, which Python pickles and sends to other processes.
+//! Classes that pickle as the stored form of the library's value that they wrap.
 
-use pyo3::prelude::*;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+/// `#[pymethods]` for a class that wraps one serialisable value, with the methods that pickle it.
+macro_rules! pickled_methods {
+    (impl $class:ident { $($methods:tt)* }) => {
+        #[pymethods]
+        impl $class {
+            #[new]
+            fn from_json(json: &str) -> PyResult<Self> {
+                serde_json::from_str(json).map(Self).map_err($crate::convert::error::invalid)
+            }
 
-use super::error::invalid;
+            fn to_json(&self) -> PyResult<String> {
+                serde_json::to_string(&self.0).map_err($crate::convert::error::invalid)
+            }
 
-pub fn store(value: &impl Serialize) -> PyResult<String> {
-    serde_json::to_string(value).map_err(invalid)
+            fn __getnewargs__(&self) -> PyResult<(String,)> {
+                Ok((self.to_json()?,))
+            }
+
+            $($methods)*
+        }
+    };
 }
 
-pub fn restore<V: DeserializeOwned>(stored: &str) -> PyResult<V> {
-    serde_json::from_str(stored).map_err(invalid)
-}
+pub(crate) use pickled_methods;

@@ -1,0 +1,1 @@
+"""What enters and leaves the package: data, options, jobs, errors and pickles."""
