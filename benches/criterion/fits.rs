@@ -2,6 +2,7 @@
 
 use criterion::{Criterion, Throughput};
 use mest_core::{Amount, Complex64, Control, Estimator, Samples, Scalar, Stack, Target};
+use mest_mahalanobis::NullLaw;
 
 use crate::data::heavy_tailed;
 
@@ -45,6 +46,14 @@ fn in_field<T: Scalar>(criterion: &mut Criterion) {
         let samples = Samples::new(&values, dim).unwrap();
         group.bench_function(format!("single/tyler/{dim}x{count}"), |bencher| {
             bencher.iter(|| tyler.fit_with(&samples, &control).unwrap());
+        });
+        let (mut fitter, law) =
+            (tyler.refitter(dim, &control).unwrap(), NullLaw::chi_squared(T::FIELD, dim));
+        group.bench_function(format!("real-time/tyler/{dim}x{count}"), |bencher| {
+            bencher.iter(|| {
+                let fit = fitter.fit(&samples).unwrap();
+                law.p_value(fit.ellipsoid().squared_distance(&values[..dim]))
+            });
         });
         let fit = tyler.fit(&samples).unwrap();
         group.bench_function(format!("distances/{dim}x{count}"), |bencher| {

@@ -37,7 +37,7 @@ pub fn publish(directory: &Path, files: &[Generated], check: bool) -> Result<()>
 
 /// Puts `text` between `<!-- name -->` and `<!-- /name -->` in a page of docs/.
 pub fn publish_section(page: &str, name: &str, text: &str) -> Result<()> {
-    let docs = crate::root().join("docs");
+    let docs = crate::repository::root().join("docs");
     let old = fs::read_to_string(docs.join(page)).with_context(|| format!("cannot read {page}"))?;
     let text = with_section(&old, name, text).with_context(|| format!("{page} lacks {name}"))?;
     publish(&docs, &[Generated { path: page.into(), text }], false)

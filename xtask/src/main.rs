@@ -7,8 +7,7 @@ mod compare;
 mod generated;
 mod markdown;
 mod report;
-
-use std::path::Path;
+mod repository;
 
 use clap::Parser;
 
@@ -37,9 +36,4 @@ fn main() -> anyhow::Result<()> {
         Task::Compare(args) => compare::run(&args),
         Task::TimeFit(args) => args.run(),
     }
-}
-
-/// The root of the repository.
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }

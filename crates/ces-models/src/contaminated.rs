@@ -4,6 +4,7 @@ use rand::distr::Distribution;
 use rand::{Rng, RngExt};
 
 use crate::error::{require_dim, require_probability};
+use crate::radial::ln_sum;
 use crate::{Elliptical, Error, Scalar};
 
 /// A mixture whose outliers have their own law, scatter and location.
@@ -64,10 +65,4 @@ impl<T: Scalar> Distribution<Vec<T>> for Contaminated<T> {
     fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Vec<T> {
         if rng.random_bool(self.epsilon) { &self.outliers } else { &self.clean }.sample(rng)
     }
-}
-
-/// ln(eᵃ + eᵇ)
-pub(crate) fn ln_sum(a: f64, b: f64) -> f64 {
-    let (high, low) = if a > b { (a, b) } else { (b, a) };
-    if low == f64::NEG_INFINITY { high } else { high + (low - high).exp().ln_1p() }
 }

@@ -184,3 +184,19 @@ macro_rules! parse_owned_text {
 }
 
 parse_owned_text!(Law, Coupling, Field);
+
+impl FromStr for Field {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.trim().to_lowercase().as_str() {
+            "real" => Ok(Self::Real),
+            "complex" => Ok(Self::Complex),
+            _ => Err(Error::UnknownName {
+                kind: "field",
+                text: text.into(),
+                expected: "real or complex",
+            }),
+        }
+    }
+}

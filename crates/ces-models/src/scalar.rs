@@ -1,14 +1,12 @@
 //! The two number fields, as a type and as a value.
 
+use std::convert::identity;
 use std::fmt::{self, Debug, Display};
 use std::iter::Sum;
 use std::ops::{AddAssign, Div, Mul, MulAssign, SubAssign};
-use std::str::FromStr;
 
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-
-use crate::Error;
 
 /// Whether data is real or complex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,34 +44,57 @@ impl Display for Field {
     }
 }
 
-impl FromStr for Field {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match text.trim().to_lowercase().as_str() {
-            "real" => Ok(Self::Real),
-            "complex" => Ok(Self::Complex),
-            _ => Err(Error::UnknownName {
-                kind: "field",
-                text: text.into(),
-                expected: "real or complex",
-            }),
-        }
-    }
-}
-
 mod sealed {
     pub trait Sealed {}
+    impl Sealed for f32 {}
     impl Sealed for f64 {}
+    impl Sealed for num_complex::Complex32 {}
     impl Sealed for num_complex::Complex64 {}
+}
+
+/// A type that data comes in and results go back to: a [`Scalar`], `f32` or [`Complex32`].
+pub trait Widen: sealed::Sealed + bytemuck::Pod + Debug + PartialEq + Send + Sync {
+    /// The type that it is computed in.
+    type Wide: Scalar;
+
+    /// The same value.
+    fn widen(self) -> Self::Wide;
+
+    /// The nearest value.
+    fn narrow(wide: Self::Wide) -> Self;
+}
+
+macro_rules! widen {
+    ($($own:ty => $wide:ty: $widen:expr, $narrow:expr;)*) => {$(
+        impl Widen for $own {
+            type Wide = $wide;
+
+            #[inline]
+            fn widen(self) -> $wide {
+                $widen(self)
+            }
+
+            #[inline]
+            fn narrow(wide: $wide) -> Self {
+                $narrow(wide)
+            }
+        }
+    )*};
+}
+
+widen! {
+    f64 => f64: identity, identity;
+    Complex64 => Complex64: identity, identity;
+    f32 => f64: f64::from, |x| x as f32;
+    Complex32 => Complex64:
+        |z: Complex32| Complex64::new(z.re.into(), z.im.into()),
+        |z: Complex64| Complex32::new(z.re as f32, z.im as f32);
 }
 
 /// `f64` or [`Complex64`]. A slice of either casts to its real parts with `bytemuck`.
 pub trait Scalar:
-    sealed::Sealed
+    Widen<Wide = Self>
     + faer::traits::ComplexField<Real = f64>
-    + bytemuck::Pod
-    + Debug
     + Display
     + Default
     + Serialize

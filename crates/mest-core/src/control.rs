@@ -36,6 +36,7 @@ impl Control<'_> {
 
 /// A family of vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum InstructionSet {
     /// AVX-512, on x86-64.
     Avx512,

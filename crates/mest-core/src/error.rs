@@ -3,9 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use ces_models::Scalar;
-
-use crate::{Fit, InstructionSet};
+use crate::InstructionSet;
 
 /// Why there is no fit. Rows and columns count from 0 in the fields, and from 1 in the messages.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -86,15 +84,4 @@ impl FitError {
 
 /// Where an unconverged fit stopped.
 #[derive(Clone, Debug)]
-pub struct LastIterate(Arc<dyn Any + Send + Sync>);
-
-impl LastIterate {
-    pub(crate) fn new<T: Scalar>(fit: Fit<T>) -> Self {
-        Self(Arc::new(fit))
-    }
-
-    /// The iterate, if `T` is the type of the data that was fitted.
-    pub fn get<T: Scalar>(&self) -> Option<&Fit<T>> {
-        self.0.downcast_ref()
-    }
-}
+pub struct LastIterate(pub(crate) Arc<dyn Any + Send + Sync>);

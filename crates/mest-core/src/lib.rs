@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod any_float;
 mod batch;
 mod control;
 mod data;
@@ -11,10 +12,16 @@ mod memory;
 mod model;
 mod subspace;
 
+pub use any_float::AnyFloat;
 pub use batch::fitter::Fitter;
 pub use batch::problems::{Problems, Stack};
+pub use batch::refitter::Refitter;
 pub use batch::tasks::run_tasks;
-pub use ces_models::{Complex64, Field, Scalar, Scatter, faer};
+pub use ces_models::linalg::AffineMap;
+pub use ces_models::{
+    self, Complex32, Complex64, Error as ModelError, Field, Law, Radial, Scalar, Scatter, Widen,
+    faer,
+};
 pub use control::{Control, InstructionSet};
 pub use data::samples::Samples;
 pub use data::screen::{Fill, FillReason, Screened};
@@ -27,3 +34,7 @@ pub use estimator::{Estimator, MAX_DIM};
 pub use format_version::FormatVersion;
 pub use model::ellipsoid::Ellipsoid;
 pub use model::fit::Fit;
+#[cfg(feature = "nalgebra")]
+pub use nalgebra;
+#[cfg(feature = "ndarray")]
+pub use ndarray;

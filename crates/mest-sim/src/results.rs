@@ -37,6 +37,7 @@ impl Accumulator for ProductMoments {
 
 /// One coefficient, simulated and predicted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Figure {
     /// Its field in [`Coefficients`].
     pub name: &'static str,
@@ -48,6 +49,7 @@ pub struct Figure {
 
 /// The results of some or all of a [`Study`]'s trials. They can be stored, and merged with others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "SavedResults")]
 pub struct Results {
     version: FormatVersion<1>,
     study: Study,
@@ -56,7 +58,27 @@ pub struct Results {
     scaling: Scaling,
     theory: Option<Coefficients>,
     failures: Failures,
+    #[serde(rename = "tally")]
+    products: ProductMoments,
+}
+
+#[derive(Deserialize)]
+struct SavedResults {
+    version: FormatVersion<1>,
+    study: Study,
+    ranges: Vec<Range<u64>>,
+    scaling: Scaling,
+    theory: Option<Coefficients>,
+    failures: Failures,
     tally: ProductMoments,
+}
+
+impl From<SavedResults> for Results {
+    /// All stored results are read through here, where an older version is upgraded.
+    fn from(stored: SavedResults) -> Self {
+        let SavedResults { version, study, ranges, scaling, theory, failures, tally } = stored;
+        Self { version, study, ranges, scaling, theory, failures, products: tally }
+    }
 }
 
 impl Results {
@@ -75,7 +97,7 @@ impl Results {
             scaling,
             theory,
             failures: outcome.failures,
-            tally: outcome.value,
+            products: outcome.value,
         }
     }
 
@@ -118,7 +140,7 @@ impl Results {
             simulated: moments.mean().scaled(self.study.samples as f64),
             theory: self.theory.as_ref().map(limit),
         };
-        let ProductMoments { about_truth, about_core_scm } = self.tally;
+        let ProductMoments { about_truth, about_core_scm } = self.products;
         [
             figure("theta1", about_truth.off_diagonal, |theory| theory.theta1),
             figure("theta2", about_truth.diagonal_pair, |theory| theory.theta2),
@@ -134,12 +156,12 @@ impl Results {
     /// If the studies differ in more than their number of trials, or if a trial is in both.
     /// `self` is then unchanged.
     pub fn merge(&mut self, other: Self) -> Result<(), SimError> {
-        let design = |study: &Study| Study {
+        let but_for_trials = |study: &Study| Study {
             trials: 0,
             coupling: study.radial().ok().map(|law| law.coupling()),
             ..study.clone()
         };
-        if design(&self.study) != design(&other.study) {
+        if but_for_trials(&self.study) != but_for_trials(&other.study) {
             return Err(SimError::DifferentStudies);
         }
         let mut all = [self.ranges.as_slice(), &other.ranges].concat();
@@ -157,7 +179,7 @@ impl Results {
         self.ranges = ranges;
         self.study.trials = self.study.trials.max(other.study.trials);
         self.failures.merge(other.failures);
-        self.tally.merge(other.tally);
+        self.products.merge(other.products);
         Ok(())
     }
 }

@@ -1,9 +1,8 @@
 //! Where a trial's samples come from.
 
 use ces_models::{Complex64, Contaminated, Elliptical, NoncircularNormal, Scalar};
-use mest_core::{Control, FitError};
+use mest_core::{Control, FitError, run_tasks};
 use rand::SeedableRng;
-use rayon::prelude::*;
 
 /// About this many values of a table share a random stream.
 const BLOCK_VALUES: usize = 1 << 16;
@@ -29,16 +28,12 @@ pub fn draw<T: Scalar>(
     control: &Control,
 ) -> Result<(), FitError> {
     let dim = sampler.dim().max(1);
-    let fill = |(block, samples): (usize, &mut [T])| {
+    let fill = |(): &mut (), (block, samples): (usize, &mut [T])| {
         sampler.fill(&mut trial_rng(seed, block as u64), samples);
         control.report(samples.len() / dim).continue_value().ok_or(FitError::Cancelled)
     };
     let block = BLOCK_VALUES.next_multiple_of(dim);
-    if control.parallel {
-        samples.par_chunks_mut(block).enumerate().try_for_each(fill)
-    } else {
-        samples.chunks_mut(block).enumerate().try_for_each(fill)
-    }
+    run_tasks(samples.chunks_mut(block).enumerate(), control, |_| Ok(()), fill).map(drop)
 }
 
 /// Draws the samples of one trial, as the rows of a row-major slice.

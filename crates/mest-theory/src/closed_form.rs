@@ -5,7 +5,7 @@ use ces_models::{Coupling, Law, Radial};
 use mest_core::{Method, RationalWeight};
 
 use crate::TheoryError;
-use crate::coefficients::CentredMoments;
+use crate::moments::CentredMoments;
 
 /// Theorem III.2. Tyler's ψ is the constant m, under every law.
 pub const TYLER: CentredMoments =

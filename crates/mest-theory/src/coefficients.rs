@@ -4,6 +4,7 @@ use ces_models::{Field, Radial, Scalar, Scatter};
 use mest_core::{Method, Weight};
 use serde::{Deserialize, Serialize};
 
+use crate::moments::CentredMoments;
 use crate::{Covariance, TheoryError, closed_form, integrals};
 
 /// Every coefficient of one estimator under one law and coupling.
@@ -40,18 +41,6 @@ pub struct Coefficients {
     /// φ = rσ₁ + σ₂ of Theorem III.3: K times the variance of the relative difference between the
     /// squared Mahalanobis distances under those two matrices.
     pub phi: f64,
-}
-
-/// a, b and c with their common m² taken out, since it cancels in every coefficient.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct CentredMoments {
-    pub sigma: f64,
-    /// a − m², the variance of ψ.
-    pub variance: f64,
-    /// b − m², the covariance of ψ and t₂.
-    pub covariance: f64,
-    /// (c − m²) / r, the mean slope of ψ against ln t.
-    pub slope: f64,
 }
 
 impl Coefficients {

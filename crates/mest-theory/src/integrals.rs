@@ -5,7 +5,7 @@ use ces_models::{Coupling, Radial};
 use mest_core::Weight;
 
 use crate::TheoryError;
-use crate::coefficients::CentredMoments;
+use crate::moments::CentredMoments;
 
 /// Of the quadrature's error bound. The actual error is then near rounding.
 const TOLERANCE: f64 = 1e-11;

@@ -5,9 +5,12 @@ mod coefficients;
 mod covariance;
 mod error;
 mod integrals;
+mod moments;
 
-pub use ces_models::{Coupling, Field, Law, Radial, Scatter};
+pub use ces_models::{
+    self, Complex64, Coupling, Error as ModelError, Field, Law, Radial, Scalar, Scatter, faer,
+};
 pub use coefficients::Coefficients;
 pub use covariance::Covariance;
 pub use error::TheoryError;
-pub use mest_core::{Method, Weight};
+pub use mest_core::{self, FitError, Method, Weight};

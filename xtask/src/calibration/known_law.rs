@@ -197,7 +197,7 @@ pub fn publish_cases() -> Result<String> {
     let verdicts = judge_matching(&[])?;
     let lines: String = verdicts.iter().map(|verdict| format!("{verdict}\n")).collect();
     let file = Generated { path: "calibration.csv".into(), text: format!("{HEADER}\n{lines}") };
-    publish(&crate::root().join("docs"), &[file], false)?;
+    publish(&crate::repository::root().join("docs"), &[file], false)?;
     Ok(summary(&verdicts))
 }
 

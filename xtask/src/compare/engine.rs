@@ -57,7 +57,7 @@ pub fn throughput(publishes: bool) -> Result<String> {
         let chart =
             Chart { title, x_label: "variables, m", y_label: "GFLOP/s", logarithmic: true, series };
         let file = Generated { path: "figures/throughput.svg".into(), text: chart.svg()? };
-        publish(&crate::root().join("docs"), &[file], false)?;
+        publish(&crate::repository::root().join("docs"), &[file], false)?;
     }
     let dims = TABULATED.map(|dim| format!("m = {dim}"));
     Ok(table(&[&[String::new(), "Peak f64 GFLOP/s".into()], &dims[..]].concat(), rows))

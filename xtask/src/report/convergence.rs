@@ -5,7 +5,7 @@ use ces_models::Field;
 use mest_sim::{Estimate, Study};
 
 use super::figure::{Effort, Figure, run_study};
-use super::{HEAVY_TAILED, STUDENT};
+use super::paper::{HEAVY_TAILED, STUDENT};
 use crate::chart::{Chart, Series};
 
 const DIM: usize = 5;

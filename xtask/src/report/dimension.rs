@@ -7,7 +7,7 @@ use mest_sim::Study;
 use mest_theory::Coefficients;
 
 use super::figure::{Effort, Figure, agrees, run_study};
-use super::{CONTAMINATED, HEAVY_TAILED, HUBER, Named, STUDENT, TYLER};
+use super::paper::{CONTAMINATED, HEAVY_TAILED, HUBER, Named, STUDENT, TYLER};
 use crate::chart::{Chart, Series};
 
 const SAMPLES: usize = 1000;

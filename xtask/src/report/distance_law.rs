@@ -8,7 +8,7 @@ use ces_models::{Complex64, Elliptical, Law, Scatter};
 use mest_sim::{Histogram, Moments, Simulation};
 
 use super::figure::{Effort, Figure, require_all_fitted};
-use super::{HEAVY_TAILED, STUDENT};
+use super::paper::{HEAVY_TAILED, STUDENT};
 use crate::chart::{Chart, Series};
 use crate::markdown::{significant, table};
 

@@ -6,7 +6,7 @@ use ces_models::{Complex64, Elliptical, Law, Scatter};
 use mest_sim::{Comparison, Moments, Scaling, Simulation};
 
 use super::figure::{Effort, Figure, agrees, require_all_fitted};
-use super::{CONTAMINATED, HEAVY_TAILED, HUBER, Named, TYLER};
+use super::paper::{CONTAMINATED, HEAVY_TAILED, HUBER, Named, TYLER};
 use crate::chart::{Chart, Series};
 use crate::markdown::significant;
 

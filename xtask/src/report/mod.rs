@@ -5,13 +5,12 @@ mod dimension;
 mod distance_law;
 mod distance_variance;
 mod figure;
+mod paper;
 mod tables;
 
 use std::time::Instant;
 
 use anyhow::Result;
-use ces_models::Law;
-use mest_core::Estimator;
 
 use crate::generated::{Generated, publish};
 use figure::{Effort, Figure};
@@ -22,16 +21,6 @@ pub struct Args {
     #[arg(long)]
     check: bool,
 }
-
-/// The paper's two laws.
-const HEAVY_TAILED: Law = Law::Student { nu: 2.0 };
-const CONTAMINATED: Law = Law::contaminated(0.05);
-
-/// The paper's estimators, under the names that its figures use.
-type Named = (&'static str, fn() -> Estimator);
-const TYLER: Named = ("Tyler", || Estimator::tyler().zero_mean());
-const HUBER: Named = ("Huber", || Estimator::huber(0.95).zero_mean());
-const STUDENT: Named = ("Student", || Estimator::student(2.0).zero_mean());
 
 const FIGURES: [fn(Effort) -> Result<Figure>; 6] = [
     convergence::figure_1,
@@ -61,7 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
         files.push(Generated { path: figure.path(), text: figure.chart.svg()? });
     }
     files.push(Generated { path: "figures.md".into(), text: page });
-    publish(&crate::root().join("docs"), &files, args.check)
+    publish(&crate::repository::root().join("docs"), &files, args.check)
 }
 
 #[cfg(test)]
@@ -72,8 +61,12 @@ mod tests {
     fn the_tables_are_unchanged_and_published() {
         let text = tables::page().unwrap();
         insta::assert_snapshot!("tables", text);
-        publish(&crate::root().join("docs"), &[Generated { path: "tables.md".into(), text }], true)
-            .unwrap();
+        publish(
+            &crate::repository::root().join("docs"),
+            &[Generated { path: "tables.md".into(), text }],
+            true,
+        )
+        .unwrap();
     }
 
     #[test]

@@ -7,7 +7,7 @@ use mest_sim::Study;
 use mest_theory::{Coefficients, TheoryError};
 
 use super::figure::run_study;
-use super::{CONTAMINATED, HEAVY_TAILED, HUBER, Named, STUDENT, TYLER};
+use super::paper::{CONTAMINATED, HEAVY_TAILED, HUBER, Named, STUDENT, TYLER};
 use crate::markdown::{significant, table};
 
 const FIELDS: [Field; 2] = [Field::Complex, Field::Real];

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::{Family, breaks_around};
+use super::family::{Family, breaks_around};
 use crate::special::{beta_ln_peak, beta_prime_tails, gamma_ln_peak, gamma_tails};
 use crate::variates::Variates;
 

@@ -7,7 +7,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 use super::compound::LogGamma;
-use super::{Family, LARGEST_LOG, breaks_around, sorted};
+use super::family::{Family, LARGEST_LOG, breaks_around, sorted};
 use crate::Error;
 use crate::special::{integrate, integrate_several};
 use crate::variates::Variates;
@@ -15,7 +15,7 @@ use crate::variates::Variates;
 const TOLERANCE: f64 = 1e-12;
 
 /// How many draws are made to find where a law has its mass.
-const PILOT_DRAWS: usize = 257;
+const LOCATING_DRAWS: usize = 257;
 
 /// A continuous law on (0, ∞), to serve as a texture or as a modular variate.
 ///
@@ -45,9 +45,9 @@ impl Located {
     pub fn new(law: impl PositiveLaw + 'static, unit: f64) -> Result<Self, Error> {
         let log = |x: f64| (x / unit).ln().clamp(-LARGEST_LOG, LARGEST_LOG);
         let mut rng = ChaCha8Rng::seed_from_u64(0);
-        let mut pilot: Vec<f64> = (0..PILOT_DRAWS).map(|_| log(law.sample(&mut rng))).collect();
-        pilot.sort_by(f64::total_cmp);
-        let quartiles: [f64; 5] = std::array::from_fn(|i| pilot[i * (PILOT_DRAWS - 1) / 4]);
+        let mut logs: Vec<f64> = (0..LOCATING_DRAWS).map(|_| log(law.sample(&mut rng))).collect();
+        logs.sort_by(f64::total_cmp);
+        let quartiles: [f64; 5] = std::array::from_fn(|i| logs[i * (LOCATING_DRAWS - 1) / 4]);
         let mut breaks: Vec<f64> =
             law.kinks().into_iter().filter(|&kink| kink > 0.0).map(log).collect();
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::Family;
 use super::compound::LogGamma;
+use super::family::{Family, breaks_around};
 use crate::special::ln_gamma;
 use crate::variates::{BLOCK, Variates};
 
@@ -47,7 +47,7 @@ impl Family for GeneralisedGaussian {
 
     fn breaks(&self) -> Vec<f64> {
         let width = self.base.shape.max(1.0).sqrt().recip() / self.exponent;
-        super::breaks_around(self.centre, width, |w| self.ln_density(w))
+        breaks_around(self.centre, width, |w| self.ln_density(w))
     }
 
     fn draw(&self, variates: &mut Variates, _: &mut dyn Rng, out: &mut [f64]) {

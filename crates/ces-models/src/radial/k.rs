@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rand::Rng;
 
 use super::compound::LogGamma;
-use super::{Family, breaks_around};
+use super::family::{Family, breaks_around};
 use crate::variates::Variates;
 
 const NEGLIGIBLE: f64 = 1e-16;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::{Family, sorted};
+use super::family::{Family, sorted};
 use crate::variates::{BLOCK, Variates};
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ impl Mixture {
 impl Family for Mixture {
     fn ln_density(&self, w: f64) -> f64 {
         let terms = self.parts.iter().map(|(_, ln_share, family)| ln_share + family.ln_density(w));
-        terms.reduce(crate::contaminated::ln_sum).unwrap_or(f64::NEG_INFINITY)
+        terms.reduce(ln_sum).unwrap_or(f64::NEG_INFINITY)
     }
 
     fn tails(&self, w: f64) -> (f64, f64) {
@@ -38,16 +38,15 @@ impl Family for Mixture {
     }
 
     fn draw(&self, variates: &mut Variates, rng: &mut dyn Rng, out: &mut [f64]) {
-        let (mut choices, mut draws) = ([0.0; BLOCK], [0.0; BLOCK]);
-        let choices = &mut choices[..out.len()];
-        variates.uniform(choices);
+        let (mut picks, mut draws) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let picks = &mut picks[..out.len()];
+        variates.uniform(picks);
         let mut low = 0.0;
         for (index, (share, _, family)) in self.parts.iter().enumerate() {
             let chosen = low..if index + 1 == self.parts.len() { 1.0 } else { low + share };
-            let draws =
-                &mut draws[..choices.iter().filter(|choice| chosen.contains(choice)).count()];
+            let draws = &mut draws[..picks.iter().filter(|pick| chosen.contains(pick)).count()];
             family.draw(variates, rng, draws);
-            let slots = out.iter_mut().zip(&*choices).filter(|(_, choice)| chosen.contains(choice));
+            let slots = out.iter_mut().zip(&*picks).filter(|(_, pick)| chosen.contains(pick));
             slots.zip(draws).for_each(|((slot, _), draw)| *slot = *draw);
             low = chosen.end;
         }
@@ -58,4 +57,10 @@ impl Family for Mixture {
             self.parts.iter().map(|(share, _, family)| Some((*share, family.on_core(shape)?)));
         Some(Arc::new(Self::new(parts.collect::<Option<_>>()?)))
     }
+}
+
+/// ln(eᵃ + eᵇ)
+pub(crate) fn ln_sum(a: f64, b: f64) -> f64 {
+    let (high, low) = if a > b { (a, b) } else { (b, a) };
+    if low == f64::NEG_INFINITY { high } else { high + (low - high).exp().ln_1p() }
 }

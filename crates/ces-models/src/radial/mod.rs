@@ -2,12 +2,12 @@
 
 mod compound;
 mod custom;
+mod family;
 mod generalised_gaussian;
 mod k;
 mod mixture;
 mod table;
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -21,58 +21,10 @@ use crate::variates::{BLOCK, Variates};
 use crate::{Coupling, Error, Field, Law};
 use compound::{Constant, Student};
 use custom::{CustomModular, CustomTexture, Located};
+use family::Family;
 use generalised_gaussian::GeneralisedGaussian;
 use mixture::Mixture;
-
-/// Logarithms beyond this leave the range of `f64`.
-const LARGEST_LOG: f64 = 700.0;
-
-/// Break points go out to where a density has fallen by this many powers of e.
-const DEPTH: f64 = 38.0;
-
-/// A radial law, seen through w = ln(t₁ / m). On that scale every density is a single smooth bump or
-/// a few, and the field enters only through the core's gamma shape m/r.
-trait Family: Debug + Send + Sync {
-    /// The logarithm of the density of w.
-    fn ln_density(&self, w: f64) -> f64;
-
-    /// The lower and the upper tail, the smaller of them to full relative accuracy.
-    fn tails(&self, w: f64) -> (f64, f64);
-
-    /// Ascending points that span the mass, with none of it hidden between two of them.
-    fn breaks(&self) -> Vec<f64>;
-
-    /// Draws at most [`BLOCK`] textures or, for a family without one, values of t₁ / m.
-    fn draw(&self, variates: &mut Variates, rng: &mut dyn Rng, out: &mut [f64]);
-
-    /// The same texture on a core of another gamma shape, if there is a texture.
-    fn on_core(&self, shape: f64) -> Option<Arc<dyn Family>>;
-}
-
-/// Break points from `start` outwards, in growing steps, until the density is negligible.
-fn breaks_around(start: f64, width: f64, ln_density: impl Fn(f64) -> f64) -> Vec<f64> {
-    let mut breaks = vec![start];
-    for direction in [-1.0, 1.0] {
-        let (mut at, mut step, mut highest) = (start, 3.0 * width.min(0.7), ln_density(start));
-        while at.abs() < LARGEST_LOG {
-            at = (at + direction * step).clamp(-LARGEST_LOG, LARGEST_LOG);
-            breaks.push(at);
-            let height = ln_density(at);
-            highest = highest.max(height);
-            if height.is_nan() || height <= highest - DEPTH {
-                break;
-            }
-            step *= 2.0;
-        }
-    }
-    sorted(breaks)
-}
-
-fn sorted(mut points: Vec<f64>) -> Vec<f64> {
-    points.sort_by(f64::total_cmp);
-    points.dedup();
-    points
-}
+pub(crate) use mixture::ln_sum;
 
 /// The law of t₁ = (z − μ)ᴴM⁻¹(z − μ), the modular variate Q of Eq. (3), for one field and dimension.
 ///
@@ -255,11 +207,6 @@ impl Radial {
                 Tails { lower, upper, slope: self.ln_density_of_log(t.ln()).exp() }
             },
         )
-    }
-
-    /// A table that gives upper tails in a few tens of nanoseconds, whatever the law.
-    pub fn tabulate(&self) -> TailTable {
-        TailTable::new(self.clone())
     }
 
     /// The logarithm of E\[t₂ / m | t₁\] times the density of ln t₁, as a function of ln t₁.

@@ -22,9 +22,16 @@ pub struct TailTable {
     pieces: Vec<Option<[f64; TERMS]>>,
 }
 
+impl Radial {
+    /// A table that gives upper tails in a few tens of nanoseconds, whatever the law.
+    pub fn tabulate(&self) -> TailTable {
+        TailTable::new(self.clone())
+    }
+}
+
 impl TailTable {
-    pub(super) fn new(radial: Radial) -> Self {
-        let end = radial.upper_quantile(SMALLEST_TAIL).ln().min(super::LARGEST_LOG);
+    fn new(radial: Radial) -> Self {
+        let end = radial.upper_quantile(SMALLEST_TAIL).ln().min(super::family::LARGEST_LOG);
         let breaks = radial.log_breaks();
         let mut table = Self { radial, edges: vec![breaks[0]], pieces: Vec::new() };
         for high in breaks[1..].iter().copied().filter(|&at| at < end).chain([end]) {

@@ -204,7 +204,7 @@ impl Report<'_> {
         )?;
         let mut table = vec![["", "simulated", "limit in theory"].map(String::from).to_vec()];
         let measured = self.figures.iter().filter(|figure| !figure.simulated.value.is_nan());
-        table.extend(measured.map(|Figure { name, simulated, theory }| {
+        table.extend(measured.map(|Figure { name, simulated, theory, .. }| {
             vec![name.to_string(), simulated.to_string(), theory.map_or("none".into(), number)]
         }));
         write_table(out, &table)

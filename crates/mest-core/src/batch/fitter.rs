@@ -1,71 +1,24 @@
-//! Runs problems through the engine, and takes those that it cannot finish down the careful path.
+//! Fits many problems on one thread, side by side where they are small.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use ces_models::Scalar;
 
-use crate::engine::{self, Engine, Failure, MAX_PROBLEMS, Plan};
-use crate::subspace::diagnosis::explain;
-use crate::subspace::frame::Frame;
-use crate::subspace::rank;
-use crate::{Control, Estimator, Fit, FitError, Problems, Samples, Shrinkage, Target};
+use crate::engine::{self, MAX_PROBLEMS};
+use crate::{Control, Estimator, Fit, FitError, Problems, Refitter, run_tasks};
 
-impl Estimator {
-    /// Fits one problem. A large one uses rayon's current thread pool.
-    ///
-    /// Data that lies in a subspace is fitted within it; see [`Fit::rank`]. For a table that may
-    /// hold missing or fill values, use [`Self::fit_screened`].
-    ///
-    /// # Errors
-    /// Names the cause, with its row or column where there is one.
-    pub fn fit<T: Scalar>(&self, samples: &Samples<T>) -> Result<Fit<T>, FitError> {
-        self.fit_with(samples, &Control::default())
-    }
-
-    /// [`Self::fit`], with control over threads and cancellation.
-    ///
-    /// # Errors
-    /// As [`Self::fit`].
-    pub fn fit_with<T: Scalar>(
-        &self,
-        samples: &Samples<T>,
-        control: &Control,
-    ) -> Result<Fit<T>, FitError> {
-        // Before the engine takes memory for a table that has its samples in the columns.
-        self.validate(T::FIELD, samples.dim())?;
-        samples.rows.validate(samples.rows.width)?;
-        let needed = self.fewest_samples(samples.dim());
-        if samples.len() < needed {
-            return Err(FitError::TooFewSamples {
-                samples: samples.len(),
-                dim: samples.dim(),
-                needed,
-            });
-        }
-        let mut fitter = Fitter::with_layout(self, samples.dim(), false, control)?;
-        fitter.run(&[&samples.rows])?;
-        fitter.finish(0, samples)?;
-        Ok(fitter.fit)
-    }
-}
+/// Multiply-adds in one sweep over the problems of a task that is handed to a thread.
+const TASK_WORK: usize = 1 << 19;
 
 /// Fits many problems in turn, on the calling thread, reusing its memory.
 ///
 /// [`Estimator::map_batch`] runs one on each thread. Use it directly to feed accumulators or to
-/// write into a shared output.
+/// write into a shared output. For problems that come one at a time, see [`Refitter`].
 pub struct Fitter<'a, T> {
     pub(crate) estimator: &'a Estimator,
     pub(crate) control: Control<'a>,
-    dim: usize,
-    route: Route<T>,
-    fit: Fit<T>,
+    refitter: Refitter<T>,
     buffers: [Vec<T>; MAX_PROBLEMS],
-}
-
-enum Route<T> {
-    Direct(Box<dyn Engine>),
-    /// In the coordinates where the given shrinkage target is the identity.
-    Whitened(Box<Frame<T>>),
 }
 
 impl<'a, T: Scalar> Fitter<'a, T> {
@@ -79,36 +32,9 @@ impl<'a, T: Scalar> Fitter<'a, T> {
         (samples, dim): (usize, usize),
         control: &Control<'a>,
     ) -> Result<Self, FitError> {
-        Self::with_layout(
-            estimator,
-            dim,
-            engine::suits_lanes(samples, dim * T::FIELD.parts()),
-            control,
-        )
-    }
-
-    fn with_layout(
-        estimator: &'a Estimator,
-        dim: usize,
-        in_lanes: bool,
-        control: &Control<'a>,
-    ) -> Result<Self, FitError> {
-        let mut plan = Plan::new(estimator, T::FIELD, dim)?;
-        plan.parallel = control.parallel;
-        let route = match &estimator.shrinkage {
-            Some(Shrinkage { target: Target::Given(target), .. }) => {
-                Route::Whitened(Box::new(Frame::of_target(target, plan.known_location())?))
-            }
-            _ => Route::Direct(engine::build(plan, control.instruction_set, in_lanes)?),
-        };
-        Ok(Self {
-            estimator,
-            control: *control,
-            dim,
-            route,
-            fit: Fit::empty(),
-            buffers: Default::default(),
-        })
+        let in_lanes = engine::suits_lanes(samples, dim * T::FIELD.parts());
+        let refitter = Refitter::new(estimator.plan(T::FIELD, dim, control)?, in_lanes)?;
+        Ok(Self { estimator, control: *control, refitter, buffers: Default::default() })
     }
 
     /// Fits a range of `problems`, and hands each one's index, context and result to `receive`,
@@ -122,20 +48,21 @@ impl<'a, T: Scalar> Fitter<'a, T> {
         range: Range<usize>,
         mut receive: impl FnMut(usize, P::Context, Result<&Fit<T>, FitError>),
     ) -> Result<(), FitError> {
-        let capacity = match &self.route {
-            Route::Direct(engine) => engine.capacity(),
-            Route::Whitened(_) => 1,
-        };
-        let width = self.dim * T::FIELD.parts();
-        let mut buffers = std::mem::take(&mut self.buffers);
+        let Self { control, refitter, buffers, .. } = self;
+        let (capacity, width) = (refitter.capacity(), refitter.width());
+        let poll = || control.report(0);
+        // Problems in lanes take microseconds, so asking when they are done is often enough.
+        let between_sweeps = || if capacity > 1 { ControlFlow::Continue(()) } else { poll() };
         for first in range.clone().step_by(capacity) {
             let indices = first..range.end.min(first + capacity);
-            let mut group = [const { None }; MAX_PROBLEMS];
-            for ((slot, buffer), index) in group.iter_mut().zip(&mut buffers).zip(indices.clone()) {
+            let mut in_flight = [const { None }; MAX_PROBLEMS];
+            for ((slot, buffer), index) in
+                in_flight.iter_mut().zip(&mut *buffers).zip(indices.clone())
+            {
                 let (samples, context) = problems.gather(index, buffer);
                 *slot = Some((samples.rows.validate(width).map(|()| samples), context));
             }
-            let mut valid = group
+            let mut valid = in_flight
                 .iter()
                 .flatten()
                 .flat_map(|(samples, _)| samples)
@@ -144,53 +71,62 @@ impl<'a, T: Scalar> Fitter<'a, T> {
             if let Some(&any) = valid.peek() {
                 let mut rows = [any; MAX_PROBLEMS];
                 let count = rows.iter_mut().zip(valid).map(|(slot, rows)| *slot = rows).count();
-                self.run(&rows[..count])?;
+                refitter.run(&rows[..count], &between_sweeps)?;
             }
             let mut lanes = 0..;
-            for (index, (samples, context)) in indices.clone().zip(group.into_iter().flatten()) {
-                match samples
-                    .and_then(|samples| self.finish(lanes.next().unwrap_or_default(), &samples))
-                {
+            for (index, (samples, context)) in indices.clone().zip(in_flight.into_iter().flatten())
+            {
+                match samples.and_then(|samples| {
+                    refitter.finish(lanes.next().unwrap_or_default(), &samples, &poll)
+                }) {
                     Err(FitError::Cancelled) => return Err(FitError::Cancelled),
-                    result => receive(index, context, result.map(|()| &self.fit)),
+                    result => receive(index, context, result.map(|()| &refitter.fit)),
                 }
             }
-            self.control.report(indices.len()).continue_value().ok_or(FitError::Cancelled)?;
+            control.report(indices.len()).continue_value().ok_or(FitError::Cancelled)?;
         }
-        self.buffers = buffers;
         Ok(())
     }
+}
 
-    fn run(&mut self, problems: &[&crate::data::samples::RealRows]) -> Result<(), FitError> {
-        let Route::Direct(engine) = &mut self.route else { return Ok(()) };
-        // Problems in lanes take microseconds, so asking after each group is often enough.
-        let silent = Control { progress: None, ..self.control };
-        let control = if engine.capacity() > 1 { &silent } else { &self.control };
-        engine.fit(problems, &|| control.report(0)).continue_value().ok_or(FitError::Cancelled)
+impl Estimator {
+    /// Fits every problem, and gives each its own result.
+    ///
+    /// # Errors
+    /// If the options are invalid.
+    pub fn fit_batch<T: Scalar, P: Problems<T> + ?Sized>(
+        &self,
+        problems: &P,
+    ) -> Result<Vec<Result<Fit<T>, FitError>>, FitError> {
+        self.map_batch(problems, &Control::default(), |_, _, fit| fit.cloned())
     }
 
-    /// Puts the result of one of the problems just run into `self.fit`.
-    fn finish(&mut self, lane: usize, samples: &Samples<T>) -> Result<(), FitError> {
-        let Self { estimator, control, fit, .. } = self;
-        let outcome = match &mut self.route {
-            Route::Whitened(frame) => frame.fit(estimator, samples, control, fit),
-            Route::Direct(engine) => {
-                match engine.result(lane, &mut fit.output(samples.len(), self.dim)) {
-                    Err(Failure::Degenerate) if estimator.has_equivariant_shape() => {
-                        rank::spanned_frame(estimator, samples)
-                            .map_err(Failure::Refused)
-                            .and_then(|frame| frame.fit(estimator, samples, control, fit))
-                    }
-                    outcome => outcome,
-                }
-            }
+    /// Fits every problem, and keeps only what `keep` makes of its index, context and result.
+    ///
+    /// # Errors
+    /// If the options are invalid, or the progress callback cancels.
+    pub fn map_batch<T: Scalar, P: Problems<T> + ?Sized, R: Send>(
+        &self,
+        problems: &P,
+        control: &Control,
+        keep: impl Fn(usize, P::Context, Result<&Fit<T>, FitError>) -> R + Sync,
+    ) -> Result<Vec<R>, FitError> {
+        let (count, shape @ (samples, dim)) = (problems.len(), problems.shape());
+        let order = dim * T::FIELD.parts();
+        let work = samples.saturating_mul(order.saturating_mul(order).saturating_add(16)).max(1);
+        let per_task =
+            if work > TASK_WORK { 1 } else { (TASK_WORK / work).next_multiple_of(MAX_PROBLEMS) };
+        let run = |fitter: &mut Fitter<T>, range: Range<usize>| {
+            let mut kept = Vec::with_capacity(range.len());
+            fitter.fit_range(problems, range, |index, context, fit| {
+                kept.push(keep(index, context, fit))
+            })?;
+            Ok::<_, FitError>(kept)
         };
-        if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
-            fit.score_unused(samples);
-            if estimator.method.has_free_scale() {
-                fit.rescale(estimator.tyler_scale);
-            }
-        }
-        outcome.map_err(|failure| explain(failure, estimator, samples, fit))
+        let tasks = (0..count).step_by(per_task).map(|first| first..count.min(first + per_task));
+        let parts = run_tasks(tasks, control, |control| Fitter::new(self, shape, control), run)?;
+        let mut kept = Vec::with_capacity(count);
+        parts.into_iter().for_each(|part| kept.extend(part));
+        Ok(kept)
     }
 }

@@ -2,4 +2,5 @@
 
 pub mod fitter;
 pub mod problems;
+pub mod refitter;
 pub mod tasks;

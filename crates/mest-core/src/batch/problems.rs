@@ -4,10 +4,8 @@ use ces_models::Scalar;
 
 use crate::engine::MAX_PROBLEMS;
 use crate::memory::prefetch;
-use crate::{Control, Estimator, Fit, FitError, Fitter, Samples, run_tasks};
+use crate::{FitError, Samples};
 
-/// Multiply-adds in one sweep over the problems of a task that is handed to a thread.
-const TASK_WORK: usize = 1 << 19;
 const MAX_PREFETCHED: usize = 1024;
 
 /// A source of problems: a stack in memory, the windows of an image, simulated trials.
@@ -95,47 +93,5 @@ impl<T: Scalar> Problems<T> for [Samples<'_, T>] {
 
     fn gather<'a>(&'a self, index: usize, _: &'a mut Vec<T>) -> (Samples<'a, T>, ()) {
         (self[index].clone(), ())
-    }
-}
-
-impl Estimator {
-    /// Fits every problem, and gives each its own result.
-    ///
-    /// # Errors
-    /// If the options are invalid.
-    pub fn fit_batch<T: Scalar, P: Problems<T> + ?Sized>(
-        &self,
-        problems: &P,
-    ) -> Result<Vec<Result<Fit<T>, FitError>>, FitError> {
-        self.map_batch(problems, &Control::default(), |_, _, fit| fit.cloned())
-    }
-
-    /// Fits every problem, and keeps only what `keep` makes of its index, context and result.
-    ///
-    /// # Errors
-    /// If the options are invalid, or the progress callback cancels.
-    pub fn map_batch<T: Scalar, P: Problems<T> + ?Sized, R: Send>(
-        &self,
-        problems: &P,
-        control: &Control,
-        keep: impl Fn(usize, P::Context, Result<&Fit<T>, FitError>) -> R + Sync,
-    ) -> Result<Vec<R>, FitError> {
-        let (count, shape @ (samples, dim)) = (problems.len(), problems.shape());
-        let order = dim * T::FIELD.parts();
-        let work = samples.saturating_mul(order.saturating_mul(order).saturating_add(16)).max(1);
-        let per_task =
-            if work > TASK_WORK { 1 } else { (TASK_WORK / work).next_multiple_of(MAX_PROBLEMS) };
-        let run = |fitter: &mut Fitter<T>, range: std::ops::Range<usize>| {
-            let mut kept = Vec::with_capacity(range.len());
-            fitter.fit_range(problems, range, |index, context, fit| {
-                kept.push(keep(index, context, fit))
-            })?;
-            Ok::<_, FitError>(kept)
-        };
-        let tasks = (0..count).step_by(per_task).map(|first| first..count.min(first + per_task));
-        let parts = run_tasks(tasks, control, |control| Fitter::new(self, shape, control), run)?;
-        let mut kept = Vec::with_capacity(count);
-        parts.into_iter().for_each(|part| kept.extend(part));
-        Ok(kept)
     }
 }

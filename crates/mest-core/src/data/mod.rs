@@ -1,4 +1,6 @@
 //! The samples of one problem, and their weights.
 
+pub mod repeats;
 pub mod samples;
 pub mod screen;
+mod views;

@@ -4,10 +4,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ces_models::Scalar;
-use faer::MatRef;
+use ces_models::{Scalar, Widen};
 
-use crate::{Ellipsoid, FitError};
+use crate::FitError;
 
 /// Values that are read at a time from a source that is not a slice.
 const BLOCK_VALUES: usize = 1 << 14;
@@ -34,6 +33,7 @@ type Reader<'a> = dyn Fn(usize, &mut [f64]) + Send + Sync + 'a;
 #[derive(Clone)]
 enum Source<'a> {
     Slice(&'a [f64]),
+    Singles(&'a [f32]),
     Reader(Arc<Reader<'a>>),
 }
 
@@ -50,6 +50,14 @@ impl<'a, T: Scalar> Samples<'a, T> {
     /// # Errors
     /// If `dim` is zero, or the values are not whole rows.
     pub fn new(values: &'a [T], dim: usize) -> Result<Self, FitError> {
+        Self::widening(values, dim)
+    }
+
+    /// [`Self::new`] for `f32` and `Complex32` too, which are converted as they are read.
+    ///
+    /// # Errors
+    /// As [`Self::new`].
+    pub fn widening<E: Widen<Wide = T>>(values: &'a [E], dim: usize) -> Result<Self, FitError> {
         if dim == 0 {
             return Err(FitError::Empty);
         }
@@ -62,8 +70,23 @@ impl<'a, T: Scalar> Samples<'a, T> {
         Ok(Self::from_whole_rows(values, values.len() / dim, dim))
     }
 
-    pub(crate) fn from_whole_rows(values: &'a [T], count: usize, dim: usize) -> Self {
-        Self::from_source(count, dim, Source::Slice(bytemuck::cast_slice(values)))
+    pub(crate) fn from_whole_rows<E: Widen<Wide = T>>(
+        values: &'a [E],
+        count: usize,
+        dim: usize,
+    ) -> Self {
+        let source = if size_of::<E>() == size_of::<T>() {
+            Source::Slice(bytemuck::cast_slice(values))
+        } else {
+            Source::Singles(bytemuck::cast_slice(values))
+        };
+        Self::from_source(count, dim, source)
+    }
+
+    /// The same samples as one slice, which is put into `buffer` unless they are one already.
+    pub(crate) fn packed<'b>(&'b self, buffer: &'b mut Vec<f64>) -> Samples<'b, T> {
+        let source = Source::Slice(self.rows.read(0..self.len(), buffer));
+        Samples { rows: RealRows { source, ..self.rows }, scalar: PhantomData }
     }
 
     /// From a function that fills a buffer with the whole rows from a given one on. Data of another
@@ -92,15 +115,6 @@ impl<'a, T: Scalar> Samples<'a, T> {
         'a: 'b,
     {
         Samples { rows: RealRows { weights: Some(weights), ..self.rows }, scalar: PhantomData }
-    }
-
-    /// Starts the iteration from an earlier fit, which saves sweeps if that is close. The
-    /// high-breakdown estimators have their own starts, and a nearly singular one is not used.
-    pub fn with_start<'b>(self, start: &'b Ellipsoid<T>) -> Samples<'b, T>
-    where
-        'a: 'b,
-    {
-        Samples { rows: RealRows { start: start.as_start(), ..self.rows }, scalar: PhantomData }
     }
 
     /// The number of samples, K.
@@ -132,20 +146,6 @@ impl<'a, T: Scalar> Samples<'a, T> {
     }
 }
 
-impl<'a, T: Scalar> From<MatRef<'a, T>> for Samples<'a, T> {
-    /// Takes a matrix of any strides.
-    fn from(matrix: MatRef<'a, T>) -> Self {
-        let dim = matrix.ncols();
-        Self::from_reader(matrix.nrows(), dim, move |first, rows| {
-            for (k, row) in rows.chunks_exact_mut(dim).enumerate() {
-                for (value, &entry) in row.iter_mut().zip(matrix.row(first + k).iter()) {
-                    *value = entry;
-                }
-            }
-        })
-    }
-}
-
 impl<'a> RealRows<'a> {
     /// Without weights or a start.
     pub fn of_slice(values: &'a [f64], width: usize) -> Self {
@@ -157,6 +157,12 @@ impl<'a> RealRows<'a> {
     pub fn read<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [f64] {
         match &self.source {
             Source::Slice(values) => &values[rows.start * self.width..rows.end * self.width],
+            Source::Singles(values) => {
+                let values = &values[rows.start * self.width..rows.end * self.width];
+                buffer.clear();
+                buffer.extend(values.iter().map(|&value| f64::from(value)));
+                buffer
+            }
             Source::Reader(read) => {
                 buffer.resize(rows.len() * self.width, 0.0);
                 if !buffer.is_empty() {

@@ -1,57 +1,33 @@
-//! The solver. It is not generic over the scalar: complex data is real data of twice the width.
+//! The solver. The equations are the literature's (see `methods`), and this way to solve them is ours.
+//!
+//! Nothing here is generic over the scalar, so it is compiled once. A complex problem is a real one of
+//! order 2m whose matrices keep the pattern [[a, −b], [b, a]]: a sweep costs the same, and the small
+//! algebra works on the even rows alone.
+//!
+//! The iterate is the lower triangular affine map that whitens the samples, rather than the scatter.
+//! A sweep (`kernel`) whitens a block of samples, weighs them, and adds up their products, which are
+//! then close to the identity whatever the data's conditioning. That gives the affine-invariant
+//! residual with no further work, and one Cholesky step gives the next map (`solve`).
+//!
+//! `pulp` chooses AVX-512, AVX2 or NEON at run time. Each thread keeps up to 16 MB of buffers from one
+//! fit for the next (`memory`).
 
+mod interface;
 pub mod kernel;
 pub mod methods;
 mod plan;
 mod simd;
 pub mod solve;
 
-use std::ops::ControlFlow;
-
 use ces_models::Field;
+pub use interface::{Engine, Failure, Output, Poll, Summary};
 use methods::dispatch::Dispatcher;
-pub use plan::Plan;
+pub use plan::{DEFAULT_MAX_ITERATIONS, Plan};
 pub use simd::layout::MAX_PROBLEMS;
 use simd::layout::{AcrossProblems, AcrossSamples};
 
 use crate::data::samples::{RealRows, Start};
-use crate::model::fit::Summary;
-use crate::{Estimator, FitError, InstructionSet};
-
-/// Asked between sweeps whether to go on.
-pub type Poll<'a> = &'a dyn Fn() -> ControlFlow<()>;
-
-pub trait Engine: Send {
-    /// How many problems one call fits.
-    fn capacity(&self) -> usize;
-
-    /// Fits from one to [`Self::capacity`] problems, none of them empty.
-    fn fit(&mut self, problems: &[&RealRows], poll: Poll) -> ControlFlow<()>;
-
-    /// Takes one result of the last call. An unconverged problem also writes its last iterate.
-    fn result(&mut self, problem: usize, output: &mut Output) -> Result<(), Failure>;
-}
-
-/// The parts of a fit, with complex numbers as pairs.
-pub struct Output<'a> {
-    pub location: &'a mut [f64],
-    pub scatter: &'a mut [f64],
-    pub whitener: &'a mut [f64],
-    pub squared_distances: &'a mut [f64],
-    pub weights: &'a mut [f64],
-    pub summary: &'a mut Summary,
-}
-
-/// Why a problem has no fit. Finding the cause in the user's terms is left to the caller.
-#[derive(Clone)]
-pub enum Failure {
-    Refused(FitError),
-    /// A sample or a result is not finite.
-    OutOfRange,
-    /// The iterate came close to singular.
-    Degenerate,
-    Unconverged,
-}
+use crate::{FitError, InstructionSet};
 
 /// Whether problems of this shape are fitted faster side by side than one at a time.
 pub fn suits_lanes(samples: usize, order: usize) -> bool {
@@ -87,12 +63,8 @@ macro_rules! with_isa {
 }
 
 /// An engine for one problem at a time, or for one in each lane.
-pub fn build(
-    plan: Plan,
-    instruction_set: InstructionSet,
-    in_lanes: bool,
-) -> Result<Box<dyn Engine>, FitError> {
-    with_isa!(instruction_set, S => if in_lanes {
+pub fn build(plan: Plan, in_lanes: bool) -> Result<Box<dyn Engine>, FitError> {
+    with_isa!(plan.instruction_set, S => if in_lanes {
         Box::new(Dispatcher::<AcrossProblems<S>>::new(plan)) as Box<dyn Engine>
     } else {
         Box::new(Dispatcher::<AcrossSamples<S>>::new(plan))
@@ -105,9 +77,9 @@ pub fn squared_distances(
     ellipsoid: Start,
     field: Field,
 ) -> Result<Vec<f64>, FitError> {
-    let plan = Plan::new(&Estimator::scm(), field, rows.width / field.parts())?;
+    let plan = Plan::for_distances(field, rows.width / field.parts());
     let mut found = Vec::with_capacity(rows.count);
-    with_isa!(InstructionSet::widest(), S => {
+    with_isa!(plan.instruction_set, S => {
         kernel::distances::measure::<AcrossSamples<S>>(rows, ellipsoid, &plan, &mut found);
         found
     })

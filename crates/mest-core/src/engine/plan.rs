@@ -2,30 +2,67 @@
 
 use ces_models::Field;
 
-use crate::{Amount, Estimator, FitError, Method};
+use crate::{Amount, FitError, InstructionSet, Method, Shrinkage, Structure, Target, TylerScale};
 
+pub const DEFAULT_MAX_ITERATIONS: usize = 5000;
+
+/// The fields are the estimator's, or its answers, and the control's.
+#[derive(Clone)]
 pub struct Plan {
-    pub estimator: Estimator,
     pub field: Field,
     pub dim: usize,
+    pub method: Method,
+    /// As real numbers.
+    pub known_location: Option<Vec<f64>>,
+    pub tyler_scale: TylerScale,
+    pub shrinkage: Option<Shrinkage>,
+    pub structure: Structure,
+    pub tolerance: f64,
+    pub max_iterations: usize,
+    pub fewest_samples: usize,
+    pub has_equivariant_shape: bool,
     pub parallel: bool,
+    pub instruction_set: InstructionSet,
     /// The data is known to have full rank, so a nearly singular iterate may go on for longer.
     pub full_rank: bool,
-    known_location: Option<Vec<f64>>,
 }
 
 impl Plan {
-    pub fn new(estimator: &Estimator, field: Field, dim: usize) -> Result<Self, FitError> {
-        estimator.validate(field, dim)?;
-        let known_location = estimator.location.known_parts(field, dim);
-        Ok(Self {
-            estimator: estimator.clone(),
+    /// For a pass that fits nothing.
+    pub fn for_distances(field: Field, dim: usize) -> Self {
+        Self {
             field,
             dim,
+            method: Method::Scm,
+            known_location: None,
+            tyler_scale: TylerScale::Median,
+            shrinkage: None,
+            structure: Structure::Free,
+            tolerance: 0.0,
+            max_iterations: 0,
+            fewest_samples: 0,
+            has_equivariant_shape: true,
             parallel: false,
+            instruction_set: InstructionSet::widest(),
             full_rank: false,
-            known_location,
-        })
+        }
+    }
+
+    /// The same in the `rank` coordinates of a frame, where a known location is zero and a
+    /// shrinkage target is the identity.
+    pub fn in_frame(&self, rank: usize) -> Self {
+        let to_identity =
+            |own: &Shrinkage| Shrinkage { amount: own.amount, target: Target::Identity };
+        Self {
+            dim: rank,
+            method: self.method.clone(),
+            known_location: (!self.located()).then(|| vec![0.0; rank * self.field.parts()]),
+            shrinkage: self.shrinkage.as_ref().map(to_identity),
+            // Only an equivariant estimator loses dimensions, and it needs a sample for each.
+            fewest_samples: self.fewest_samples - (self.dim - rank),
+            full_rank: true,
+            ..*self
+        }
     }
 
     /// The number of real variables.
@@ -52,12 +89,12 @@ impl Plan {
 
     /// Tyler's estimator uses only directions, and a sample at the location has none.
     pub fn drops_zero_samples(&self) -> bool {
-        self.estimator.method.has_free_scale() && !self.located()
+        self.method.has_free_scale() && !self.located()
     }
 
     /// Whether early sweeps run in `f32`.
     pub fn starts_narrow(&self) -> bool {
-        match self.estimator.method {
+        match self.method {
             Method::Scm | Method::Mcd | Method::Custom(_) => false,
             Method::Tyler
             | Method::Huber { .. }
@@ -70,7 +107,7 @@ impl Plan {
     /// How many directions `samples` can span.
     pub fn directions(&self, samples: usize) -> usize {
         let free = samples.saturating_sub(usize::from(self.located()));
-        free * self.estimator.structure.directions_per_sample()
+        free * self.structure.directions_per_sample()
     }
 
     /// The ν at which the joint Student likelihood collapses onto one of `samples`.
@@ -80,12 +117,12 @@ impl Plan {
 
     /// Refuses a number of samples for which the estimating equation has no solution.
     pub fn check_size(&self, samples: usize) -> Result<(), FitError> {
-        let needed = self.estimator.fewest_samples(self.dim);
+        let needed = self.fewest_samples;
         if samples < needed {
             return Err(FitError::TooFewSamples { samples, dim: self.dim, needed });
         }
         let least = 1.0 - self.directions(samples) as f64 / self.dim as f64;
-        match self.estimator.shrinkage.as_ref().map(|shrinkage| shrinkage.amount) {
+        match self.shrinkage.as_ref().map(|shrinkage| shrinkage.amount) {
             Some(Amount::Fixed(amount)) if amount <= least + f64::EPSILON => {
                 Err(FitError::TooLittleShrinkage { amount, least, samples, dim: self.dim })
             }

@@ -178,7 +178,7 @@ impl fmt::Display for Method {
             Self::Mcd => f.write_str("MCD"),
             Self::S => f.write_str("S"),
             Self::Mm { efficiency } => write!(f, "MM (efficiency {efficiency})"),
-            Self::Custom(weight) => write!(f, "{:?}", weight.0),
+            Self::Custom(_) => f.write_str("custom weight"),
         }
     }
 }

@@ -13,9 +13,10 @@ use ces_models::{Complex64, Field, Scalar};
 use serde::{Deserialize, Serialize};
 
 use self::constraints::to_complex;
+use crate::engine::{DEFAULT_MAX_ITERATIONS, Plan};
 use crate::{
-    Amount, CustomWeight, FitError, Location, Method, Shrinkage, Structure, Target, TylerScale,
-    Weight,
+    Amount, Control, CustomWeight, Fit, FitError, Location, Method, Refitter, Samples, Shrinkage,
+    Structure, Target, TylerScale, Weight,
 };
 
 /// The most variables that a fit takes. Its working memory is then about 3 GB for real data, and
@@ -57,6 +58,82 @@ impl Default for Estimator {
 }
 
 impl Estimator {
+    /// Fits one problem. A large one uses rayon's current thread pool.
+    ///
+    /// Data that lies in a subspace is fitted within it; see [`Fit::rank`]. For a table that may
+    /// hold missing or fill values, use [`Self::fit_screened`].
+    ///
+    /// # Errors
+    /// Names the cause, with its row or column where there is one.
+    pub fn fit<T: Scalar>(&self, samples: &Samples<T>) -> Result<Fit<T>, FitError> {
+        self.fit_with(samples, &Control::default())
+    }
+
+    /// [`Self::fit`], with control over threads and cancellation.
+    ///
+    /// # Errors
+    /// As [`Self::fit`].
+    pub fn fit_with<T: Scalar>(
+        &self,
+        samples: &Samples<T>,
+        control: &Control,
+    ) -> Result<Fit<T>, FitError> {
+        // Before the engine takes memory for a table that has its samples in the columns.
+        self.validate(T::FIELD, samples.dim())?;
+        samples.rows.validate(samples.rows.width)?;
+        let needed = self.fewest_samples(samples.dim());
+        if samples.len() < needed {
+            return Err(FitError::TooFewSamples {
+                samples: samples.len(),
+                dim: samples.dim(),
+                needed,
+            });
+        }
+        let mut fitter = self.refitter(samples.dim(), control)?;
+        let poll = || control.report(0);
+        fitter.run(&[&samples.rows], &poll)?;
+        fitter.finish(0, samples, &poll)?;
+        Ok(fitter.fit)
+    }
+
+    /// A fitter to keep, for blocks of `dim` variables. Of `control`, it takes the instruction set
+    /// and whether a large block uses threads.
+    ///
+    /// # Errors
+    /// If the options are invalid.
+    pub fn refitter<T: Scalar>(
+        &self,
+        dim: usize,
+        control: &Control,
+    ) -> Result<Refitter<T>, FitError> {
+        Refitter::new(self.plan(T::FIELD, dim, control)?, false)
+    }
+
+    pub(crate) fn plan(
+        &self,
+        field: Field,
+        dim: usize,
+        control: &Control,
+    ) -> Result<Plan, FitError> {
+        self.validate(field, dim)?;
+        Ok(Plan {
+            field,
+            dim,
+            method: self.method.clone(),
+            known_location: self.location.known_parts(field, dim),
+            tyler_scale: self.tyler_scale,
+            shrinkage: self.shrinkage.clone(),
+            structure: self.structure,
+            tolerance: self.tolerance,
+            max_iterations: self.max_iterations,
+            fewest_samples: self.fewest_samples(dim),
+            has_equivariant_shape: self.has_equivariant_shape(),
+            parallel: control.parallel,
+            instruction_set: control.instruction_set,
+            full_rank: false,
+        })
+    }
+
     /// With a joint location, no shrinkage or structure, and a tolerance of 1e-9.
     pub fn new(method: Method) -> Self {
         Self {
@@ -66,7 +143,7 @@ impl Estimator {
             shrinkage: None,
             structure: Structure::Free,
             tolerance: 1e-9,
-            max_iterations: 5000,
+            max_iterations: DEFAULT_MAX_ITERATIONS,
         }
     }
 
@@ -105,7 +182,7 @@ impl Estimator {
         Self::new(Method::Mm { efficiency: Method::DEFAULT_EFFICIENCY })
     }
 
-    /// The M-estimator with this weight.
+    /// The M-estimator with this weight, which may be a closure.
     pub fn custom(weight: impl Weight + 'static) -> Self {
         Self::new(Method::Custom(CustomWeight(Arc::new(weight))))
     }

@@ -1,6 +1,6 @@
 //! The weight functions φ of M-estimators.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 
 use ces_models::Field;
 use ces_models::special::gamma_lower_tail;
@@ -15,7 +15,6 @@ use super::tuning::gaussian_quantile;
 /// ```
 /// use mest_core::{Estimator, Weight};
 ///
-/// #[derive(Debug)]
 /// struct Cauchy { dim: f64 }
 ///
 /// impl Weight for Cauchy {
@@ -25,8 +24,9 @@ use super::tuning::gaussian_quantile;
 /// }
 ///
 /// let estimator = Estimator::custom(Cauchy { dim: 3.0 });
+/// let the_same = Estimator::custom(|t: f64| 4.0 / (t + 1.0));
 /// ```
-pub trait Weight: Debug + Send + Sync {
+pub trait Weight: Send + Sync {
     /// φ(t).
     fn weight(&self, t: f64) -> f64;
 
@@ -51,6 +51,18 @@ pub trait Weight: Debug + Send + Sync {
     /// Where ψ′ jumps.
     fn kinks(&self) -> Vec<f64> {
         Vec::new()
+    }
+}
+
+impl<F: Fn(f64) -> f64 + Send + Sync> Weight for F {
+    fn weight(&self, t: f64) -> f64 {
+        self(t)
+    }
+}
+
+impl Debug for dyn Weight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Weight")
     }
 }
 
@@ -117,7 +129,6 @@ impl Weight for RationalWeight {
 }
 
 /// The sample covariance's weight.
-#[derive(Debug)]
 pub(crate) struct UnitWeight;
 
 impl Weight for UnitWeight {

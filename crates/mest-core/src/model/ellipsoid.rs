@@ -1,7 +1,7 @@
 //! A location with a scatter: the part of a fit that scores new samples.
 
 use ces_models::linalg::{AffineMap, apply, conjugate, hermitian_eigen, make_hermitian, transpose};
-use ces_models::{Scalar, Scatter, squared_norm};
+use ces_models::{Scalar, Scatter, Widen, squared_norm};
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +102,26 @@ impl<T: Scalar> Ellipsoid<T> {
     /// The entries of M, row by row.
     pub fn scatter_entries(&self) -> &[T] {
         &self.scatter
+    }
+
+    /// The location, and the entries of M row by row, in single or double precision.
+    pub fn to_vecs<E: Widen<Wide = T>>(&self) -> (Vec<E>, Vec<E>) {
+        let narrow = |values: &[T]| values.iter().map(|&value| E::narrow(value)).collect();
+        (narrow(&self.location), narrow(&self.scatter))
+    }
+
+    /// The location and M for `ndarray`.
+    #[cfg(feature = "ndarray")]
+    pub fn to_ndarray<E: Widen<Wide = T>>(&self) -> (ndarray::Array1<E>, ndarray::Array2<E>) {
+        let ((location, scatter), dim) = (self.to_vecs(), self.dim());
+        (location.into(), ndarray::Array2::from_shape_fn((dim, dim), |(i, j)| scatter[i * dim + j]))
+    }
+
+    /// The location and M for `nalgebra`.
+    #[cfg(feature = "nalgebra")]
+    pub fn to_nalgebra<E: Widen<Wide = T>>(&self) -> (nalgebra::DVector<E>, nalgebra::DMatrix<E>) {
+        let ((location, scatter), dim) = (self.to_vecs(), self.dim());
+        (location.into(), nalgebra::DMatrix::from_row_slice(dim, dim, &scatter))
     }
 
     /// The rank × m matrix W, row by row, for which W·M·Wᴴ is the identity.
@@ -234,6 +254,19 @@ impl<T: Scalar> Ellipsoid<T> {
     }
 }
 
+impl<'a, T: Scalar> Samples<'a, T> {
+    /// Starts the iteration from an earlier fit, which saves sweeps if that is close. The
+    /// high-breakdown estimators have their own starts, and a nearly singular one is not used.
+    pub fn with_start<'b>(self, start: &'b Ellipsoid<T>) -> Samples<'b, T>
+    where
+        'a: 'b,
+    {
+        let mut samples: Samples<'b, T> = self;
+        samples.rows.start = start.as_start();
+        samples
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct SavedEllipsoid<T> {
     format_version: FormatVersion<1>,
@@ -260,6 +293,7 @@ impl<T> From<Ellipsoid<T>> for SavedEllipsoid<T> {
 impl<T> TryFrom<SavedEllipsoid<T>> for Ellipsoid<T> {
     type Error = String;
 
+    /// Every stored ellipsoid is read through here, where an older version is upgraded.
     fn try_from(stored: SavedEllipsoid<T>) -> Result<Self, String> {
         let SavedEllipsoid { location, scatter, whitener, normals, ln_det, .. } = stored;
         let dim = location.len();

@@ -3,28 +3,20 @@
 use bytemuck::cast_slice_mut;
 use ces_models::Scalar;
 use faer::MatRef;
+use serde::{Deserialize, Serialize};
 
-use crate::engine::Output;
+use crate::engine::{Output, Summary};
 use crate::memory::set_length;
-use crate::{Ellipsoid, Samples, TylerScale};
+use crate::{AnyFloat, Ellipsoid, FormatVersion, LastIterate, Samples, TylerScale};
 
-/// An estimate, with what it made of each sample.
-#[derive(Clone, Debug, PartialEq)]
+/// An estimate, with what it made of each sample. It serialises with a format version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedFit<T>", into = "SavedFit<T>", bound = "T: Scalar")]
 pub struct Fit<T> {
     pub(crate) ellipsoid: Ellipsoid<T>,
     squared_distances: Vec<f64>,
     weights: Vec<f64>,
     summary: Summary,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Summary {
-    pub iterations: usize,
-    pub residual: f64,
-    pub samples_used: usize,
-    pub zero_samples: usize,
-    pub nu: Option<f64>,
-    pub shrinkage: f64,
 }
 
 impl<T: Scalar> Fit<T> {
@@ -151,5 +143,66 @@ impl<T: Scalar> Fit<T> {
         self.ellipsoid.inflate(factor);
         self.squared_distances.iter_mut().for_each(|distance| *distance /= factor);
         self.weights.iter_mut().for_each(|weight| *weight *= factor);
+    }
+}
+
+impl LastIterate {
+    /// The iterate, if `T` is the type of the data that was fitted.
+    pub fn get<T: Scalar>(&self) -> Option<&Fit<T>> {
+        self.0.downcast_ref()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "T: Scalar")]
+struct SavedFit<T> {
+    format_version: FormatVersion<1>,
+    ellipsoid: Ellipsoid<T>,
+    squared_distances: Vec<AnyFloat>,
+    weights: Vec<AnyFloat>,
+    iterations: usize,
+    residual: AnyFloat,
+    samples_used: usize,
+    zero_samples: usize,
+    nu: Option<AnyFloat>,
+    shrinkage: f64,
+}
+
+impl<T> From<Fit<T>> for SavedFit<T> {
+    fn from(Fit { ellipsoid, squared_distances, weights, summary }: Fit<T>) -> Self {
+        let Summary { iterations, residual, samples_used, zero_samples, nu, shrinkage } = summary;
+        let [squared_distances, weights] =
+            [squared_distances, weights].map(|all| all.into_iter().map(AnyFloat).collect());
+        let (residual, nu) = (AnyFloat(residual), nu.map(AnyFloat));
+        Self {
+            format_version: FormatVersion::default(),
+            ellipsoid,
+            squared_distances,
+            weights,
+            iterations,
+            residual,
+            samples_used,
+            zero_samples,
+            nu,
+            shrinkage,
+        }
+    }
+}
+
+impl<T> TryFrom<SavedFit<T>> for Fit<T> {
+    type Error = &'static str;
+
+    /// Every stored fit is read through here, where an older version is upgraded.
+    fn try_from(stored: SavedFit<T>) -> Result<Self, Self::Error> {
+        let SavedFit { ellipsoid, iterations, samples_used, zero_samples, shrinkage, .. } = stored;
+        let [squared_distances, weights]: [Vec<f64>; 2] =
+            [stored.squared_distances, stored.weights]
+                .map(|all| all.into_iter().map(|value| value.0).collect());
+        if weights.len() != squared_distances.len() || samples_used > weights.len() {
+            return Err("the fit's distances, weights and count of samples do not match");
+        }
+        let (residual, nu) = (stored.residual.0, stored.nu.map(|nu| nu.0));
+        let summary = Summary { iterations, residual, samples_used, zero_samples, nu, shrinkage };
+        Ok(Self { ellipsoid, squared_distances, weights, summary })
     }
 }

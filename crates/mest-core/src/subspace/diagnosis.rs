@@ -1,16 +1,18 @@
 //! Turns the engine's failures into errors that name their cause in the data.
 
+use std::sync::Arc;
+
 use ces_models::Scalar;
 
+use crate::data::repeats::most_repeated;
 use crate::data::samples::RealRows;
-use crate::data::screen::most_repeated;
-use crate::engine::Failure;
-use crate::{Estimator, Fit, FitError, LastIterate, Samples};
+use crate::engine::{DEFAULT_MAX_ITERATIONS, Failure, Plan};
+use crate::{Fit, FitError, LastIterate, Samples};
 
 #[cold]
 pub fn explain<T: Scalar>(
     failure: Failure,
-    estimator: &Estimator,
+    plan: &Plan,
     samples: &Samples<T>,
     last: &Fit<T>,
 ) -> FitError {
@@ -18,17 +20,16 @@ pub fn explain<T: Scalar>(
     match failure {
         Failure::Refused(error) => error,
         Failure::OutOfRange => first_not_finite(rows, parts).unwrap_or(FitError::OutOfRange),
-        Failure::Degenerate => ties(rows, parts, estimator).unwrap_or(FitError::Subspace),
+        Failure::Degenerate => ties(rows, parts, plan).unwrap_or(FitError::Subspace),
         Failure::Unconverged => {
             // A fit that has no solution can also wander without end.
-            let exhausted = estimator.max_iterations >= Estimator::default().max_iterations
-                && last.residual() > 1e-6;
-            exhausted.then(|| ties(rows, parts, estimator)).flatten().unwrap_or_else(|| {
+            let exhausted = plan.max_iterations >= DEFAULT_MAX_ITERATIONS && last.residual() > 1e-6;
+            exhausted.then(|| ties(rows, parts, plan)).flatten().unwrap_or_else(|| {
                 FitError::NotConverged {
                     iterations: last.iterations(),
                     residual: last.residual(),
-                    tolerance: estimator.tolerance,
-                    last: LastIterate::new(last.clone()),
+                    tolerance: plan.tolerance,
+                    last: LastIterate(Arc::new(last.clone())),
                 }
             })
         }
@@ -48,7 +49,7 @@ fn first_not_finite(rows: &RealRows, parts: usize) -> Option<FitError> {
 }
 
 /// A row that repeats past an M-estimator's breakdown point, or else a column that is mostly one value.
-fn ties(rows: &RealRows, parts: usize, estimator: &Estimator) -> Option<FitError> {
+fn ties(rows: &RealRows, parts: usize, plan: &Plan) -> Option<FitError> {
     let dim = rows.width / parts;
     let samples = (0..rows.count).filter(|&row| rows.weight(row) > 0.0).count();
     let repeated = most_repeated(rows)
@@ -78,7 +79,7 @@ fn ties(rows: &RealRows, parts: usize, estimator: &Estimator) -> Option<FitError
     let obstacles = counts
         .into_iter()
         .enumerate()
-        .filter(|&(_, count)| count < samples || !estimator.has_equivariant_shape());
+        .filter(|&(_, count)| count < samples || !plan.has_equivariant_shape);
     let tied = obstacles.filter(|&(_, count)| 2 * count > samples).max_by_key(|&(_, count)| count);
     match (repeated, tied) {
         (Some(repeats), Some((_, count))) if 10 * repeats.len() >= 9 * count => {

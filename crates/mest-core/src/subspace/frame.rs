@@ -3,8 +3,8 @@
 use ces_models::linalg::{AffineMap, apply, conjugate, make_hermitian, row_major, transpose};
 use ces_models::{Complex64, Scalar, Scatter};
 
-use crate::engine::{self, Failure, Plan};
-use crate::{Control, Ellipsoid, Estimator, Fit, FitError, Location, Samples, Target};
+use crate::engine::{self, Failure, Plan, Poll};
+use crate::{Ellipsoid, Fit, FitError, Samples};
 
 /// Coordinates y = forward(z), so that z = origin + backward·y. Matrices are row-major.
 pub struct Frame<T> {
@@ -40,19 +40,12 @@ impl<T: Scalar> Frame<T> {
     /// Fits the samples in these coordinates, and gives the result in their own.
     pub fn fit(
         &self,
-        estimator: &Estimator,
+        plan: &Plan,
         samples: &Samples<T>,
-        control: &Control,
+        poll: Poll,
         fit: &mut Fit<T>,
     ) -> Result<(), Failure> {
         let rank = self.forward.dim();
-        let mut inner = estimator.clone();
-        if inner.location != Location::Joint {
-            inner.location = Location::Zero;
-        }
-        if let Some(shrinkage) = &mut inner.shrinkage {
-            shrinkage.target = Target::Identity;
-        }
         let mut transformed =
             Samples::from_reader(samples.len(), rank, |first, coordinates: &mut [T]| {
                 let rows = first..first + coordinates.len() / rank;
@@ -61,11 +54,8 @@ impl<T: Scalar> Frame<T> {
             });
         transformed.rows.weights = samples.weights();
 
-        let mut plan = Plan::new(&inner, T::FIELD, rank).map_err(Failure::Refused)?;
-        (plan.parallel, plan.full_rank) = (control.parallel, true);
-        let mut engine =
-            engine::build(plan, control.instruction_set, false).map_err(Failure::Refused)?;
-        if engine.fit(&[&transformed.rows], &|| control.report(0)).is_break() {
+        let mut engine = engine::build(plan.in_frame(rank), false).map_err(Failure::Refused)?;
+        if engine.fit(&[&transformed.rows], poll).is_break() {
             return Err(Failure::Refused(FitError::Cancelled));
         }
         let outcome = engine.result(0, &mut fit.output(samples.len(), rank));

@@ -9,9 +9,9 @@ use ces_models::linalg::{AffineMap, compress_rows, right_singular_vectors, trans
 
 use super::frame::Frame;
 use crate::data::samples::RealRows;
-use crate::{Estimator, FitError, Samples};
+use crate::{FitError, Samples};
 
-const PILOT_SIZE: usize = 101;
+const SUBSAMPLE: usize = 101;
 
 /// What a few operations in a floating-point type leave, relative to a variable's spread and to
 /// its offset.
@@ -36,12 +36,12 @@ struct Variable {
 
 /// Coordinates in which the samples have full rank and are roughly white.
 pub fn spanned_frame<T: Scalar>(
-    estimator: &Estimator,
+    known_location: Option<&[f64]>,
     samples: &Samples<T>,
 ) -> Result<Frame<T>, FitError> {
     let (rows, dim, parts) = (&samples.rows, samples.dim(), T::FIELD.parts());
-    let known_location = estimator.location.known_parts(T::FIELD, dim);
-    let (mut origin, variables) = survey(rows, known_location.clone(), parts);
+    let (mut origin, variables) =
+        centre_and_noise(rows, known_location.map(<[f64]>::to_vec), parts);
     let spreads: Vec<f64> =
         variables.iter().flat_map(|variable| [variable.spread].repeat(parts)).collect();
     if known_location.is_none() {
@@ -103,25 +103,25 @@ pub fn spanned_frame<T: Scalar>(
 }
 
 /// The medians, unless the location is known, and each variable's spread around them.
-fn survey(
+fn centre_and_noise(
     rows: &RealRows,
     known_location: Option<Vec<f64>>,
     parts: usize,
 ) -> (Vec<f64>, Vec<Variable>) {
-    let mut pilot = vec![Vec::with_capacity(PILOT_SIZE); rows.width];
+    let mut subsample = vec![Vec::with_capacity(SUBSAMPLE); rows.width];
     let mut buffer = Vec::new();
-    for index in rows.spread_indices::<PILOT_SIZE>() {
-        pilot
+    for index in rows.spread_indices::<SUBSAMPLE>() {
+        subsample
             .iter_mut()
             .zip(rows.read(index..index + 1, &mut buffer))
             .for_each(|(column, &value)| column.push(value));
     }
     let median =
-        |mut values: Vec<f64>| *values.select_nth_unstable_by(PILOT_SIZE / 2, f64::total_cmp).1;
-    let centre = known_location.unwrap_or_else(|| pilot.iter().cloned().map(median).collect());
+        |mut values: Vec<f64>| *values.select_nth_unstable_by(SUBSAMPLE / 2, f64::total_cmp).1;
+    let centre = known_location.unwrap_or_else(|| subsample.iter().cloned().map(median).collect());
     let ranges = rows.largest_deviations(&centre, parts);
 
-    let columns = pilot.chunks(parts).zip(centre.chunks(parts)).zip(ranges);
+    let columns = subsample.chunks(parts).zip(centre.chunks(parts)).zip(ranges);
     let variables = columns.map(|((columns, centre), range)| {
         let deviation = |(column, centre): (&Vec<f64>, &f64)| {
             median(column.iter().map(|value| (value - centre).abs()).collect())

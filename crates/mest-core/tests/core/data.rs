@@ -1,7 +1,7 @@
 //! Seeded samples.
 
 use ces_models::{Elliptical, Law};
-use mest_core::{Estimator, Fit, Samples, Scalar, Scatter};
+use mest_core::{Estimator, Fit, Method, Samples, Scalar, Scatter};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
@@ -53,7 +53,11 @@ pub fn m_estimators() -> Vec<Estimator> {
 }
 
 pub fn all_estimators() -> Vec<Estimator> {
-    [m_estimators(), in_both_locations([Estimator::mcd(), Estimator::mm()])].concat()
+    [
+        m_estimators(),
+        in_both_locations([Estimator::mcd(), Estimator::new(Method::S), Estimator::mm()]),
+    ]
+    .concat()
 }
 
 /// The largest difference, relative to one plus the size.

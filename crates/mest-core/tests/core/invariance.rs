@@ -1,26 +1,31 @@
 //! What a fit must not depend on.
 
 use mest_core::faer::MatRef;
-use mest_core::{Ellipsoid, Estimator, Location, Samples, Scalar, Scatter, TylerScale};
+use mest_core::{
+    Complex32, Control, Ellipsoid, Estimator, Location, Method, Samples, Scalar, Scatter,
+    TylerScale, Widen,
+};
 
-use crate::data::{all_estimators, fit, fit_gap, heavy, largest_gap, m_estimators, white};
+use crate::data::{
+    all_estimators, fit, fit_gap, heavy, in_both_locations, largest_gap, m_estimators, white,
+};
 
 in_both_fields!(
-    m_estimators_are_affine_equivariant,
+    m_and_s_estimators_are_affine_equivariant,
     units_and_overall_scale_do_not_matter,
     tylers_shape_ignores_each_samples_scale,
     joint_tyler_does_not_depend_on_its_start,
     a_warm_start_saves_sweeps,
     whole_weights_are_repetitions,
     the_memory_layout_does_not_matter,
-    a_saved_ellipsoid_scores_alike,
+    a_refitter_forgets_its_earlier_blocks,
 );
 
-fn m_estimators_are_affine_equivariant<T: Scalar>() {
+fn m_and_s_estimators_are_affine_equivariant<T: Scalar>() {
     for (dim, seed) in [(2, 0), (5, 1), (11, 2)] {
         let (values, mixing) = (heavy::<T>(90, dim, seed), white::<T>(dim + 1, dim, seed + 10));
         let (matrix, offset) = mixing.split_at(dim * dim);
-        for estimator in m_estimators() {
+        for estimator in [m_estimators(), in_both_locations([Estimator::new(Method::S)])].concat() {
             let shift = if estimator.location == Location::Joint { 100.0 } else { 0.0 };
             let map = |row: &[T]| -> Vec<T> {
                 let dot = |weights: &[T]| weights.iter().zip(row).map(|(&a, &b)| a * b).sum::<T>();
@@ -165,22 +170,46 @@ fn the_memory_layout_does_not_matter<T: Scalar>() {
     assert_eq!(strided, fit(&Estimator::tyler(), &values, 6));
 }
 
-fn a_saved_ellipsoid_scores_alike<T: Scalar>() {
-    let values = heavy::<T>(50, 3, 2);
-    let fit = fit(&Estimator::mm(), &values, 3);
-    let saved = serde_json::to_string(fit.ellipsoid()).unwrap();
-    let loaded: Ellipsoid<T> = serde_json::from_str(&saved).unwrap();
-    let distances = loaded.squared_distances(&Samples::new(&values, 3).unwrap()).unwrap();
-    assert!(largest_gap(&distances, fit.squared_distances()) < 1e-12);
-    let precision = loaded.precision_entries();
-    for (i, j) in [(0, 0), (2, 0), (1, 2)] {
-        let product: T = (0..3).map(|k| precision[3 * i + k] * fit.scatter()[(k, j)]).sum();
-        assert!((product - T::from(f64::from(i == j))).norm_sqr() < 1e-24);
+fn single_precision_is_widened<T: Scalar, E: Widen<Wide = T>>() {
+    let singles: Vec<E> = heavy::<T>(700, 6, 2).into_iter().map(E::narrow).collect();
+    let doubles: Vec<T> = singles.iter().map(|value| value.widen()).collect();
+    let found = Estimator::tyler().fit(&Samples::widening(&singles, 6).unwrap()).unwrap();
+    assert_eq!(found, fit(&Estimator::tyler(), &doubles, 6));
+    let (location, scatter) = found.ellipsoid().to_vecs::<E>();
+    assert_eq!(location[5], E::narrow(found.location()[5]));
+    assert_eq!(scatter[6 + 4], E::narrow(found.scatter()[(1, 4)]));
+}
+
+#[test]
+fn single_precision_gives_the_fit_of_the_same_values() {
+    single_precision_is_widened::<_, f32>();
+    single_precision_is_widened::<_, Complex32>();
+}
+
+#[test]
+fn a_closure_is_a_weight() {
+    let values = heavy::<f64>(90, 3, 1);
+    let closure = fit(&Estimator::custom(|t: f64| 8.0 / (t + 5.0)), &values, 3);
+    assert!(fit_gap(&closure, &fit(&Estimator::student(5.0), &values, 3)) < 1e-7);
+}
+
+fn a_refitter_forgets_its_earlier_blocks<T: Scalar>() {
+    let mut flat = heavy::<T>(70, 4, 0);
+    flat.iter_mut().step_by(4).for_each(|value| *value = T::default());
+    let blocks =
+        [heavy(90, 4, 1), flat, vec![T::from(f64::NAN); 80], heavy(2, 4, 2), heavy(40, 4, 3)];
+    for estimator in all_estimators() {
+        let mut fitter = estimator.refitter(4, &Control::sequential()).unwrap();
+        for block in &blocks {
+            let samples = Samples::new(block, 4).unwrap();
+            let expected = estimator.fit(&samples).map_err(|error| error.to_string());
+            assert_eq!(fitter.fit(&samples).cloned().map_err(|error| error.to_string()), expected);
+            assert_eq!(fitter.last(), expected.as_ref().ok());
+        }
+        let (last, samples) =
+            (fitter.last().unwrap().clone(), Samples::new(&blocks[0], 4).unwrap());
+        let warm = estimator.fit(&samples.clone().with_start(last.ellipsoid())).unwrap();
+        assert_eq!(fitter.refit(&samples).unwrap(), &warm);
+        assert!(fitter.refit(&Samples::new(&blocks[0], 3).unwrap()).is_err());
     }
-    assert!(
-        serde_json::from_str::<Ellipsoid<T>>(
-            &saved.replace("\"format_version\":1", "\"format_version\":2")
-        )
-        .is_err()
-    );
 }

@@ -20,6 +20,7 @@ mod equations;
 mod high_breakdown;
 mod invariance;
 mod naive;
-mod published;
+mod public_data;
 mod random_abuse;
+mod stored;
 mod untidy_data;

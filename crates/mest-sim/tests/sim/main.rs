@@ -1,5 +1,5 @@
 //! Tests of the driver against exact laws, and of the theory against the driver.
 
 mod agreement;
-mod driver;
+mod simulation;
 mod study;

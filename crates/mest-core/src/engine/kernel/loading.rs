@@ -4,8 +4,8 @@ use super::standardiser::Standardiser;
 use super::tiles::DEPTH;
 use crate::data::samples::RealRows;
 use crate::engine::plan::Plan;
-use crate::engine::simd::lanes::{Lanes, Narrow, vectorized};
-use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector};
+use crate::engine::simd::lanes::{Lanes, Narrow};
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
 
 /// Sums over the samples that were loaded.
 #[derive(Clone, Copy)]

@@ -12,13 +12,12 @@ use bytemuck::cast_slice_mut;
 use ces_models::linalg::whiten_triangle;
 
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, Vector};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, Vector, vectorized};
 
 /// From this dimension on, blocked factorisation is faster than elimination row by row.
 const LEAST_ORDER_FOR_FAER: usize = 128;
 
-#[derive(Clone)]
 pub struct Matrix<L: Layout> {
     vectors: Vec<Vector<L>>,
     order: usize,
@@ -93,6 +92,10 @@ impl<L: Layout> Matrix<L> {
     #[inline(always)]
     pub fn clear(&mut self) {
         self.vectors.fill(Lanes::zero());
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.vectors.copy_from_slice(&other.vectors);
     }
 
     /// Clears the upper triangle and the extra column.

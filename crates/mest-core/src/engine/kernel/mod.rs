@@ -1,4 +1,8 @@
 //! The passes over the samples, and the small matrices that they fill.
+//!
+//! All are ours, but for Batcher's sorting network. A sweep over more than the cache holds fetches the
+//! next block while it adds up the present one. faer takes over the factorisation from 128 real
+//! variables on, and does the QR, SVD and eigenvalue work.
 
 pub mod distances;
 pub mod loading;

@@ -1,7 +1,7 @@
 //! Order statistics of each problem's samples.
 
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, Vector};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, Vector, vectorized};
 use crate::memory::Buffer;
 
 /// Shares that differ by less than this are equal but for rounding.
@@ -47,11 +47,13 @@ pub struct Quantiles<L: Layout> {
     /// The samples, with infinity for those that are absent.
     values: Buffer<Vector<L>>,
     network: SortingNetwork,
+    /// One problem's values with their shares.
+    pairs: Vec<(f64, f64)>,
 }
 
 impl<L: Layout> Quantiles<L> {
     pub fn new() -> Self {
-        Self { values: Buffer::new(), network: SortingNetwork::default() }
+        Self { values: Buffer::new(), network: SortingNetwork::default(), pairs: Vec::new() }
     }
 
     /// Takes the values of the samples that have a share, or their distances from a `centre`.
@@ -106,10 +108,13 @@ impl<L: Layout> Quantiles<L> {
     }
 
     /// For one problem, whose `shares` add up to one.
-    pub fn weighted(&self, lane: usize, fraction: f64, shares: &[L::Entry]) -> f64 {
+    pub fn weighted(&mut self, lane: usize, fraction: f64, shares: &[L::Entry]) -> f64 {
         let values = L::entries(&self.values).iter().map(|value| value.lane(lane));
         let shares = shares.iter().map(|share| share.lane(lane));
-        let mut samples: Vec<_> = values.zip(shares).filter(|&(_, share)| share > 0.0).collect();
+        let samples = &mut self.pairs;
+        samples.clear();
+        samples.reserve(shares.len());
+        samples.extend(values.zip(shares).filter(|&(_, share)| share > 0.0));
         samples.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let first_past = |fraction: f64| {
             let mut below = 0.0;

@@ -7,8 +7,8 @@ use super::matrix::Matrix;
 use super::quantile::is_exchanged;
 use crate::data::samples::{RealRows, Start};
 use crate::engine::plan::Plan;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, Vector};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, Vector, vectorized};
 
 const SIZE: usize = 15;
 /// The standard normal's median absolute deviation.
@@ -151,9 +151,9 @@ impl<L: Layout> Standardiser<L> {
         let ranges = rows.largest_deviations(&centre, parts);
         let widest = ranges.iter().copied().fold(0.0, f64::max);
         for (j, scale) in L::entries_mut(&mut self.scale)[..centre.len()].iter_mut().enumerate() {
-            let choices = [scale.lane(lane), ranges[j / parts], widest];
+            let candidates = [scale.lane(lane), ranges[j / parts], widest];
             scale.elements_mut()[lane] =
-                choices.into_iter().find(|&scale| scale > 0.0).unwrap_or(1.0);
+                candidates.into_iter().find(|&scale| scale > 0.0).unwrap_or(1.0);
         }
     }
 }

@@ -10,8 +10,8 @@ use super::matrix::Matrix;
 use super::tiles::{self, DEPTH};
 use super::weighting::{Totals, Weighting};
 use super::working_copy::WorkingCopy;
-use crate::engine::simd::lanes::{Lanes, Narrow, vectorized};
-use crate::engine::simd::layout::{Double, Layout, Precision, Single, Vector};
+use crate::engine::simd::lanes::{Lanes, Narrow};
+use crate::engine::simd::layout::{Double, Layout, Precision, Single, Vector, vectorized};
 
 /// Sweeps over more than this wait for memory, unless they fetch ahead.
 const CACHED_BYTES: usize = 4 << 20;
@@ -21,7 +21,7 @@ const CACHED_BYTES: usize = 4 << 20;
 pub struct Pass<'a, L: Layout> {
     /// Whitens the samples.
     pub map: &'a Matrix<L>,
-    /// Without a rule, the pass stops at the distances.
+    /// Without a weighting, the pass stops at the distances.
     pub weighting: Option<&'a Weighting<'a, L::Entry>>,
     pub located: bool,
     /// In `f32`, which leaves the stored distances and weights as they were.
@@ -95,7 +95,7 @@ impl<L: Layout> Sweeper<L> {
         Self { sums: Vec::new(), workers: Vec::new(), order }
     }
 
-    /// The result of the last pass that had a rule.
+    /// The result of the last pass that had a weighting.
     #[inline(always)]
     pub fn sums(&mut self) -> &mut Sums<L> {
         &mut self.sums[0]
@@ -328,7 +328,7 @@ impl<L: Layout, P: Precision<L>> Scratch<L, P> {
     }
 }
 
-/// Apart from the tiles, so that the rules are compiled once for all their sizes.
+/// Apart from the tiles, so that the weightings are compiled once for all their sizes.
 pub fn weigh<L: Layout, P: Precision<L>>(
     weighting: &Weighting<L::Entry>,
     located: bool,

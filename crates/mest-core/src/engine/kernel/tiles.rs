@@ -3,6 +3,9 @@
 //! The variables are cut into strips of `R`; the first strip, of `HEAD`, takes the remainder. A
 //! block holds each vector of samples as one run of `order` vectors, and its whitened copy holds
 //! each strip as one run of [`DEPTH`] arrays.
+//!
+//! The tiles serve every dimension, since they fuse both halves of a sweep and need no packing of the
+//! samples.
 #![expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 
 use super::matrix::Matrix;

@@ -8,8 +8,8 @@ use super::standardiser::Standardiser;
 use super::tiles::DEPTH;
 use crate::data::samples::RealRows;
 use crate::engine::plan::Plan;
-use crate::engine::simd::lanes::{Lanes, Narrow, vectorized};
-use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector};
+use crate::engine::simd::lanes::{Lanes, Narrow};
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
 use crate::memory::Buffer;
 
 /// Chunks are the units that threads share, so they depend on the problem's shape alone.

@@ -2,6 +2,8 @@
 //!
 //! Rounds alternate between the location and scatter at a given ν, and ν together with the
 //! scatter's size at a given shape. Shape and ν are orthogonal parameters, so few rounds are needed.
+//!
+//! That is Liu and Rubin's (1995) ECME, but for fitting the size with ν and for the secant, both ours.
 
 use std::ops::ControlFlow;
 
@@ -9,8 +11,8 @@ use ces_models::special::{digamma, find_root};
 
 use super::m_estimators::COLLAPSE_MARGIN;
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
 use crate::engine::solve::solver::{Goal, Solver};
 use crate::engine::{Failure, Poll};
 
@@ -27,7 +29,7 @@ impl<L: Layout> Solver<L> {
                 .clamp(LEAST, GREATEST)
         });
         let mut nu = least.map(|least| least.max(FIRST_GUESS));
-        let final_tolerance = self.plan.estimator.tolerance;
+        let final_tolerance = self.plan.tolerance;
         let mut goal =
             Goal { tolerance: L::Entry::uniform(final_tolerance.max(1e-2)), ..self.full_goal() };
         let mut profile =

@@ -1,10 +1,11 @@
-//! Fits one group of problems, a problem to a lane: load, start, solve, finish.
+//! Fits the problems in flight, one to a lane: load, start, solve, finish.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use super::high_breakdown::Tunings;
 use crate::data::samples::RealRows;
+use crate::engine::kernel::matrix::Matrix;
 use crate::engine::kernel::weighting::Weighting;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
@@ -13,11 +14,10 @@ use crate::engine::simd::layout::{Layout, MAX_PROBLEMS};
 use crate::engine::solve::results::Results;
 use crate::engine::solve::scale::Scale;
 use crate::engine::solve::solver::Solver;
-use crate::engine::{Engine, Failure, Output, Poll};
+use crate::engine::{Engine, Failure, Output, Poll, Summary};
 use crate::estimator::tuning::{HighBreakdownTuning, gaussian_quantile, mm_cutoff};
 use crate::estimator::weight::RationalWeight;
-use crate::model::fit::Summary;
-use crate::{FitError, Method};
+use crate::{CustomWeight, FitError, Method};
 
 pub struct Dispatcher<L: Layout> {
     solver: Solver<L>,
@@ -26,26 +26,42 @@ pub struct Dispatcher<L: Layout> {
     nu: [Option<f64>; MAX_PROBLEMS],
     /// By sample size.
     tunings: HashMap<usize, HighBreakdownTuning>,
+    /// Empty unless the method starts from MCD.
+    mcd_maps: [Matrix<L>; 2],
 }
 
 /// A method, with the constants that do not depend on the sample size.
 #[derive(Clone)]
 enum Recipe {
-    Tyler { gaussian_median: f64 },
+    Scm,
+    Tyler {
+        gaussian_median: f64,
+    },
     Huber(RationalWeight),
-    Mm { cutoff: f64 },
-    Plain(Method),
+    Student {
+        nu: Option<f64>,
+    },
+    Custom(CustomWeight),
+    Mcd,
+    /// With MM's cutoff, if that follows.
+    S(Option<f64>),
 }
 
 impl<L: Layout> Dispatcher<L> {
     pub fn new(plan: Plan) -> Self {
         let (field, dim) = (plan.field, plan.dim);
-        let recipe = match plan.estimator.method {
+        let recipe = match plan.method {
             Method::Tyler => Recipe::Tyler { gaussian_median: gaussian_quantile(field, dim, 0.5) },
             Method::Huber { q } => Recipe::Huber(RationalWeight::huber(field, dim, q)),
-            Method::Mm { efficiency } => Recipe::Mm { cutoff: mm_cutoff(field, dim, efficiency) },
-            ref method => Recipe::Plain(method.clone()),
+            Method::Scm => Recipe::Scm,
+            Method::Student { nu } => Recipe::Student { nu },
+            Method::Custom(ref weight) => Recipe::Custom(weight.clone()),
+            Method::Mcd => Recipe::Mcd,
+            Method::S => Recipe::S(None),
+            Method::Mm { efficiency } => Recipe::S(Some(mm_cutoff(field, dim, efficiency))),
         };
+        let mcd_order = if plan.method.is_high_breakdown() { plan.order() } else { 0 };
+        let mcd_maps = [(); 2].map(|()| Matrix::zeros(mcd_order));
         let results = Results::new(plan.order());
         Self {
             solver: Solver::new(plan),
@@ -53,6 +69,7 @@ impl<L: Layout> Dispatcher<L> {
             recipe,
             nu: [None; MAX_PROBLEMS],
             tunings: HashMap::new(),
+            mcd_maps,
         }
     }
 
@@ -63,12 +80,12 @@ impl<L: Layout> Dispatcher<L> {
         }
         plan.check_size(census.used).map_err(Failure::Refused)?;
         let least = plan.collapsing_nu(census.effective);
-        match plan.estimator.method {
-            Method::Student { nu: Some(nu) } if nu <= least => {
-                Err(Failure::Refused(FitError::NuTooSmall { nu, least, samples: census.used }))
-            }
-            _ => Ok(()),
+        if let Recipe::Student { nu: Some(nu) } = self.recipe
+            && nu <= least
+        {
+            return Err(Failure::Refused(FitError::NuTooSmall { nu, least, samples: census.used }));
         }
+        Ok(())
     }
 
     fn tunings(&mut self) -> Tunings {
@@ -96,32 +113,34 @@ impl<L: Layout> Dispatcher<L> {
             Recipe::Huber(weight) => {
                 self.solver.iterate(&self.solver.huber_equations(weight), goal, poll)?
             }
-            Recipe::Plain(Method::Student { nu: Some(nu) }) => {
+            Recipe::Student { nu: Some(nu) } => {
                 self.nu.fill(Some(nu));
                 self.solver.iterate(&self.solver.student_equations(|_| nu), goal, poll)?;
             }
-            Recipe::Plain(Method::Student { nu: None }) => {
+            Recipe::Student { nu: None } => {
                 self.nu = self.solver.solve_student_with_nu(poll)?.map(Some)
             }
-            Recipe::Plain(Method::Custom(weight)) => {
+            Recipe::Custom(weight) => {
                 self.solver.iterate(
                     &self.solver.equations(Weighting::Custom(&*weight.0), Scale::MeanPsi),
                     goal,
                     poll,
                 )?;
             }
-            Recipe::Plain(Method::Scm) => {
+            Recipe::Scm => {
                 let everything = self.solver.cut_equations(L::Entry::uniform(f64::INFINITY));
                 self.solver.iterate(&everything, goal, poll)?;
             }
-            high_breakdown => {
+            Recipe::Mcd => {
                 let tunings = self.tunings();
-                self.solver.solve_raw_mcd(&tunings, poll)?;
-                match high_breakdown {
-                    Recipe::Plain(Method::Mcd) => self.solver.reweight(&tunings),
-                    _ => self.solver.solve_s(&tunings, poll)?,
-                }
-                if let Recipe::Mm { cutoff } = high_breakdown {
+                self.solver.solve_raw_mcd(&tunings, &mut self.mcd_maps, poll)?;
+                self.solver.reweight(&tunings);
+            }
+            Recipe::S(mm_cutoff) => {
+                let tunings = self.tunings();
+                self.solver.solve_raw_mcd(&tunings, &mut self.mcd_maps, poll)?;
+                self.solver.solve_s(&tunings, poll)?;
+                if let Some(cutoff) = mm_cutoff {
                     self.solver.solve_mm(&tunings, cutoff, poll)?;
                 }
             }

@@ -1,12 +1,16 @@
 //! The minimum covariance determinant (MCD), and the S- and MM-estimators that start from it.
+//!
+//! MCD takes the concentration steps of Rousseeuw and Van Driessen (1999) from deterministic starts,
+//! as Hubert, Rousseeuw and Verdonck (2012) do, but the five starts are ours. S is Davies's (1987)
+//! with the biweight, and MM is that of Tatsuoka and Tyler (2000).
 
 use std::ops::ControlFlow;
 
 use crate::engine::kernel::matrix::Matrix;
 use crate::engine::kernel::weighting::Weighting;
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, MAX_PROBLEMS};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, vectorized};
 use crate::engine::solve::scale::Scale;
 use crate::engine::solve::solver::{Goal, Solver};
 use crate::engine::{Failure, Poll};
@@ -33,16 +37,24 @@ const STARTS: [Start; 5] =
     [Start::Medians, Start::Signs(1), Start::Signs(4), Start::Core, Start::Classical];
 
 impl<L: Layout> Solver<L> {
-    /// Finds the half of the samples with the smallest covariance determinant.
-    pub fn solve_raw_mcd(&mut self, tunings: &Tunings, poll: Poll) -> ControlFlow<()> {
+    /// Finds the half of the samples with the smallest covariance determinant. The two maps are
+    /// scratch space.
+    pub fn solve_raw_mcd(
+        &mut self,
+        tunings: &Tunings,
+        [medians, best]: &mut [Matrix<L>; 2],
+        poll: Poll,
+    ) -> ControlFlow<()> {
         let half = L::Entry::from_fn(|lane| tunings[lane].mcd_fraction);
         // Large samples tell their starts apart long before the last few swaps are made.
         let coarse =
             L::Entry::from_fn(|lane| (1e-6 * self.data.census[lane].effective as f64).min(1e-2));
-        let medians = self.median_map();
-        let (mut best, mut best_ln_det) = (medians.clone(), L::Entry::uniform(f64::NEG_INFINITY));
+        self.set_median_map();
+        medians.copy_from(&self.map);
+        best.copy_from(medians);
+        let mut best_ln_det = L::Entry::uniform(f64::NEG_INFINITY);
         for start in STARTS {
-            self.map.clone_from(&medians);
+            self.map.copy_from(medians);
             let started = self.take_start(start, tunings);
             let ln_det = self.concentrate(half, started, coarse, poll)?;
             vectorized!(L, {
@@ -52,7 +64,7 @@ impl<L: Layout> Solver<L> {
                 best_ln_det = better.pick(ln_det, best_ln_det);
             });
         }
-        self.map = best;
+        self.map.copy_from(best);
         self.fail(
             Flags::from_fn(|lane| best_ln_det.lane(lane).is_infinite()),
             &Failure::Degenerate,
@@ -101,9 +113,10 @@ impl<L: Layout> Solver<L> {
     }
 
     /// Centres each variable on its median, and scales it by its median absolute deviation.
-    pub fn median_map(&mut self) -> Matrix<L> {
+    pub fn set_median_map(&mut self) {
         let (order, parts) = (self.plan.order(), self.plan.field.parts());
-        let mut map = Matrix::<L>::zeros(order);
+        let map = &mut self.map;
+        map.clear();
         for first in (0..order).step_by(parts) {
             let (mut centres, mut deviations) = ([L::Entry::zero(); 2], [L::Entry::zero(); 2]);
             for part in 0..parts {
@@ -122,7 +135,6 @@ impl<L: Layout> Solver<L> {
                 }
             });
         }
-        map
     }
 
     /// Says which problems have this start.

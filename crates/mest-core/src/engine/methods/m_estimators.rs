@@ -1,4 +1,7 @@
 //! The equations of each M-estimator, and the order in which they are solved.
+//!
+//! Huber's and Student's are M-estimators in the sense of Maronna (1976). Tyler's (1987) has the joint
+//! location of Hettmansperger and Randles (2002), with a floor under the distances that is ours.
 
 use std::ops::ControlFlow;
 
@@ -25,7 +28,7 @@ impl<L: Layout> Solver<L> {
     pub fn full_goal(&self) -> Goal<L::Entry> {
         Goal {
             active: self.healthy(),
-            tolerance: L::Entry::uniform(self.plan.estimator.tolerance),
+            tolerance: L::Entry::uniform(self.plan.tolerance),
             start_narrow: self.data.suits_narrow,
             exact_scale: false,
         }
@@ -77,7 +80,7 @@ impl<L: Layout> Solver<L> {
     pub fn solve_tyler(&mut self, warm: Flags<L::Entry>, poll: Poll) -> ControlFlow<()> {
         let mut equations = self.tyler_equations();
         let univariate = self.plan.order() == 1;
-        let unconstrained = self.plan.estimator.shrinkage.is_none();
+        let unconstrained = self.plan.shrinkage.is_none();
         let enough = fewest_for_joint_tyler(self.plan.dim);
         // The problems whose location is found first, in a way that has one answer.
         let apart = Flags::<L::Entry>::from_fn(|lane| {
@@ -90,7 +93,7 @@ impl<L: Layout> Solver<L> {
                 L::Entry::from_fn(|lane| if apart.get(lane) { NO_FLOOR } else { floor.lane(lane) });
             equations.located = !apart;
             if univariate {
-                self.map = self.median_map();
+                self.set_median_map();
             } else {
                 let student = self.student_equations(|lane| {
                     let safe =
@@ -101,7 +104,7 @@ impl<L: Layout> Solver<L> {
             }
         }
         // A fit has another scale than the iterate's, which only a loose goal finds in passing.
-        if warm.any() && self.plan.located() && self.plan.estimator.tolerance < TIGHT_TOLERANCE {
+        if warm.any() && self.plan.located() && self.plan.tolerance < TIGHT_TOLERANCE {
             self.settle_scale(&equations, warm);
         }
         self.iterate(&equations, self.full_goal(), poll)

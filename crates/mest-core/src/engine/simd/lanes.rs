@@ -75,17 +75,6 @@ pub trait Isa: Simd {
     }
 }
 
-/// Compiles a block for the instruction set of a [`Layout`](super::layout::Layout).
-macro_rules! vectorized {
-    ($layout:ty, $body:expr) => {
-        <<$layout as $crate::engine::simd::layout::Layout>::Isa as $crate::engine::simd::lanes::Isa>::enable(
-            #[inline(always)]
-            || $body,
-        )
-    };
-}
-pub(crate) use vectorized;
-
 // Left to itself, the compiler turns loops of conversions into gathers and scatters on x86.
 #[cfg(target_arch = "x86_64")]
 impl Isa for pulp::x86::V4 {

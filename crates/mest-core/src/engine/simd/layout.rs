@@ -1,8 +1,22 @@
 //! What the lanes of a register mean. Every kernel is written once against these two traits.
+//!
+//! Small problems in a batch take one lane each. A larger problem spreads its samples over the lanes,
+//! and its fixed chunks over threads.
 
 use std::marker::PhantomData;
 
 use super::lanes::{Isa, Lanes, MOST_LANES, Narrow, Wide};
+
+/// Compiles a block for the instruction set of a [`Layout`].
+macro_rules! vectorized {
+    ($layout:ty, $body:expr) => {
+        <<$layout as $crate::engine::simd::layout::Layout>::Isa as $crate::engine::simd::lanes::Isa>::enable(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
 
 /// The most problems that any layout fits at once.
 pub const MAX_PROBLEMS: usize = MOST_LANES;

@@ -1,7 +1,8 @@
-//! Anderson acceleration of the fixed point, on the whitening map.
+//! Anderson's (1965) acceleration of the fixed point, from the last three whitening maps.
 //!
-//! Any combination of triangular maps stands for a positive definite scatter, so an extrapolation
-//! never leaves the domain. It can still be a poor step, which the driver then takes back.
+//! It acts on the map, not on log-weights, so no sample needs a logarithm. Any combination of
+//! triangular maps stands for a positive definite scatter, so an extrapolation never leaves the
+//! domain. It can still be a poor step, which the safeguard then takes back.
 
 use super::safeguard::Moves;
 use crate::engine::simd::flags::Flags;

@@ -1,14 +1,18 @@
 //! Structure and shrinkage, imposed on the weighted moments of each sweep.
 //!
 //! Both are stated in the data's own coordinates, while the moments are whitened.
+//!
+//! Shrinkage is the regularised fixed point of Chen, Wiesel and Hero (2011). Putting the target on
+//! the data's scale and choosing the amount within each sweep are ours. A structure replaces the
+//! moments by the Gaussian maximum-likelihood matrix of that form.
 
 use ces_models::linalg::hermitian_eigen;
 
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::Layout;
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, vectorized};
 use crate::{Amount, Shrinkage, Structure, Target};
 
 pub struct Constraint<L: Layout> {
@@ -28,7 +32,7 @@ pub struct Constraint<L: Layout> {
 impl<L: Layout> Constraint<L> {
     pub fn of(plan: &Plan) -> Option<Self> {
         let matrix = || Matrix::zeros(plan.order());
-        (!plan.estimator.solves_plain_equation()).then(|| Self {
+        (plan.shrinkage.is_some() || plan.structure != Structure::Free).then(|| Self {
             amount: Lanes::zero(),
             rounding: Lanes::zero(),
             whitener: matrix(),
@@ -46,7 +50,7 @@ impl<L: Layout> Constraint<L> {
         data: &WorkingCopy<L>,
         plan: &Plan,
     ) {
-        let (structure, shrinkage) = (plan.estimator.structure, plan.estimator.shrinkage.as_ref());
+        let (structure, shrinkage) = (plan.structure, plan.shrinkage.as_ref());
         if plan.is_complex() {
             vectorized!(L, moments.complete_complex_rows(Part::Upper));
         }
@@ -57,7 +61,7 @@ impl<L: Layout> Constraint<L> {
         );
         if structure != Structure::Free || !blind {
             self.factor.set_inverse(&self.whitener);
-            self.coloured.vectors_mut().copy_from_slice(moments.vectors());
+            self.coloured.copy_from(moments);
             self.coloured.transform(&self.factor, &mut self.scratch);
         }
         if structure != Structure::Free {
@@ -66,7 +70,7 @@ impl<L: Layout> Constraint<L> {
                 Structure::Persymmetric => self.average_with_reflection(plan.field.parts()),
                 Structure::Free => {}
             }
-            moments.vectors_mut().copy_from_slice(self.coloured.vectors());
+            moments.copy_from(&self.coloured);
             moments.transform(&self.whitener, &mut self.scratch);
             self.estimate_rounding();
         }
@@ -111,7 +115,7 @@ impl<L: Layout> Constraint<L> {
     fn average_with_reflection(&mut self, parts: usize) {
         vectorized!(L, {
             let order = self.coloured.order();
-            let reflect = |index: usize| order - parts - index + 2 * (index & (parts - 1));
+            let reflect = |index: usize| order - parts + 2 * (index & (parts - 1)) - index;
             for i in 0..order {
                 for j in (0..order).filter(|&j| (i, j) <= (reflect(i), reflect(j))) {
                     let image = (reflect(i), reflect(j));

@@ -4,8 +4,8 @@ use super::solver::Solver;
 use crate::engine::Output;
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::Layout;
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, vectorized};
 
 pub struct Results<L: Layout> {
     whitener: Matrix<L>,

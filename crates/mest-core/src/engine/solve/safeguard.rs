@@ -1,4 +1,7 @@
 //! When each problem's iteration trusts acceleration, and when it gives it up.
+//!
+//! The rules are ours. A problem that stalls solves its scale exactly, and takes stretches of plain
+//! steps, which cannot cycle.
 
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;

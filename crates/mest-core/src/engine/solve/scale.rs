@@ -1,11 +1,13 @@
 //! The equation that fixes the scatter's size, and its solution.
+//!
+//! The step is ours. It uses the sums of the sweep that it comes with, so a sweep stays one pass.
 
 use crate::engine::kernel::tiles::DEPTH;
 use crate::engine::kernel::weighting::{Totals, Weighting};
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Double, Layout, Vector};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Double, Layout, Vector, vectorized};
 
 /// A step goes at most this factor beyond the plain one.
 const MAX_STEP: f64 = 10.0;
@@ -22,7 +24,7 @@ pub enum Scale<E> {
     WeightedMean,
     /// mean ψ(t) = m, as Eq. (8) implies.
     MeanPsi,
-    /// The rule's level has this mean.
+    /// The weighting's level has this mean.
     Level(E),
     /// The whitening map keeps this log-determinant.
     LnDet(E),
@@ -42,7 +44,7 @@ pub fn step<E: Lanes>(gap: E, elasticity: E) -> E {
     (one + gap / elasticity).max(plain * E::splat(1.0 / MAX_STEP)).min(plain * reach)
 }
 
-/// The factor on the scatter that gives the rule's level the mean `target`, at the stored
+/// The factor on the scatter that gives the weighting's level the mean `target`, at the stored
 /// distances. It is exactly one outside the `wanted` problems.
 pub fn solve<L: Layout>(
     data: &WorkingCopy<L>,

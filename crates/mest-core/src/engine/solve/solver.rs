@@ -1,7 +1,10 @@
-//! The fixed-point driver: sweeps, acceleration and stopping, for all problems in flight.
+//! The iteration: sweeps, acceleration and stopping, for all problems in flight.
 //!
 //! Every decision is made for one problem from its own numbers. A problem that is done, or that
 //! waits for its neighbours, keeps its iterate, so its result does not depend on them.
+//!
+//! Early sweeps run in `f32`, on data standardised by the medians of 15 samples. Only a sweep in `f64`
+//! can end an iteration.
 
 use std::ops::ControlFlow;
 
@@ -16,8 +19,8 @@ use crate::engine::kernel::weighting::Weighting;
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, MAX_PROBLEMS};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, vectorized};
 use crate::engine::{Failure, Poll};
 
 /// The residual that `f32` leaves on a well-conditioned problem with as many samples as variables.
@@ -101,11 +104,10 @@ impl<L: Layout> Solver<L> {
 
     /// Sets the limit past which the loaded problems count as degenerate.
     pub fn set_condition_limit(&mut self) {
-        let estimator = &self.plan.estimator;
         self.condition_limit = vectorized!(L, {
-            if estimator.shrinkage.is_some() {
+            if self.plan.shrinkage.is_some() {
                 L::Entry::splat(f64::MAX)
-            } else if estimator.structure != Structure::Free {
+            } else if self.plan.structure != Structure::Free {
                 L::Entry::splat(STRUCTURED_CONDITION_LIMIT)
             } else if self.plan.full_rank {
                 L::Entry::splat(FULL_RANK_CONDITION_LIMIT)
@@ -198,8 +200,7 @@ impl<L: Layout> Solver<L> {
         vectorized!(L, {
             self.anderson.forget();
             let mut safeguard = Safeguard::new(goal.exact_scale);
-            let last_sweep =
-                self.iterations + L::Entry::splat(self.plan.estimator.max_iterations as f64);
+            let last_sweep = self.iterations + L::Entry::splat(self.plan.max_iterations as f64);
             if goal.start_narrow {
                 self.approach(equations, goal, &mut safeguard, poll)?;
             }
@@ -246,7 +247,7 @@ impl<L: Layout> Solver<L> {
         let noise =
             L::Entry::splat(NARROW_FLOOR * NARROW_FLOOR * self.plan.field.parts() as f64) / samples;
         let mut moving = goal.active & self.healthy();
-        for sweep in 0..MAX_NARROW_SWEEPS.min(self.plan.estimator.max_iterations - 1) {
+        for sweep in 0..MAX_NARROW_SWEEPS.min(self.plan.max_iterations - 1) {
             if !moving.any() {
                 break;
             }

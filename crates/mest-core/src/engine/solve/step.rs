@@ -1,4 +1,7 @@
 //! From the sums of a sweep to the residual of the estimating equations and the next iterate.
+//!
+//! The plain step is the usual fixed point, as one Cholesky factorisation of the whitened moments.
+//! Lengthening it by what theory predicts, in [`Stepper::lead`], is ours.
 
 use super::constraint::Constraint;
 use super::scale::{self, Scale};
@@ -8,8 +11,8 @@ use crate::engine::kernel::weighting::Weighting;
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
-use crate::engine::simd::lanes::{Lanes, vectorized};
-use crate::engine::simd::layout::{Layout, Vector};
+use crate::engine::simd::lanes::Lanes;
+use crate::engine::simd::layout::{Layout, Vector, vectorized};
 
 /// The share of the predicted lag that a step makes up for. The lag is uneven on few samples.
 const LEAD: f64 = 0.8;

@@ -6,26 +6,17 @@ use serde_json::Value;
 use crate::data::fit;
 
 /// The first `dim` variables, after the header and the row names.
-fn table(name: &str, dim: usize) -> Option<Vec<f64>> {
-    let Some(folder) = std::env::var_os("MEST_TEST_DATA") else {
-        eprintln!("skipped: MEST_TEST_DATA is not set");
-        return None;
-    };
-    let text =
-        std::fs::read_to_string(std::path::Path::new(&folder).join(format!("tables/{name}.csv")))
-            .unwrap();
-    Some(
-        text.lines()
-            .skip(1)
-            .flat_map(|line| line.split(',').skip(1).take(dim))
-            .map(|field| field.parse().unwrap())
-            .collect(),
-    )
+fn table(name: &str, dim: usize) -> Vec<f64> {
+    let folder = std::env::var("MEST_TEST_DATA").expect("MEST_TEST_DATA must name the public data");
+    let text = std::fs::read_to_string(format!("{folder}/tables/{name}.csv")).unwrap();
+    let fields = text.lines().skip(1).flat_map(|line| line.split(',').skip(1).take(dim));
+    fields.map(|field| field.parse().unwrap()).collect()
 }
 
 #[test]
+#[ignore = "needs the public data in MEST_TEST_DATA"]
 fn stackloss_matches_r() {
-    let Some(values) = table("stackloss", 4) else { return };
+    let values = table("stackloss", 4);
     let reference: Value = serde_json::from_str(include_str!("fits.json")).unwrap();
     let numbers = |value: &Value| serde_json::from_value::<Vec<f64>>(value.clone()).unwrap();
     let assert_close = |ours: &[f64], theirs: Vec<f64>| {
@@ -56,6 +47,7 @@ fn stackloss_matches_r() {
 }
 
 #[test]
+#[ignore = "needs the public data in MEST_TEST_DATA"]
 fn mcd_ranks_known_outliers_first() {
     let cases = [
         ("hbk", 3, (1..=14).collect::<Vec<usize>>()),
@@ -64,7 +56,7 @@ fn mcd_ranks_known_outliers_first() {
         ("stackloss", 3, vec![1, 2, 3, 21]),
     ];
     for (name, dim, outliers) in cases {
-        let Some(values) = table(name, dim) else { return };
+        let values = table(name, dim);
         let fit = fit(&Estimator::mcd(), &values, dim);
         let mut rows: Vec<usize> = (1..=fit.samples_used()).collect();
         rows.sort_by(|&a, &b| {

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Accumulator, Sampler, TrialRng, trial_rng};
 
 /// Trials that are drawn before any is fitted: enough to fill the engine's vector lanes.
-const GROUP: usize = 8;
+const TRIALS_IN_LANES: usize = 8;
 
 /// Problems with more values than this have a kernel to themselves, and are drawn one at a time.
-const LARGEST_GROUPED: usize = 1 << 13;
+const LARGEST_IN_LANES: usize = 1 << 13;
 
 /// The most values in one trial: 4 GB of complex samples.
 const LARGEST_TRIAL: usize = 1 << 28;
@@ -162,7 +162,7 @@ impl<'a, T: Scalar> Simulation<'a, T> {
     }
 
     fn trials_at_once(&self) -> usize {
-        if self.samples * self.sampler.dim() <= LARGEST_GROUPED { GROUP } else { 1 }
+        if self.samples * self.sampler.dim() <= LARGEST_IN_LANES { TRIALS_IN_LANES } else { 1 }
     }
 
     /// It depends on the shape alone, so that the order of every sum does too.
@@ -220,7 +220,7 @@ struct Worker<'a, T> {
     fitter: Fitter<'a, T>,
     samples: Vec<T>,
     cores: Vec<T>,
-    /// The group's streams, and whether each trial has cores.
+    /// The streams of the trials in flight, and whether each has cores.
     drawn: Vec<(TrialRng, bool)>,
 }
 
