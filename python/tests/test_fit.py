@@ -51,6 +51,8 @@ def test_any_type_equals_its_wide_copy(dtype, rng):
         lambda X: np.asfortranarray(X),
         lambda X: np.asfortranarray(X[0]),
         lambda X: X[0, 5:, 1:4],
+        lambda X: np.frombuffer(b"." + X.tobytes(), X.dtype, offset=1).reshape(X.shape),
+        lambda X: X.astype(">c8")[..., 2:3],
         lambda X: np.broadcast_to(X[0], (3, 80, 6)),
         lambda X: X.reshape(2, 3, 80, 6).swapaxes(0, 1),
     ],

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::{Array, MapInfo};
+use crate::Array;
 
 /// What separates a text table's fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Delimiter {
     /// `,`
     Comma,
@@ -29,7 +30,13 @@ pub enum Decimal {
 }
 
 /// What to read from a file. The default works out everything that the file makes clear.
+///
+/// ```
+/// let mut options = mest_io::ReadOptions::default();
+/// options.variable = Some("cube".into());
+/// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct ReadOptions {
     /// The columns to read: names, numbers counted from 1, or ranges such as `3-10`. If empty,
     /// all that hold a variable.
@@ -136,6 +143,17 @@ pub struct KeptColumns {
     pub positions: Vec<usize>,
     /// How many the file has.
     pub out_of: usize,
+}
+
+/// The entries of an ENVI header that place an image on the ground. Empty for other formats.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MapInfo(pub(crate) Vec<(&'static str, String)>);
+
+impl MapInfo {
+    /// Each key with its value as the header spells it, braces included.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (*key, value.as_str()))
+    }
 }
 
 /// One label for each row of a table.

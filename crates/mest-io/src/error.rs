@@ -30,6 +30,7 @@ pub enum ErrorKind {
 /// to name in their own terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is named after its field")]
+#[non_exhaustive]
 pub enum Remedy {
     Columns,
     Variable,
@@ -84,7 +85,7 @@ impl From<io::Error> for Error {
 /// An [`Error`] of the named kind, with a formatted message.
 macro_rules! fault {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($message)+))
     };
 }
 pub(crate) use fault;

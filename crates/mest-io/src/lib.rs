@@ -5,6 +5,9 @@
 //! format allows, and converts rows on demand. A [`Destination`] writes atomically, and never over
 //! an input.
 //!
+//! All that is the default feature `files`. Without it the crate is only [`View`], which does the
+//! converting, for arrays that are in memory already.
+//!
 //! ```
 //! use mest_io::{ReadOptions, read_bytes};
 //!
@@ -17,20 +20,35 @@
 //! # Ok::<(), mest_io::Error>(())
 //! ```
 
+#[cfg(feature = "files")]
 mod array;
+#[cfg(feature = "files")]
 mod columns;
+#[cfg(feature = "files")]
 mod dataset;
+#[cfg(feature = "files")]
 mod error;
+#[cfg(feature = "files")]
 mod format;
+#[cfg(feature = "files")]
 mod read;
+#[cfg(feature = "files")]
 mod table;
+mod view;
+#[cfg(feature = "files")]
 mod write;
 
-pub use array::{Array, Value};
-pub use dataset::{Dataset, Decimal, Delimiter, KeptColumns, ReadOptions, RowNames};
-pub use error::{Error, ErrorKind, Remedy, Result};
-pub use format::envi::MapInfo;
-pub use num_complex::Complex64;
-pub use read::{read, read_bytes};
-pub use table::parse_number;
-pub use write::{ArrayRef, Cell, CsvWriter, Destination, EnviImage, OutputFormat, Writable};
+pub use num_complex::{Complex32, Complex64};
+pub use view::element::{Element, Value};
+pub use view::{Axis, View};
+#[cfg(feature = "files")]
+pub use {
+    array::Array,
+    dataset::{Dataset, Decimal, Delimiter, KeptColumns, MapInfo, ReadOptions, RowNames},
+    error::{Error, ErrorKind, Remedy, Result},
+    read::{read, read_bytes},
+    table::parse_number,
+    write::csv::{Cell, CsvWriter},
+    write::destination::{Destination, OutputFormat},
+    write::{envi::EnviImage, numpy::ArrayRef, writable::Writable},
+};

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::array::bytes::Bytes;
 use crate::error::{Remedy, Result, fault, list};
 use crate::format::{envi, iq, matlab, numpy};
-use crate::{Dataset, KeptColumns, ReadOptions, columns, table};
+use crate::{Dataset, KeptColumns, MapInfo, ReadOptions, columns, table};
 
 /// Reads a file of any supported format.
 ///
@@ -107,7 +107,7 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
         Some(axis) if axis + 1 < shape.len() => {
             let labels = dataset.row_names.take().unwrap_or_default();
             dataset.column_names = labels.iter().map(str::to_owned).collect();
-            dataset.map_info = envi::MapInfo::default();
+            dataset.map_info = MapInfo::default();
             dataset.bad_columns.clear();
             dataset.array = dataset.array.with_last_axis(axis);
         }

@@ -1,6 +1,6 @@
 //! A fitted location and scatter, which score new samples and pickle.
 
-use ces_models::{Complex64, Scalar};
+use ces_models::Complex64;
 use mest_core::{Control, FitError, run_tasks};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use crate::convert::array::{empty, square};
 use crate::convert::error::from_fit;
-use crate::convert::field::{ByField, either_field};
+use crate::convert::field::{ByField, NumpyScalar, either_field};
 use crate::convert::rows::Rows;
 use crate::convert::stored::pickled_methods;
 use crate::job::{Extent, Job};
@@ -52,7 +52,7 @@ pickled_methods! {
 }
 
 /// One distance for each row of `data`, in the shape of its leading axes.
-fn squared_distances<'py, T: Scalar>(
+fn squared_distances<'py, T: NumpyScalar>(
     fitted: &mest_core::Ellipsoid<T>,
     data: &Bound<'py, PyUntypedArray>,
     job: &Job,

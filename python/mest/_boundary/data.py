@@ -13,7 +13,7 @@ Values = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-_READ_IN_PLACE = frozenset(np.dtype(code) for code in "dfDFbBhHiIlLqQ?")
+_READ_IN_PLACE = frozenset(np.dtype(order + code) for order in "<>" for code in "dfeDFbBhHiIlLqQ?")
 
 
 def as_values(data: ArrayLike) -> Values:
@@ -27,8 +27,8 @@ def as_values(data: ArrayLike) -> Values:
     values = _frame_values(data) if hasattr(data, "iloc") else np.asarray(data)
     if values.dtype.kind not in "biufcO":
         raise MestError(f"the data must be numbers, but its type is {values.dtype}")
-    if (native := values.dtype.newbyteorder("=")) in _READ_IN_PLACE:
-        return values.astype(native, copy=False)
+    if values.dtype in _READ_IN_PLACE:
+        return values
     is_complex = values.dtype.kind == "c" or (
         values.dtype.kind == "O" and any(map(np.iscomplexobj, values.flat))
     )

@@ -98,10 +98,12 @@ impl InputArgs {
     /// Reads a file by the options for its format, without the mask and the weights.
     pub fn read(&self, path: &Path, aside: Option<String>) -> Result<Dataset> {
         let path = if path == "-" { Path::new("/dev/stdin") } else { path };
-        let options = ReadOptions { aside, ..self.options() };
-        let mut dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
-            Some(remedy) => anyhow!("{error}; {}", advice(remedy)),
-            None => error.into(),
+        let options = self.options(aside);
+        let mut dataset = mest_io::read(path, &options).map_err(|error| {
+            match error.remedy().and_then(advice) {
+                Some(advice) => anyhow!("{error}; {advice}"),
+                None => error.into(),
+            }
         })?;
         dataset.notices.iter().for_each(notice);
         dataset.array =
@@ -109,37 +111,35 @@ impl InputArgs {
         Ok(dataset)
     }
 
-    fn options(&self) -> ReadOptions {
-        let defaults = ReadOptions::default();
-        ReadOptions {
-            columns: self.columns.clone(),
-            variable: self.variable.clone(),
-            variable_axis: self.axis.or(self.transpose.then_some(0)),
-            block: self.block,
-            header: self.header,
-            delimiter: self.delimiter.map(|delimiter| match delimiter {
-                Delimiter::Comma => mest_io::Delimiter::Comma,
-                Delimiter::Semicolon => mest_io::Delimiter::Semicolon,
-                Delimiter::Tab => mest_io::Delimiter::Tab,
-                Delimiter::Bar => mest_io::Delimiter::Bar,
-                Delimiter::Spaces => mest_io::Delimiter::Spaces,
-            }),
-            decimal: self.decimal.map(|decimal| match decimal {
-                Decimal::Point => mest_io::Decimal::Point,
-                Decimal::Comma => mest_io::Decimal::Comma,
-            }),
-            raw: self.raw.clone(),
-            channels: self.channels,
-            inflate_limit: self
-                .inflate_limit
-                .map_or(defaults.inflate_limit, |gib| u64::from(gib) << 30),
-            ..defaults
-        }
+    fn options(&self, aside: Option<String>) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        options.aside = aside;
+        options.columns = self.columns.clone();
+        options.variable = self.variable.clone();
+        options.variable_axis = self.axis.or(self.transpose.then_some(0));
+        options.block = self.block;
+        options.header = self.header;
+        options.delimiter = self.delimiter.map(|delimiter| match delimiter {
+            Delimiter::Comma => mest_io::Delimiter::Comma,
+            Delimiter::Semicolon => mest_io::Delimiter::Semicolon,
+            Delimiter::Tab => mest_io::Delimiter::Tab,
+            Delimiter::Bar => mest_io::Delimiter::Bar,
+            Delimiter::Spaces => mest_io::Delimiter::Spaces,
+        });
+        options.decimal = self.decimal.map(|decimal| match decimal {
+            Decimal::Point => mest_io::Decimal::Point,
+            Decimal::Comma => mest_io::Decimal::Comma,
+        });
+        options.raw = self.raw.clone();
+        options.channels = self.channels;
+        options.inflate_limit =
+            self.inflate_limit.map_or(options.inflate_limit, |gib| u64::from(gib) << 30);
+        options
     }
 }
 
-fn advice(remedy: Remedy) -> &'static str {
-    match remedy {
+fn advice(remedy: Remedy) -> Option<&'static str> {
+    Some(match remedy {
         Remedy::Columns => "--columns chooses the columns to use",
         Remedy::Variable => "choose one with --var NAME",
         Remedy::Header => "say which with --header yes or --header no",
@@ -147,5 +147,6 @@ fn advice(remedy: Remedy) -> &'static str {
         Remedy::Decimal => "--decimal point or --decimal comma says which the file uses",
         Remedy::Raw => "for bare samples, give their type, as in --raw cf32_le",
         Remedy::InflateLimit => "--inflate-limit raises it",
-    }
+        _ => return None,
+    })
 }

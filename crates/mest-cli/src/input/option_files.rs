@@ -27,8 +27,8 @@ pub fn read_option_file(
     sources: &mut Vec<PathBuf>,
 ) -> Result<Array> {
     let (path, variable) = split_variable(name);
-    let variable = variable.map(str::to_owned);
-    let options = ReadOptions { variable, expected_len, ..ReadOptions::default() };
+    let mut options = ReadOptions::default();
+    (options.variable, options.expected_len) = (variable.map(str::to_owned), expected_len);
     let dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
         Some(Remedy::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
         _ => error.into(),

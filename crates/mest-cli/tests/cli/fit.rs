@@ -119,7 +119,8 @@ fn saved_results_read_back() {
     let folder = with_table();
     for (name, variable) in [("m.csv", None), ("m.npy", None), ("m.npz", Some("scatter".into()))] {
         folder.run(&format!("fit t.csv --estimator scm -o {name}"));
-        let options = mest_io::ReadOptions { variable, ..Default::default() };
+        let mut options = mest_io::ReadOptions::default();
+        options.variable = variable;
         let saved = mest_io::read(folder.path(name), &options).unwrap().array;
         assert_close(&saved.to_vec(), &[2.0, 1.0, 1.0, 2.0], 1e-12);
     }

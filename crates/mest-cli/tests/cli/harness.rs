@@ -28,9 +28,8 @@ impl Folder {
 
     /// `arguments` are split at spaces. `$DATA` stands for the folder of public data.
     pub fn command(&self, arguments: &str) -> Command {
-        let data =
-            std::env::var("MEST_TEST_DATA").ok().and_then(|data| std::fs::canonicalize(data).ok());
-        let data = data.unwrap_or_default().to_string_lossy().into_owned();
+        let data = arguments.contains("$DATA").then(public_data).unwrap_or_default();
+        let data = data.to_string_lossy();
         let mut command = Command::new(env!("CARGO_BIN_EXE_mest"));
         command.args(arguments.split_whitespace().map(|argument| argument.replace("$DATA", &data)));
         command.current_dir(self.0.path());
@@ -62,13 +61,9 @@ impl Folder {
     }
 }
 
-/// Whether `MEST_TEST_DATA` names the public data. If not, says that the test is skipped.
-pub fn has_public_data() -> bool {
-    let is_set = std::env::var_os("MEST_TEST_DATA").is_some();
-    if !is_set {
-        println!("skipped: MEST_TEST_DATA is not set");
-    }
-    is_set
+pub fn public_data() -> PathBuf {
+    let folder = std::env::var_os("MEST_TEST_DATA").expect("MEST_TEST_DATA names the public data");
+    std::fs::canonicalize(folder).unwrap()
 }
 
 /// Every number in a JSON value, in order.

@@ -5,7 +5,7 @@ use ces_models::rand::rngs::ChaCha8Rng;
 use ces_models::{Elliptical, Law, Scatter};
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, assert_close, has_public_data, numbers};
+use crate::harness::{Folder, assert_close, numbers, public_data};
 
 const K: usize = 500;
 const M: usize = 6;
@@ -158,31 +158,27 @@ fn nothing_overflows_in_200_large_variables() {
 }
 
 #[test]
-fn average_referenced_eeg_has_rank_31() {
-    if has_public_data() {
-        let fit = Folder::new().json("fit $DATA/eeg/average_referenced_volts.npy");
-        assert_eq!([&fit["rank"], &fit["samples_used"]], [31, 8 * 384]);
-    }
+#[ignore = "needs the public data in MEST_TEST_DATA"]
+fn public_data_average_referenced_eeg_has_rank_31() {
+    let fit = Folder::new().json("fit $DATA/eeg/average_referenced_volts.npy");
+    assert_eq!([&fit["rank"], &fit["samples_used"]], [31, 8 * 384]);
 }
 
 #[test]
-fn a_scene_with_fill_pixels_equals_its_masked_fit() {
-    if has_public_data() {
-        let (folder, scene) = (Folder::new(), "$DATA/scenes/an_hsi_image_sub_for_demo.mat");
-        let plain = folder.json(&format!("fit {scene}"));
-        let masked = folder.json(&format!("fit {scene} --mask {scene}:mask_sub"));
-        assert_eq!(numbers(&plain["skipped"]["fill"]).len(), 604);
-        assert_eq!(plain["skipped"]["fill"], masked["skipped"]["masked"]);
-        assert_close(&scatter(&plain), &scatter(&masked), 1e-9);
-    }
+#[ignore = "needs the public data in MEST_TEST_DATA"]
+fn public_data_a_scene_with_fill_pixels_equals_its_masked_fit() {
+    let (folder, scene) = (Folder::new(), "$DATA/scenes/an_hsi_image_sub_for_demo.mat");
+    let plain = folder.json(&format!("fit {scene}"));
+    let masked = folder.json(&format!("fit {scene} --mask {scene}:mask_sub"));
+    assert_eq!(numbers(&plain["skipped"]["fill"]).len(), 604);
+    assert_eq!(plain["skipped"]["fill"], masked["skipped"]["masked"]);
+    assert_close(&scatter(&plain), &scatter(&masked), 1e-9);
 }
 
 #[test]
-fn log_returns_with_holidays_solve_tylers_equation() {
-    if !has_public_data() {
-        return;
-    }
-    let path = std::env::var("MEST_TEST_DATA").unwrap() + "/tables/EuStockMarkets.csv";
+#[ignore = "needs the public data in MEST_TEST_DATA"]
+fn public_data_log_returns_with_holidays_solve_tylers_equation() {
+    let path = public_data().join("tables/EuStockMarkets.csv");
     let prices: Vec<f64> = mest_io::read(path, &Default::default()).unwrap().array.to_vec();
     let returns: Vec<_> =
         prices.iter().zip(&prices[4..]).map(|(p, next)| (next / p).ln()).collect();

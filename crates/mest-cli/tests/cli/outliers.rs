@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, assert_close, has_public_data, numbers};
+use crate::harness::{Folder, assert_close, numbers};
 
 fn with_cluster() -> Folder {
     let folder = Folder::new();
@@ -87,10 +87,8 @@ fn thresholds_match_their_closed_forms() {
 }
 
 #[test]
-fn the_known_outliers_of_public_tables_rank_first() {
-    if !has_public_data() {
-        return;
-    }
+#[ignore = "needs the public data in MEST_TEST_DATA"]
+fn the_known_outliers_of_the_public_data_rank_first() {
     let folder = Folder::new();
     let outliers = |table: &str| folder.json(&format!("outliers $DATA/{table}"));
     let bushfire: Vec<usize> = (7..=11).chain(31..=38).collect();

@@ -5,7 +5,7 @@ use ces_models::{Complex64, Elliptical, Law, Scalar, Scatter};
 use mest_io::ReadOptions;
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, has_public_data};
+use crate::harness::Folder;
 
 const ANOMALY: usize = 12 * 30 + 20;
 
@@ -28,7 +28,8 @@ fn folder() -> (Folder, Vec<f64>) {
 
 /// As bits, so that NaN equals itself.
 fn read(folder: &Folder, name: &str, variable: Option<&str>) -> (Vec<usize>, Vec<u64>) {
-    let options = ReadOptions { variable: variable.map(str::to_owned), ..ReadOptions::default() };
+    let mut options = ReadOptions::default();
+    options.variable = variable.map(str::to_owned);
     let array = mest_io::read(folder.path(name), &options).unwrap().array;
     (array.shape().to_vec(), array.to_vec::<f64>().into_iter().map(f64::to_bits).collect())
 }
@@ -145,10 +146,8 @@ fn mistakes_name_their_cause_and_lose_nothing() {
 }
 
 #[test]
-fn public_scenes_hold_their_rate() {
-    if !has_public_data() {
-        return;
-    }
+#[ignore = "needs the public data in MEST_TEST_DATA"]
+fn scenes_of_the_public_data_hold_their_rate() {
     let folder = Folder::new();
     for (name, window, least_auc) in
         [("HYDICE_data", "15 --guard 5", 0.997), ("sandiego_plane", "21 --guard 15", 0.97)]

@@ -1,7 +1,6 @@
-//! A view of stored numbers as rows of variables.
+//! A file's numbers, with their shape and what is selected of them.
 
 pub mod bytes;
-pub mod element;
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,43 +9,20 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 
 use crate::error::{Result, fault};
+use crate::view::element::{Element, NumberType, Value};
+use crate::view::{Axis, View};
 use bytes::Bytes;
-use element::{Convert, Element, NumberType, dispatch};
 
 /// NumPy's own limit.
 pub(crate) const MAX_AXES: usize = 64;
 
-/// Rows converted together, so that a band-by-band layout reads whole cache lines.
-const BLOCK_ROWS: usize = 256;
+/// The fewest rows that one thread converts, so that a band-by-band layout reads whole cache lines.
+const LEAST_STRIP: usize = 256;
 
-/// Columns converted together, so that whole cache lines are written too.
-const BLOCK_COLUMNS: usize = 16;
-
-const NATIVE_BIG_ENDIAN: bool = cfg!(target_endian = "big");
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for f64 {}
-    impl Sealed for num_complex::Complex64 {}
-}
-
-/// What an [`Array`] converts to: `f64` or [`Complex64`].
-pub trait Value: sealed::Sealed + bytemuck::Pod + Send + Sync {}
-impl Value for f64 {}
-impl Value for Complex64 {}
-
-const fn parts<T: Value>() -> usize {
-    size_of::<T>() / size_of::<f64>()
-}
-
-/// The real or the imaginary parts of an array.
 #[derive(Clone)]
 struct Plane {
     bytes: Bytes,
-    number: NumberType,
-    big_endian: bool,
-    /// Bytes from one element to the next.
-    pitch: usize,
+    element: Element,
 }
 
 /// Numbers in their stored type and layout, seen as rows whose last axis holds the variables.
@@ -55,7 +31,8 @@ struct Plane {
 /// with one axis is one column. Clones share the data, and any thread may read at any time.
 #[derive(Clone)]
 pub struct Array {
-    real: Plane,
+    values: Plane,
+    /// Imaginary parts that are stored apart from the `values`, as in MATLAB's level 5.
     imaginary: Option<Plane>,
     shape: Vec<usize>,
     /// In elements.
@@ -81,13 +58,10 @@ impl Array {
     /// A dense array in C order at the start of `bytes`.
     pub(crate) fn dense(bytes: &Bytes, element: Element, shape: &[usize]) -> Result<Self> {
         let bytes = bytes.part(0, byte_size(shape, element.size())?)?;
-        let Element { number, big_endian, complex } = element;
-        let plane = |bytes| Plane { bytes, number, big_endian, pitch: element.size() };
-        let second_part = bytes.after(number.size().min(bytes.len()))?;
         let shape = if shape.is_empty() { vec![1] } else { shape.to_vec() };
         Ok(Self {
-            imaginary: complex.then(|| plane(second_part)),
-            real: plane(bytes),
+            values: Plane { bytes, element },
+            imaginary: None,
             strides: (1..=shape.len()).map(|next| shape[next..].iter().product()).collect(),
             shape,
             picked: None,
@@ -105,13 +79,12 @@ impl Array {
     }
 
     pub(crate) fn from_parts(values: Vec<f64>, complex: bool, shape: &[usize]) -> Result<Self> {
-        let element = Element { number: NumberType::F64, big_endian: NATIVE_BIG_ENDIAN, complex };
-        Self::dense(&Bytes::from_floats(values), element, shape)
+        Self::dense(&Bytes::from_floats(values), Element::native(complex), shape)
     }
 
     /// Takes the imaginary parts from a real array of the same layout.
     pub(crate) fn with_imaginary(self, parts: Self) -> Self {
-        Self { imaginary: Some(parts.real), ..self }
+        Self { imaginary: Some(parts.values), ..self }
     }
 
     /// Moves an axis to the end, and keeps the order of the others.
@@ -137,8 +110,8 @@ impl Array {
                 return Err(fault!(Options, "only a single column is cut into blocks"));
             }
             let first = picked[0] * array.strides[array.strides.len() - 1];
-            for plane in std::iter::once(&mut array.real).chain(&mut array.imaginary) {
-                plane.bytes = plane.bytes.after(first * plane.pitch)?;
+            for plane in std::iter::once(&mut array.values).chain(&mut array.imaginary) {
+                plane.bytes = plane.bytes.after(first * plane.element.size())?;
             }
         }
         Ok(Self {
@@ -167,7 +140,7 @@ impl Array {
     /// Reads `value` as NaN from now on. It is compared at the stored precision.
     #[must_use]
     pub fn with_nodata(mut self, value: f64) -> Self {
-        let single = self.real.number == NumberType::F32;
+        let single = self.values.element.number == NumberType::F32;
         self.nodata.push(if single { f64::from(value as f32) } else { value });
         self
     }
@@ -204,20 +177,13 @@ impl Array {
 
     /// Whether the values have imaginary parts.
     pub fn is_complex(&self) -> bool {
-        self.imaginary.is_some()
+        self.values.element.complex || self.imaginary.is_some()
     }
 
     /// The values, row after row, if they are stored exactly so. Nothing is copied.
     pub fn as_slice<T: Value>(&self) -> Option<&[T]> {
-        let Plane { bytes, number, big_endian, pitch } = &self.real;
-        let native = *number == NumberType::F64 && *big_endian == NATIVE_BIG_ENDIAN;
-        let same_type = *pitch == size_of::<T>() && self.is_complex() == (parts::<T>() == 2);
-        let c_order = (0..self.shape.len()).all(|axis| {
-            self.shape[axis] == 1
-                || self.strides[axis] == self.shape[axis + 1..].iter().product::<usize>()
-        });
-        (native && same_type && c_order && self.picked.is_none() && self.nodata.is_empty())
-            .then(|| bytemuck::try_cast_slice(&bytes[..self.len() * pitch]).ok())?
+        let is_whole = self.imaginary.is_none() && self.nodata.is_empty();
+        self.view(&self.values).as_slice().filter(|_| is_whole)
     }
 
     /// Fills `out` with the rows from `first` on, row after row. No-data values become NaN.
@@ -225,7 +191,22 @@ impl Array {
     /// # Panics
     /// If `out` is not a whole number of existing rows, or is real while the array is complex.
     pub fn read_rows<T: Value>(&self, first: usize, out: &mut [T]) {
-        self.read_parts(first, bytemuck::cast_slice_mut(out), parts::<T>());
+        assert!(T::COMPLEX || !self.is_complex(), "a complex array cannot be read as real");
+        self.view(&self.values).read_rows(first, out);
+        if let Some(plane) = &self.imaginary {
+            let mut parts = vec![0.0; out.len()];
+            self.view(plane).read_rows(first, &mut parts);
+            let values: &mut [Complex64] = bytemuck::cast_slice_mut(out);
+            values.iter_mut().zip(parts).for_each(|(value, part)| value.im = part);
+        }
+        for &nodata in &self.nodata {
+            let parts: &mut [f64] = bytemuck::cast_slice_mut(out);
+            for value in parts.chunks_exact_mut(1 + usize::from(T::COMPLEX)) {
+                if value[0] == nodata && value[1..].iter().all(|&x| x == 0.0 || x == nodata) {
+                    value[0] = f64::NAN;
+                }
+            }
+        }
     }
 
     /// All values, row after row, converted in parallel.
@@ -234,50 +215,25 @@ impl Array {
     /// If `T` is real while the array is complex.
     pub fn to_vec<T: Value>(&self) -> Vec<T> {
         let mut values = vec![T::zeroed(); self.len()];
-        self.read_all_parts(bytemuck::cast_slice_mut(&mut values), parts::<T>());
+        let width = self.columns().max(1);
+        let rows = ((1 << 17) / width).max(LEAST_STRIP);
+        if self.rows() <= rows {
+            self.read_rows(0, &mut values);
+        } else {
+            let strips = values.par_chunks_mut(rows * width).enumerate();
+            strips.for_each(|(strip, out)| self.read_rows(strip * rows, out));
+        }
         values
     }
 
-    fn read_all_parts(&self, out: &mut [f64], parts: usize) {
-        let width = (self.columns() * parts).max(1);
-        let rows = ((1 << 17) / width).max(BLOCK_ROWS);
-        if self.rows() <= rows {
-            return self.read_parts(0, out, parts);
-        }
-        out.par_chunks_mut(rows * width)
-            .enumerate()
-            .for_each(|(strip, out)| self.read_parts(strip * rows, out, parts));
-    }
-
-    fn read_parts(&self, first: usize, out: &mut [f64], parts: usize) {
-        assert!(parts == 2 || !self.is_complex(), "a complex array cannot be read as real");
-        if out.is_empty() {
-            return;
-        }
-        let width = self.columns() * parts;
-        assert!(
-            out.len().is_multiple_of(width) && first + out.len() / width <= self.rows(),
-            "the buffer must hold a whole number of existing rows"
-        );
-        if parts == 2 && !self.is_complex() {
-            out.fill(0.0);
-        }
-        let mut starts = [0; BLOCK_ROWS];
-        for (block, out) in out.chunks_mut(BLOCK_ROWS * width).enumerate() {
-            let starts = &mut starts[..out.len() / width];
-            self.find_rows(first + block * BLOCK_ROWS, starts);
-            for (part, plane) in std::iter::once(&self.real).chain(&self.imaginary).enumerate() {
-                let work = Gather { array: self, plane, starts, parts, out: &mut out[part..] };
-                dispatch(plane.number, plane.big_endian, work);
-            }
-            for &nodata in &self.nodata {
-                for value in out.chunks_exact_mut(parts) {
-                    if value[0] == nodata && value[1..].iter().all(|&x| x == 0.0 || x == nodata) {
-                        value[0] = f64::NAN;
-                    }
-                }
-            }
-        }
+    fn view<'a>(&'a self, plane: &'a Plane) -> View<'a> {
+        let axis =
+            |len, stride: usize| Axis { len, stride: (stride * plane.element.size()) as isize };
+        let rows =
+            self.row_shape().iter().zip(&self.strides).map(|(&len, &stride)| axis(len, stride));
+        let stride = self.strides.get(self.row_axes()).copied().unwrap_or(1);
+        let view = View::new(&plane.bytes, 0, plane.element, rows, axis(self.columns(), stride));
+        self.picked.as_deref().into_iter().fold(view, View::with_columns)
     }
 
     fn row_axes(&self) -> usize {
@@ -287,71 +243,13 @@ impl Array {
     fn position(&self, column: usize) -> usize {
         self.picked.as_ref().map_or(column, |picked| picked[column])
     }
-
-    /// Where consecutive rows start, in elements.
-    fn find_rows(&self, mut row: usize, mut starts: &mut [usize]) {
-        let inner = self.row_axes() - 1;
-        while !starts.is_empty() {
-            let (mut rest, mut start) = (row, 0);
-            for axis in (0..=inner).rev() {
-                start += rest % self.shape[axis] * self.strides[axis];
-                rest /= self.shape[axis];
-            }
-            let run = starts.len().min(self.shape[inner] - row % self.shape[inner]);
-            let (line, later) = starts.split_at_mut(run);
-            for (step, slot) in line.iter_mut().enumerate() {
-                *slot = start + step * self.strides[inner];
-            }
-            (row, starts) = (row + run, later);
-        }
-    }
-}
-
-/// Converts one plane of a block of rows.
-struct Gather<'a> {
-    array: &'a Array,
-    plane: &'a Plane,
-    starts: &'a [usize],
-    parts: usize,
-    out: &'a mut [f64],
-}
-
-impl Convert for Gather<'_> {
-    fn run<const SIZE: usize>(self, decode: impl Fn([u8; SIZE]) -> f64) {
-        let Self { array, plane, starts, parts, out } = self;
-        let (numbers, _) = plane.bytes.as_chunks::<SIZE>();
-        let pitch = plane.pitch / SIZE;
-        let column_stride = array.strides.get(array.row_axes()).copied().unwrap_or(1);
-        let (columns, width) = (array.columns(), array.columns() * parts);
-        if parts == 1 && pitch == 1 && column_stride == 1 && array.picked.is_none() {
-            for (row, &start) in out.chunks_exact_mut(width).zip(starts) {
-                for (value, &number) in row.iter_mut().zip(&numbers[start..start + columns]) {
-                    *value = decode(number);
-                }
-            }
-            return;
-        }
-        for first in (0..columns).step_by(BLOCK_COLUMNS) {
-            let mut offsets = [0; BLOCK_COLUMNS];
-            let offsets = &mut offsets[..BLOCK_COLUMNS.min(columns - first)];
-            for (offset, column) in offsets.iter_mut().zip(first..) {
-                *offset = array.position(column) * column_stride * pitch;
-            }
-            for (row, &start) in out.chunks_mut(width).zip(starts) {
-                let (row, numbers) = (&mut row[first * parts..], &numbers[start * pitch..]);
-                for (column, &offset) in offsets.iter().enumerate() {
-                    row[column * parts] = decode(numbers[offset]);
-                }
-            }
-        }
-    }
 }
 
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Array")
             .field("shape", &self.shape)
-            .field("stored", &self.real.number)
+            .field("stored", &self.values.element.number)
             .field("complex", &self.is_complex())
             .finish_non_exhaustive()
     }

@@ -8,9 +8,9 @@ use flate2::bufread::MultiGzDecoder;
 
 use crate::array::byte_size;
 use crate::array::bytes::Bytes;
-use crate::array::element::{Element, NumberType};
 use crate::error::{Result, fault, list, quote};
-use crate::{Array, Dataset, ReadOptions, table};
+use crate::view::element::{Element, NumberType};
+use crate::{Array, Dataset, MapInfo, ReadOptions, table};
 
 const MAX_HEADER: usize = 64 << 20;
 
@@ -28,17 +28,6 @@ const MAP_KEYS: [&str; 8] = [
     "x start",
     "y start",
 ];
-
-/// The entries of an ENVI header that place an image on the ground. Empty for other formats.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MapInfo(Vec<(&'static str, String)>);
-
-impl MapInfo {
-    /// Each key with its value as the header spells it, braces included.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (*key, value.as_str()))
-    }
-}
 
 pub(crate) fn find_header(data: &Path) -> Option<PathBuf> {
     let added = ["hdr", "HDR"].map(|extension| data.with_added_extension(extension));

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::array::bytes::Bytes;
-use crate::array::element::{Element, NumberType};
 use crate::error::{Error, Result, fault, quote};
+use crate::view::element::{Element, NumberType};
 use crate::{Array, Dataset, ReadOptions};
 
 /// The SigMF type that software radios mean by an extension.

@@ -6,8 +6,8 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::variables::{self, Contents, Variable};
 use crate::array::bytes::{Bytes, corrupt_stream};
-use crate::array::element::{Element, NumberType};
 use crate::error::{Error, ErrorKind, Result, fault, quote};
+use crate::view::element::Element;
 use crate::{Array, Dataset, ReadOptions};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -95,13 +95,7 @@ fn parse_type(descr: &str) -> Option<Element> {
         _ => cfg!(target_endian = "big"),
     };
     let (letter, size) = descr.trim_start_matches(['<', '>', '|', '=']).split_at_checked(1)?;
-    let number = match (letter, size.parse().ok()?) {
-        ("b", 1) => NumberType::U8,
-        ("c", 8) => NumberType::F32,
-        ("c", 16) => NumberType::F64,
-        (_, size) => NumberType::from_code(letter.as_bytes()[0], size)?,
-    };
-    Some(Element { number, big_endian, complex: letter == "c" })
+    Element::from_numpy(letter.as_bytes()[0], size.parse().ok()?, big_endian)
 }
 
 fn corrupt_archive(error: zip::result::ZipError) -> Error {

@@ -3,6 +3,12 @@
 use crate::error::{Remedy, Result, fault, list, quote};
 use crate::{Array, Dataset, ReadOptions};
 
+/// How deeply structures may nest.
+const MAX_DEPTH: usize = 32;
+
+/// How many variables and fields a file may list.
+const MAX_VARIABLES: usize = 100_000;
+
 pub(crate) struct Variable<'a> {
     pub name: String,
     pub contents: Contents<'a>,
@@ -88,4 +94,14 @@ fn only_plausible(variables: &[Variable], expected_len: Option<usize>) -> Option
         }
     }
     (found.len() == 1).then(|| found[0])
+}
+
+pub(crate) fn check_nesting(depth: usize, listed: usize) -> Result<()> {
+    if depth > MAX_DEPTH {
+        return Err(fault!(TooLarge, "structures nest past the limit of {MAX_DEPTH}"));
+    }
+    if listed >= MAX_VARIABLES {
+        return Err(fault!(TooLarge, "there are more than {MAX_VARIABLES} variables and fields"));
+    }
+    Ok(())
 }

@@ -56,7 +56,7 @@ impl Layout {
         }
         let kind_of_column = |column: usize| {
             let count = |kind| sample.rows().filter(|line| line.kinds[column] == kind).count();
-            let kinds = [Kind::Text, Kind::Date, Kind::NumberType].map(|kind| (count(kind), kind));
+            let kinds = [Kind::Text, Kind::Date, Kind::Number].map(|kind| (count(kind), kind));
             let most = kinds.into_iter().max_by_key(|&(count, _)| count);
             most.filter(|&(count, _)| count > 0).map_or(Kind::Empty, |(_, kind)| kind)
         };
@@ -64,7 +64,7 @@ impl Layout {
         let filled_width = sample.rows().map(Line::filled_width).max().unwrap_or(0);
         let mut seen = HashSet::new();
         let may_have_row_names = sample.rows().all(|row| {
-            row.kinds[0] != Kind::NumberType
+            row.kinds[0] != Kind::Number
                 || (row.fields[0].parse::<u64>().is_ok() && seen.insert(row.fields[0]))
         });
         Search { text, sample, columns, filled_width, may_have_row_names, notices }.run(options)
@@ -126,12 +126,11 @@ impl Search<'_> {
     /// Whether a line has words, and nothing else, above most of the numbers.
     fn is_labels(&self, line: &Line) -> bool {
         let Some(shift) = self.header_shift(line.fields.len()) else { return false };
-        let numeric =
-            || (shift..self.columns.len()).filter(|&c| self.columns[c] == Kind::NumberType);
+        let numeric = || (shift..self.columns.len()).filter(|&c| self.columns[c] == Kind::Number);
         let labelled =
             numeric().filter(|&c| line.kinds.get(c - shift) == Some(&Kind::Text)).count();
         line.filled_width() <= self.sample.width
-            && line.count(Kind::NumberType) + line.count(Kind::Date) == 0
+            && line.count(Kind::Number) + line.count(Kind::Date) == 0
             && labelled > 0
             && 2 * labelled >= numeric().count()
     }
@@ -142,7 +141,7 @@ impl Search<'_> {
         match line.kinds.iter().find(|&&kind| kind != Kind::Empty) {
             None => true,
             Some(Kind::Text) if full => line.filled_width() == 1 && self.filled_width > 1,
-            Some(Kind::Text) => line.count(Kind::NumberType) <= 2,
+            Some(Kind::Text) => line.count(Kind::Number) <= 2,
             Some(Kind::Date) => line.filled_width() == 1,
             Some(_) => false,
         }
@@ -153,7 +152,7 @@ impl Search<'_> {
         let lines = &self.sample.lines;
         let is_detail = |line: &Line| {
             self.is_title(line)
-                || line.count(Kind::NumberType) + line.count(Kind::Date) + line.count(Kind::Missing)
+                || line.count(Kind::Number) + line.count(Kind::Date) + line.count(Kind::Missing)
                     == 0
                 || (line.kinds[0] == Kind::Text
                     && line.filled_width() <= 2
@@ -183,12 +182,12 @@ impl Search<'_> {
         let header = (first..=last).rev().max_by_key(distinct_names)?;
         let is_units = |line: &&Line| {
             line.count(Kind::Text) > 0
-                && line.count(Kind::NumberType) + line.count(Kind::Date) == 0
+                && line.count(Kind::Number) + line.count(Kind::Date) == 0
                 && line
                     .kinds
                     .iter()
                     .zip(&self.columns)
-                    .any(|pair| pair == (&Kind::Text, &Kind::NumberType))
+                    .any(|pair| pair == (&Kind::Text, &Kind::Number))
         };
         Some((header, last + 1 + lines[last + 1..].iter().take(1).filter(is_units).count()))
     }
@@ -208,8 +207,7 @@ impl Search<'_> {
             |column: usize| below.iter().filter_map(move |row| value(row.fields[column]));
         let words_above_values: Vec<_> = (0..self.columns.len())
             .filter(|&c| {
-                line.kinds[c] == Kind::Text
-                    && matches!(self.columns[c], Kind::NumberType | Kind::Date)
+                line.kinds[c] == Kind::Text && matches!(self.columns[c], Kind::Number | Kind::Date)
             })
             .map(|column| line.fields[column])
             .collect();
@@ -310,7 +308,7 @@ impl Search<'_> {
         };
         let padded = line.fields.len() == self.sample.width;
         let is_note = line.kinds[0] == Kind::Text
-            && line.count(Kind::NumberType) == 0
+            && line.count(Kind::Number) == 0
             && (!padded
                 || (self.columns[0] != Kind::Text && line.filled_width() < self.filled_width));
         is_note || line.fields.iter().any(is_summary)

@@ -26,8 +26,6 @@ use sample::{Kind, Sample, is_quantity};
 /// How much of a file shows its encoding, and whether it is text at all.
 const HEAD_BYTES: usize = 1 << 12;
 
-const MAX_COLUMNS: usize = 1 << 20;
-
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let first_unusual = encoding_rs::Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
@@ -64,8 +62,8 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
 
     let mut notices = Vec::new();
     let sample = Sample::take(text, options);
-    if sample.lines.iter().any(|line| line.fields.len() > MAX_COLUMNS) {
-        return Err(fault!(TooLarge, "a table may have up to {MAX_COLUMNS} columns"));
+    if sample.lines.iter().any(|line| line.fields.len() > records::MAX_COLUMNS) {
+        return Err(fault!(TooLarge, "a table may have up to {} columns", records::MAX_COLUMNS));
     }
     let layout = Layout::find(text, &sample, options, &mut notices)?;
     let decimal = match options.decimal {
@@ -167,7 +165,7 @@ impl Table<'_> {
     /// Text and dates need no parsing. Any other column is a variable until all rows are read.
     fn role_in_sample(&self, field: usize) -> Role {
         let count = |kind| self.rows().filter(|row| row.kinds[field] == kind).count();
-        match (count(Kind::NumberType), count(Kind::Date), count(Kind::Text)) {
+        match (count(Kind::Number), count(Kind::Date), count(Kind::Text)) {
             (0, dates, texts) if dates > texts => Role::Dates,
             (0, _, 1..) => Role::Text,
             _ => Role::Variable,
@@ -241,7 +239,7 @@ impl Table<'_> {
     fn not_a_number(&self, start: usize, field: usize, text: &str) -> Error {
         let (line, column) = (records::line_number(self.text, start), quote(&self.name(field)));
         let place = format!("line {line}, column {column}: {}", quote(text));
-        if Kind::of(text) == Kind::NumberType {
+        if Kind::of(text) == Kind::Number {
             fault!(Ambiguous, "{place} has another decimal mark than the rows before")
                 .with_remedy(Remedy::Decimal)
         } else if is_quantity(text) {

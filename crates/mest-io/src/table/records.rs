@@ -4,6 +4,8 @@ use memchr::{memchr, memchr2};
 
 use crate::Delimiter;
 
+pub(super) const MAX_COLUMNS: usize = 1 << 20;
+
 impl Delimiter {
     pub(super) fn byte(self) -> u8 {
         match self {
@@ -103,7 +105,7 @@ impl<'a> Records<'a> {
                 Some(closing) if text[from..stop].trim().is_empty() => text[at + 1..closing].trim(),
                 _ => text[at..stop].trim_ascii_end(),
             });
-            if stop == end || fields.len() > super::MAX_COLUMNS {
+            if stop == end || fields.len() > MAX_COLUMNS {
                 break;
             }
             at = stop + 1;

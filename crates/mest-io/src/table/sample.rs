@@ -15,7 +15,7 @@ const MIN_RECORDS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    NumberType,
+    Number,
     Date,
     Text,
     Missing,
@@ -28,10 +28,10 @@ impl Kind {
         match under(Decimal::Point) {
             _ if field.is_empty() => Self::Empty,
             Content::Missing => Self::Missing,
-            Content::Text if under(Decimal::Comma).is_number() => Self::NumberType,
+            Content::Text if under(Decimal::Comma).is_number() => Self::Number,
             Content::Text if is_date(field) => Self::Date,
             Content::Text => Self::Text,
-            _ => Self::NumberType,
+            _ => Self::Number,
         }
     }
 }
@@ -42,7 +42,7 @@ pub(super) fn is_quantity(text: &str) -> bool {
     let number = from_number.trim_end_matches(|c: char| !c.is_ascii_digit());
     let unit = &from_number[number.len()..];
     let is_label = unit.starts_with(char::is_alphabetic) && !number.contains(['.', ',']);
-    Kind::of(number) == Kind::NumberType && unit.chars().count() <= 6 && !is_label
+    Kind::of(number) == Kind::Number && unit.chars().count() <= 6 && !is_label
 }
 
 pub(super) struct Line<'a> {
@@ -111,7 +111,7 @@ impl<'a> Sample<'a> {
             && let Some(line) = Line::read(&mut records)
         {
             fields += line.fields.len();
-            *numbers_by_width.entry(line.fields.len()).or_insert(0) += line.count(Kind::NumberType);
+            *numbers_by_width.entry(line.fields.len()).or_insert(0) += line.count(Kind::Number);
             lines.push(line);
         }
         let most = numbers_by_width.into_iter().max_by_key(|&(_, numbers)| numbers);
@@ -122,7 +122,7 @@ impl<'a> Sample<'a> {
     pub fn rows(&self) -> impl Iterator<Item = &Line<'a>> {
         self.lines
             .iter()
-            .filter(|line| line.fields.len() == self.width && line.count(Kind::NumberType) > 0)
+            .filter(|line| line.fields.len() == self.width && line.count(Kind::Number) > 0)
     }
 
     /// Whether there are numbers, whether a header fits them, and by how much they outweigh text.
@@ -131,7 +131,7 @@ impl<'a> Sample<'a> {
         let fits = |line: &Line| line.fields.len() == self.width && line.count(Kind::Text) > 1;
         let above = self.lines.iter().take_while(|line| line.start < first.start).last();
         let balance = |line: &Line| {
-            (line.count(Kind::NumberType) + line.count(Kind::Date)) as isize
+            (line.count(Kind::Number) + line.count(Kind::Date)) as isize
                 - line.count(Kind::Text) as isize
         };
         (true, above.is_some_and(fits), self.rows().map(balance).sum())

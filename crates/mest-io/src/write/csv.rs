@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use num_complex::Complex64;
 
-use super::Destination;
+use super::destination::Destination;
 use crate::Result;
 
 /// One field of a CSV row.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Cell<'a> {
     /// Text. If a spreadsheet would run it as a formula, it gets a leading apostrophe.
     Text(&'a str),

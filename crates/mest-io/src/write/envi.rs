@@ -1,12 +1,11 @@
 //! Writing ENVI rasters.
 
 use std::io::Write;
-use std::path::PathBuf;
 
-use super::{Destination, OutputFormat, Staged, Writable};
+use super::destination::{Destination, OutputFormat, Staged};
+use super::writable::Writable;
 use crate::MapInfo;
 use crate::error::{Result, fault};
-use crate::read::extension;
 
 /// An image to write band after band.
 #[derive(Clone, Copy, Debug)]
@@ -24,15 +23,6 @@ pub struct EnviImage<'a, T> {
 }
 
 impl Destination {
-    /// The data file and its header.
-    pub(super) fn envi_paths(&self) -> [PathBuf; 2] {
-        if extension(&self.path) == "hdr" {
-            [self.path.with_extension("img"), self.path.clone()]
-        } else {
-            [self.path.clone(), self.path.with_extension("hdr")]
-        }
-    }
-
     /// Writes an image and its header. Neither replaces a file until both are complete.
     ///
     /// # Panics
@@ -42,7 +32,7 @@ impl Destination {
         assert!(bands.iter().all(|(_, band)| band.len() == lines * samples), "wrong band size");
         if self.format() != Some(OutputFormat::Envi) {
             return Err(fault!(Options, "an ENVI file's name ends in .img, .dat, .bsq or .hdr")
-                .in_file(&self.path));
+                .in_file(self.path()));
         }
         let [data_path, header_path] = self.envi_paths();
         let data = Staged::new(&data_path, |out| {

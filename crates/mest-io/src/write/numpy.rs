@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::{Destination, Staged, Writable};
+use super::destination::{Destination, Staged};
+use super::writable::Writable;
 use crate::Result;
 use crate::format::numpy::MAGIC;
 
@@ -57,7 +58,7 @@ impl Destination {
 
     /// Writes named arrays as an uncompressed .npz, as `numpy.savez` does.
     pub fn write_npz(&self, arrays: &[(&str, ArrayRef)]) -> Result<()> {
-        let staged = Staged::new(&self.path, |out| {
+        let staged = Staged::new(self.path(), |out| {
             let options = SimpleFileOptions::default()
                 .compression_method(CompressionMethod::Stored)
                 .large_file(true)

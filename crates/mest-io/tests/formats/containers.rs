@@ -49,7 +49,7 @@ fn columns_and_axes_are_chosen() {
     let chosen = read(fixture("c_order.npy"), &columns(&["4", "1-2"])).unwrap();
     assert_eq!(chosen.column_names, ["4", "1", "2"]);
     assert_eq!(chosen.array.to_vec::<f64>()[..6], [3.0, 0.0, 1.0, 7.0, 4.0, 5.0]);
-    let options = ReadOptions { variable_axis: Some(1), ..ReadOptions::default() };
+    let options = crate::options(|o| o.variable_axis = Some(1));
     let moved = read(fixture("c_order.npy"), &options).unwrap().array;
     assert_eq!(moved.shape(), [2, 4, 3]);
     assert_eq!(moved.to_vec::<f64>()[..6], [0.0, 4.0, 8.0, 1.0, 5.0, 9.0]);
@@ -68,7 +68,7 @@ fn every_matlab_version() {
         let array = get(&variable("cube")).unwrap().array;
         assert_eq!((array.shape(), array.to_vec::<f64>()), (&[2, 3, 4][..], cube()), "{name}");
         assert_eq!(get(&variable("radar.iq")).unwrap().array.to_vec::<Complex64>(), complex_cube());
-        let mask = get(&ReadOptions { expected_len: Some(6), ..ReadOptions::default() }).unwrap();
+        let mask = get(&crate::options(|o| o.expected_len = Some(6))).unwrap();
         assert_eq!(mask.array.to_vec::<f64>(), [0.0, 0.0, 1.0, 1.0, 1.0, 1.0]);
         assert!(get(&variable("note")).unwrap_err().to_string().contains("(text)"));
         let ambiguous = get(&ReadOptions::default()).unwrap_err();
@@ -110,7 +110,7 @@ fn claims_are_checked_before_memory_is_taken() {
         assert!(error.to_string().contains("the header claims"), "{error}");
     }
     for (name, array) in [("types.npz", "big_f8"), ("v7.mat", "cube"), ("v73.mat", "cube")] {
-        let error = read(fixture(name), &ReadOptions { inflate_limit: 40, ..variable(array) });
+        let error = read(fixture(name), &crate::with(variable(array), |o| o.inflate_limit = 40));
         assert_eq!(error.unwrap_err().kind(), ErrorKind::TooLarge, "{name}");
     }
 }

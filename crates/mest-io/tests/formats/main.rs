@@ -2,10 +2,11 @@
 
 mod containers;
 mod mutation;
-mod public_files;
+mod public_data;
 mod rasters;
 mod signals;
 mod tables;
+mod views;
 mod writers;
 
 use std::path::{Path, PathBuf};
@@ -26,13 +27,20 @@ fn complex_cube() -> Vec<Complex64> {
     cube().into_iter().map(|k| Complex64::new(k, -2.0 * k)).collect()
 }
 
+/// `options` after a `change`.
+fn with(mut options: ReadOptions, change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
+    change(&mut options);
+    options
+}
+
+fn options(change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
+    with(ReadOptions::default(), change)
+}
+
 fn variable(name: &str) -> ReadOptions {
-    ReadOptions { variable: Some(name.into()), ..ReadOptions::default() }
+    options(|o| o.variable = Some(name.into()))
 }
 
 fn columns(names: &[&str]) -> ReadOptions {
-    ReadOptions {
-        columns: names.iter().map(|&name| name.into()).collect(),
-        ..ReadOptions::default()
-    }
+    options(|o| o.columns = names.iter().map(|&name| name.into()).collect())
 }

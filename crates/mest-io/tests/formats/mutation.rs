@@ -78,9 +78,8 @@ fn survives(original: &[u8], open: impl Fn(Vec<u8>) -> Result<Dataset>) {
 
 #[test]
 fn text_tables() {
-    let transposed =
-        ReadOptions { variable_axis: Some(0), header: Some(true), ..ReadOptions::default() };
-    let aside = ReadOptions { aside: Some("b".into()), ..columns(&["1"]) };
+    let transposed = crate::options(|o| (o.variable_axis, o.header) = (Some(0), Some(true)));
+    let aside = crate::with(columns(&["1"]), |o| o.aside = Some("b".into()));
     for text in tables::SPELLINGS {
         for options in [&ReadOptions::default(), &transposed, &aside] {
             survives(text.as_bytes(), |bytes| read_bytes(bytes, options));

@@ -46,8 +46,7 @@ fn a_recording_reads_from_either_file_or_an_archive() {
 #[test]
 fn bare_samples_are_cut_into_blocks() {
     let bytes: Vec<u8> = (1..=5i16).flat_map(|k| [k, -k]).flat_map(i16::to_be_bytes).collect();
-    let options =
-        ReadOptions { raw: Some("ci16_be".into()), block: Some(2), ..ReadOptions::default() };
+    let options = crate::options(|o| (o.raw, o.block) = (Some("ci16_be".into()), Some(2)));
     let dataset = read_bytes(bytes.clone(), &options).unwrap();
     assert_eq!(
         (dataset.array.shape(), dataset.array.to_vec::<Complex64>()),
@@ -60,7 +59,8 @@ fn bare_samples_are_cut_into_blocks() {
 #[test]
 fn one_channel_of_several_is_cut_into_blocks() {
     let (raw, block) = (Some("ru8".into()), Some(2));
-    let options = ReadOptions { raw, block, channels: 2, ..crate::columns(&["2"]) };
+    let options =
+        crate::with(crate::columns(&["2"]), |o| (o.raw, o.block, o.channels) = (raw, block, 2));
     let array = read_bytes((0..8).collect(), &options).unwrap().array;
     assert_eq!((array.shape(), array.to_vec::<f64>()), (&[2, 2][..], vec![1.0, 3.0, 5.0, 7.0]));
 }

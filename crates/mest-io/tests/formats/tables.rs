@@ -89,7 +89,7 @@ fn headers_that_are_absent_or_numbers() {
     let error = read_bytes(spectra.clone().into(), &ReadOptions::default()).unwrap_err();
     assert_eq!(error.remedy(), Some(Remedy::Header));
     for (header, rows) in [(true, 9), (false, 10)] {
-        let options = ReadOptions { header: Some(header), ..ReadOptions::default() };
+        let options = crate::options(|o| o.header = Some(header));
         assert_eq!(read_bytes(spectra.clone().into(), &options).unwrap().array.rows(), rows);
     }
 }
@@ -113,7 +113,7 @@ fn labels_are_reported_and_kept() {
     );
     let labels = dataset.row_names.unwrap();
     assert_eq!((labels.title(), labels.get(8), labels.get(9)), ("n", Some("1998"), None));
-    let options = ReadOptions { aside: Some("time".into()), ..columns(&["n"]) };
+    let options = crate::with(columns(&["n"]), |o| o.aside = Some("time".into()));
     let chosen = read_bytes(text.into(), &options).unwrap();
     assert_eq!(chosen.array.to_vec::<f64>()[..2], [1990.0, 1991.0]);
     assert_eq!(chosen.aside.unwrap().to_vec::<f64>()[..2], [0.0, 1.0]);
@@ -121,7 +121,7 @@ fn labels_are_reported_and_kept() {
 
 #[test]
 fn a_transposed_table_is_named_by_its_rows() {
-    let options = ReadOptions { variable_axis: Some(0), ..columns(&["y", "x"]) };
+    let options = crate::with(columns(&["y", "x"]), |o| o.variable_axis = Some(0));
     let dataset = read_bytes("x,1,2,5\ny,3,4,0\nz,0,1,1\n".into(), &options).unwrap();
     assert_eq!(values(&dataset), "[3.0, 1.0, 4.0, 2.0, 0.0, 5.0]");
 }
@@ -168,7 +168,7 @@ fn what_cannot_be_read_is_named() {
         let error = read_bytes(text.into(), &ReadOptions::default()).unwrap_err();
         assert!(error.to_string().contains(cause), "{text:?}: {error}");
     }
-    let options = ReadOptions { decimal: Some(Decimal::Comma), ..ReadOptions::default() };
+    let options = crate::options(|o| o.decimal = Some(Decimal::Comma));
     assert_eq!(values(&read_bytes("a;b\n1,234;2\n".into(), &options).unwrap()), "[1.234, 2.0]");
 }
 

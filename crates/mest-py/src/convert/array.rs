@@ -1,15 +1,15 @@
 //! Parameters from NumPy arrays, and results to them.
 
-use ces_models::Scalar;
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 
 use super::error::invalid;
+use super::field::NumpyScalar;
 use super::rows::Rows;
 
 /// The values of a small array, in C order.
-pub fn parameter<T: Scalar>(array: &Bound<'_, PyUntypedArray>) -> PyResult<Vec<T>> {
+pub fn parameter<T: NumpyScalar>(array: &Bound<'_, PyUntypedArray>) -> PyResult<Vec<T>> {
     let rows = Rows::new(array)?;
     rows.require::<T>()?;
     let mut values = vec![T::default(); rows.count() * rows.dim()];
@@ -18,7 +18,9 @@ pub fn parameter<T: Scalar>(array: &Bound<'_, PyUntypedArray>) -> PyResult<Vec<T
 }
 
 /// A square array as a checked scatter matrix.
-pub fn scatter<T: Scalar>(array: &Bound<'_, PyUntypedArray>) -> PyResult<ces_models::Scatter<T>> {
+pub fn scatter<T: NumpyScalar>(
+    array: &Bound<'_, PyUntypedArray>,
+) -> PyResult<ces_models::Scatter<T>> {
     let &[rows, columns] = array.shape() else {
         return Err(invalid(format!("a scatter matrix has 2 axes, not {}", array.ndim())));
     };

@@ -4,8 +4,8 @@ use ces_models::Scalar;
 use serde::{Deserialize, Serialize};
 
 /// A scalar that NumPy can hold.
-pub trait NumpyScalar: Scalar + numpy::Element {}
-impl<T: Scalar + numpy::Element> NumpyScalar for T {}
+pub trait NumpyScalar: Scalar + numpy::Element + mest_io::Value {}
+impl<T: Scalar + numpy::Element + mest_io::Value> NumpyScalar for T {}
 
 /// The real or the complex instance of a generic type.
 #[derive(Serialize, Deserialize)]

@@ -4,13 +4,12 @@ use std::io::Cursor;
 
 use hdf5_pure::{DType, Dataset, Datatype, DatatypeByteOrder, File, Group, ReadSeekSource};
 
-use super::check_nesting;
 use crate::Array;
 use crate::array::byte_size;
 use crate::array::bytes::{Bytes, MAX_DEFLATE_RATIO, check_limit};
-use crate::array::element::{Element, NumberType};
 use crate::error::{Error, Result, fault};
-use crate::format::variables::{Contents, Variable};
+use crate::format::variables::{Contents, Variable, check_nesting};
+use crate::view::element::{Element, NumberType};
 
 fn corrupt(error: impl std::fmt::Display) -> Error {
     fault!(Malformed, "the MAT-file is truncated or corrupt: {error}")

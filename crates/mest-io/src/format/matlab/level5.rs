@@ -4,13 +4,12 @@ use std::io::Read;
 
 use flate2::bufread::ZlibDecoder;
 
-use super::check_nesting;
 use crate::Array;
 use crate::array::bytes::{Bytes, corrupt_stream};
-use crate::array::element::{Element, NumberType};
 use crate::array::{MAX_AXES, byte_size};
 use crate::error::{Error, Result, fault};
-use crate::format::variables::{Contents, Variable};
+use crate::format::variables::{Contents, Variable, check_nesting};
+use crate::view::element::{Element, NumberType};
 
 const MATRIX: u32 = 14;
 const COMPRESSED: u32 = 15;

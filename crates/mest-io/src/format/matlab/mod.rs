@@ -10,12 +10,6 @@ use crate::{Dataset, ReadOptions};
 
 const HEADER_LENGTH: usize = 128;
 
-/// How deeply structures may nest.
-const MAX_DEPTH: usize = 32;
-
-/// How many variables and fields a file may list.
-const MAX_VARIABLES: usize = 100_000;
-
 /// The version and the byte-order mark that end the header.
 fn version(bytes: &[u8]) -> Option<(u8, bool)> {
     match *bytes.get(HEADER_LENGTH - 4..HEADER_LENGTH)? {
@@ -46,14 +40,4 @@ pub(crate) fn read(bytes: &Bytes, options: &ReadOptions) -> Result<Dataset> {
         }
     };
     variables::choose(variables, options)
-}
-
-fn check_nesting(depth: usize, listed: usize) -> Result<()> {
-    if depth > MAX_DEPTH {
-        return Err(fault!(TooLarge, "structures nest past the limit of {MAX_DEPTH}"));
-    }
-    if listed >= MAX_VARIABLES {
-        return Err(fault!(TooLarge, "there are more than {MAX_VARIABLES} variables and fields"));
-    }
-    Ok(())
 }

@@ -4,17 +4,14 @@ use std::path::PathBuf;
 
 use mest_io::{Complex64, ReadOptions, read};
 
-fn folder() -> Option<PathBuf> {
-    let folder = std::env::var_os("MEST_TEST_DATA").map(PathBuf::from);
-    if folder.is_none() {
-        println!("skipped: MEST_TEST_DATA is not set");
-    }
-    folder
+fn folder() -> PathBuf {
+    std::env::var_os("MEST_TEST_DATA").expect("MEST_TEST_DATA names the public data").into()
 }
 
 #[test]
+#[ignore = "needs the public data in MEST_TEST_DATA"]
 fn every_array_reads_as_its_reference_reader_reads_it() {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     for line in include_str!("digests.tsv").lines() {
         let [file, name, shape, digest] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{line}");
@@ -31,8 +28,9 @@ fn every_array_reads_as_its_reference_reader_reads_it() {
 }
 
 #[test]
+#[ignore = "needs the public data in MEST_TEST_DATA"]
 fn scenes_and_tables_need_no_options() {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     for (file, shape) in [
         ("scenes/HYDICE_data.mat", &[100, 80, 162][..]),
         ("scenes/sandiego_plane.mat", &[100, 100, 189]),
