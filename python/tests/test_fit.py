@@ -1,3 +1,5 @@
+import dataclasses
+
 import mest
 import numpy as np
 import pandas as pd
@@ -149,6 +151,11 @@ def test_an_unknown_keyword_is_named(keyword):
     ]:
         with pytest.raises(TypeError, match=f"unexpected keyword argument '{keyword}'"):
             function(**arguments, **{keyword: None})
+
+
+def test_the_engine_gives_each_field_of_a_fit():
+    names = {field.name for field in dataclasses.fields(mest.Fit)}
+    assert set(vars(mest.fit(pd.DataFrame(heavy(20, 2))))) == names
 
 
 def test_options_may_be_numpys_numbers():

@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const MOST_FILES: usize = 12;
-const NOT_YET_CHECKED: [&str; 5] =
-    ["mest-cli", "mest-detect", "mest-io", "mest-mahalanobis", "mest-py"];
+const NOT_YET_CHECKED: [&str; 3] = ["mest-cli", "mest-detect", "mest-mahalanobis"];
 
 /// A path such as `crate::a::B`, in its segments.
 type Segments = Vec<String>;

@@ -25,7 +25,9 @@ def fit_table(
 
 def as_fit(fields: _native.Fields) -> Fit:
     """The engine's result, with a warning for whatever it left out."""
-    fit = Fit(**fields)
+    # As `Fit(**fields)`, whose matching of keywords would be 3% of a small fit's time.
+    fit = object.__new__(Fit)
+    fit.__dict__ = fields
     if len(fit.missing_rows):
         warn(f"left out {listed(fit.missing_rows)} for a missing value")
     if len(fit.fill_rows):
