@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -17,12 +16,6 @@ from ._boundary.options import whole, with_estimator
 from ._estimators import FittedToTable, ScatterEstimator
 from ._fit.table import as_fit
 from ._report import Report
-
-# Each remembers its null laws, so a rolling window or a cross-validation calibrates once.
-_calibrating_detector = lru_cache(maxsize=8)(_native.Detector)
-
-# Squared distances that agree this closely are those of the same row.
-_SAME_ROW = 1e-9
 
 
 class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
@@ -82,16 +75,17 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fits, calibrates, and tests the training rows."""
         values = self._table(X, training=True)
-        detector = _calibrating_detector(self.pfa, self.correction, whole("seed", self.seed))
+        policy = {name: getattr(self, name) for name in ("law", "pfa", "correction")}
+        policy["seed"] = whole("seed", self.seed)
         try:
-            found = detector.fit(values, self._options(), self.law, job(self.n_jobs))
+            found = _native.detect(values, self._options(), policy, job(self.n_jobs))
         except MestError as error:
             name_column(error, X)
             raise
-        self._keep(as_fit(found["fit"]))
+        self._keep(as_fit(found["fit"], X))
         self.report_ = Report(**found["report"])
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
-        self.law_ = found["trained"].law()
+        self.law_ = self.report_.law
         self._test_with(found["trained"])
         return self
 
@@ -115,17 +109,8 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         return self.test(X).p_values
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """The negative squared distance.
-
-        A row pulls its own fit, so training rows have a threshold of their own. The few that lie
-        between the two thresholds are rescaled, so that `predict` agrees with `outliers_`.
-        """
-        distances = self.mahalanobis(X)
-        low, high = (
-            np.searchsorted(self._disputed, distances * (1 + side * _SAME_ROW)) for side in (-1, 1)
-        )
-        distances[low < high] *= self.threshold_ / self.report_.threshold
-        return -distances
+        """The negative squared distance from the background, for rows that are taken as new."""
+        return -self.test(X).squared_distances
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for outliers."""
@@ -148,5 +133,3 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     def _test_with(self, trained: _native.FittedDetector) -> None:
         self._trained, self.threshold_ = trained, trained.threshold()
         self.offset_ = -self.threshold_
-        own = self.report_.squared_distances
-        self._disputed = np.sort(own[(own > self.threshold_) != (own > self.report_.threshold)])

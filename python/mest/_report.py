@@ -4,14 +4,50 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from . import _native
 from ._boundary.data import Floats, Indices
-from ._boundary.stored import Stored
+from ._boundary.stored import Attributes, Stored
 
 
-@dataclass(eq=False)
-class Report(Stored):
-    """Each row's distance and p-value, and which rows are outliers.
+@dataclass(eq=False, kw_only=True)
+class Findings(Stored):
+    """How rows or pixels were tested, and how far to trust that.
+
+    Attributes
+    ----------
+    law : str
+        The law that was given or learnt: "empirical" if the scores bear out no named one.
+    cutoff : float
+        The largest p-value that is flagged: the false-alarm rate, unless it is corrected.
+    threshold : float
+        The score that has this p-value. In a scan, it is against a whole window.
+    relative_error : float
+        The standard error of the true false-alarm rate, relative to the one asked for.
+    tail_rates : list of (float, float)
+        Nominal tail rates, each with the share of the rows that it holds.
+    self_check : str
+        Whether the rows bear the law out.
+    """
+
+    law: str
+    cutoff: float
+    threshold: float
+    relative_error: float
+    tail_rates: list[tuple[float, float]] = field(repr=False)
+    self_check: str
+
+
+def _add_law_and_cutoff(attributes: Attributes) -> None:
+    """Version 1 of `Report` kept neither, so the cutoff is the least that flags the same rows."""
+    flagged = attributes["p_values"][attributes["outliers"]]
+    attributes.update(law="unknown", cutoff=float(np.max(flagged, initial=0.0)))
+
+
+@dataclass(eq=False, kw_only=True)
+class Report(Findings):
+    """Each row's distance and p-value, and which rows are outliers, beside the `Findings`.
 
     Attributes
     ----------
@@ -19,21 +55,11 @@ class Report(Stored):
         NaN for a row that was left out.
     outliers : ndarray of int
         The flagged rows, counted from 0.
-    threshold : float
-        The squared distance beyond which these rows are flagged, after any correction.
-    relative_error : float
-        The standard error of the true false-alarm rate, relative to the one asked for.
-    tail_rates : list of (float, float)
-        Nominal tail rates, each with the share of the rows that it holds.
-    self_check : str
-        Whether the bulk of the rows bears the law out.
     """
 
     squared_distances: Floats = field(repr=False)
     p_values: Floats = field(repr=False)
     outliers: Indices
-    threshold: float
-    relative_error: float
-    tail_rates: list[tuple[float, float]] = field(repr=False)
-    self_check: str
     _null_law: _native.NullLaw = field(repr=False)
+
+    _migrations = (_add_law_and_cutoff,)

@@ -15,9 +15,12 @@ from ._boundary.data import Floats, Indices, Values, as_values, is_marked
 from ._boundary.errors import MestError, warn
 from ._boundary.job import Job, Progress, job
 from ._boundary.options import EstimatorOptions, whole, with_estimator
-from ._boundary.stored import Stored
+from ._boundary.stored import Attributes
+from ._report import Findings
 
 Widths = int | tuple[int, int]
+
+_POLICY = {"law": "auto", "pfa": 0.01, "correction": "none", "seed": 0}
 
 
 class ScanOptions(EstimatorOptions, total=False):
@@ -31,6 +34,7 @@ class ScanOptions(EstimatorOptions, total=False):
     statistic: Literal["anmf", "ace", "amf", "kelly"] | None
     pfa: float
     law: str
+    correction: Literal["none", "fwer", "fdr"]
     seed: int
 
 
@@ -55,9 +59,15 @@ class Evaluation(NamedTuple):
     false_alarm_rate: float
 
 
-@dataclass(eq=False)
-class Scan(Stored):
-    """The maps of a scan, each in the shape of the scene without its bands.
+def _add_findings(attributes: Attributes) -> None:
+    """Version 1 of `Scan` had no correction and no self-check."""
+    attributes.update(cutoff=attributes["pfa"], relative_error=np.nan, tail_rates=[])
+    attributes.update(self_check="the scan was made without a self-check")
+
+
+@dataclass(eq=False, kw_only=True)
+class Scan(Findings):
+    """The maps of a scan, each in the shape of the scene without its bands, and its `Findings`.
 
     Attributes
     ----------
@@ -67,30 +77,28 @@ class Scan(Stored):
         A `Status` for each pixel.
     signature : ndarray or None
         For a bank, the index of the signature that matches best.
-    law : str
-        The background's law, or "empirical" if its tail was learnt from the scores.
-    pfa, threshold : float
-        The false-alarm rate, and the score that has it against a whole window.
+    pfa : float
+        The false-alarm rate.
     """
 
     score: Floats = field(repr=False)
     p_value: Floats = field(repr=False)
     status: NDArray[np.uint8] = field(repr=False)
     signature: NDArray[np.uint16] | None = field(repr=False)
-    law: str
     pfa: float
-    threshold: float
+
+    _migrations = (_add_findings,)
 
     @property
     def detections(self) -> Indices:
         """One row of indices for each flagged pixel, the smallest p-value first."""
-        flagged = self.p_value <= self.pfa
+        flagged = self.p_value <= self.cutoff
         return np.argwhere(flagged)[np.argsort(self.p_value[flagged], kind="stable")]
 
     def evaluate(self, truth: ArrayLike) -> Evaluation:
         """Against a map in which 0 is background, NaN is unknown, and all else is a target."""
         labels = per_pixel("truth", as_values(truth), self.p_value.shape).astype(np.float64)
-        return Evaluation(**_native.evaluate(self.p_value.ravel(), labels.ravel(), self.pfa))
+        return Evaluation(**_native.evaluate(self.p_value.ravel(), labels.ravel(), self.cutoff))
 
 
 def scan(
@@ -99,6 +107,7 @@ def scan(
     *,
     mask: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
     n_jobs: int | None = None,
     progress: Progress = False,
     **options: Unpack[ScanOptions],
@@ -110,7 +119,7 @@ def scan(
     cube : (rows, columns, bands) or (cells, variables) array
         An image or a series. A memory-mapped one is read piece by piece.
     estimator : str
-        With the options of `fit`. Here `tol` is 1e-4 by default.
+        With the options of `fit`. For windows, `tol` is 1e-4 by default.
     window, guard : int or (int, int), optional
         The full, odd widths of each pixel's background, and of the part that is left out of it.
         By default the background is the whole scene, and the guard is the pixel alone.
@@ -122,8 +131,10 @@ def scan(
         A pixel full of the target (the default for real data), or what the target adds.
     statistic : {"anmf", "ace", "amf", "kelly"}, default "anmf"
     pfa : float, default 0.01
-    law : str, default "auto"
-        The background's law, as in `sample`. "auto" takes targets to be rare.
+    law, correction
+        As in `OutlierDetector`.
+    calibration : array, optional
+        A clean scene with the same bands, for conformal p-values that hold under any law.
     seed : int, default 0
         For the simulations that calibrate.
     mask : array of bool, optional
@@ -146,7 +157,8 @@ def scan(
     chunk = as_chunk(values, has_data, nodata)
     preparation = steps.prepare(lambda survey: [survey.take(chunk, 0)], job(n_jobs))
     maps = preparation.score(chunk, 0, len(values), job(n_jobs, progress))
-    return steps.finish(preparation, [maps], job(n_jobs))
+    clean = None if calibration is None else as_chunk(as_values(calibration), None, nodata)
+    return steps.finish(preparation, [maps], clean, job(n_jobs))
 
 
 def doppler_steering(pulses: int, frequencies: ArrayLike) -> Values:
@@ -171,8 +183,10 @@ class Scanning:
             raise MestError(
                 f"a scan takes (rows, columns, bands) or (cells, variables), not the shape {shape}"
             )
-        own: dict[str, Any] = {"pfa": 0.01, **options}
-        self.shape, self.bands, self.pfa = shape[:-1], shape[-1], own["pfa"]
+        own: dict[str, Any] = {**options}
+        policy = {key: own.pop(key, default) for key, default in _POLICY.items()}
+        policy["seed"] = whole("seed", policy["seed"])
+        self.shape, self.bands, self.pfa = shape[:-1], shape[-1], policy["pfa"]
         shared = {key: own.pop(key) for key in EstimatorOptions.__annotations__ if key in own}
         for key in ("window", "guard"):
             if own.get(key) is not None:
@@ -180,7 +194,7 @@ class Scanning:
         signatures = self._signatures(own.pop("target", None))
         field = "complex" if dtype.kind == "c" else "real"
         self.scanner = _native.Scanner(
-            field, self.bands, with_estimator(estimator, shared), signatures, **own
+            field, self.bands, with_estimator(estimator, shared), policy, signatures, **own
         )
 
     def prepare(
@@ -197,25 +211,20 @@ class Scanning:
             survey = denser
 
     def finish(
-        self, preparation: _native.Preparation, chunks: Sequence[_native.Fields], how: Job
+        self, preparation: _native.Preparation, chunks: Sequence[_native.Fields], clean: _native.Fields | None, how: Job
     ) -> Scan:
         failure = next(filter(None, [chunk.pop("first_failure") for chunk in chunks]), None)
         fields: _native.Fields = {key: _joined([c[key] for c in chunks]) for key in chunks[0]}
-        status, samples = fields["status"], fields.pop("samples")
-        fields |= preparation.calibrate(fields["score"], samples, failure, self.pfa, how)
-        counts = np.bincount(status, minlength=len(Status))
-        for kind, why in [
-            (Status.MISSING, "a missing value"),
-            (Status.FILL, "a fill value"),
-            (Status.UNFITTED, f"no background that can be fitted; of the first, {failure}"),
-        ]:
-            if counts[kind]:
-                warn(f"{counts[kind]} of the {len(status)} pixels have no score, for {why}")
+        fields |= preparation.calibrate({**fields, "first_failure": failure}, clean, how)
+        del fields["samples"]
+        if notices := fields.pop("notices"):
+            for notice in notices.describe("pixel", []):
+                warn(notice)
         # Each array is a map, or empty if this scan has none of its kind.
         for key, values in fields.items():
             if isinstance(values, np.ndarray):
                 fields[key] = values.reshape(self.shape) if values.size else None
-        return Scan(**fields)
+        return Scan(**fields, pfa=self.pfa)
 
     def _signatures(self, target: ArrayLike | None) -> Values | None:
         if target is None:
@@ -234,6 +243,8 @@ class Scanning:
 def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _native.Fields:
     """Whole rows of a scene, with a series as an image of one column."""
     values = as_values(values)
+    if values.ndim not in (2, 3):
+        raise MestError(f"a scene has 2 or 3 axes, not the shape {values.shape}")
     has_data = None if mask is None else np.ascontiguousarray(np.abs(mask) > 0)
     if nodata is not None:
         # In pieces, since a scene may be larger than memory.

@@ -34,6 +34,7 @@ def scan(
     *,
     mask: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
     **options: Unpack[ScanOptions],
 ) -> Scan:
     """`mest.scan`, with a task for each chunk of rows. Only the maps come back."""
@@ -60,7 +61,8 @@ def scan(
             shared, chunk, first - top, end - top, _ONE_THREAD
         )
 
-    return steps.finish(preparation, compute(*(score(*span) for span in spans)), job(None))
+    clean = None if calibration is None else as_chunk(np.asarray(calibration), None, nodata)
+    return steps.finish(preparation, compute(*(score(*span) for span in spans)), clean, job(None))
 
 
 def fit(

@@ -45,9 +45,9 @@ def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
     """The p-values of an image or a series, with the detections marked."""
     ax = ax or pyplot.figure().gca()
     surprise = -np.log10(np.maximum(scan.p_value, np.finfo(float).tiny))
-    label, bar = "−log₁₀ of the p-value", -np.log10(scan.pfa)
+    label, bar = "−log₁₀ of the p-value", -np.log10(scan.cutoff)
     if surprise.ndim == 1:
-        _draw_rows(ax, np.arange(len(surprise), dtype=float), surprise, scan.p_value <= scan.pfa)
+        _draw_rows(ax, np.arange(len(surprise), dtype=float), surprise, scan.p_value <= scan.cutoff)
         ax.axhline(bar, color="black", linewidth=1)
         ax.set(xlabel="cell", ylabel=label)
         return ax

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const MOST_FILES: usize = 12;
-const NOT_YET_CHECKED: [&str; 3] = ["mest-cli", "mest-detect", "mest-mahalanobis"];
 
 /// A path such as `crate::a::B`, in its segments.
 type Segments = Vec<String>;
@@ -164,9 +163,6 @@ fn folders_are_small_and_no_files_import_each_other() {
     let mut faults = Vec::new();
     for folder in entries(&xtask.with_file_name("crates")).into_iter().chain([xtask.into()]) {
         let name = folder.file_name().unwrap().to_str().unwrap();
-        if NOT_YET_CHECKED.contains(&name) {
-            continue;
-        }
         let mut modules = Modules::default();
         modules.read(&folder.join("src"), &[], &mut faults);
         faults.extend(modules.circles().iter().map(|circle| format!("{name}: {circle}")));

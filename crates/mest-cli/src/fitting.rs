@@ -1,20 +1,11 @@
-//! Fitting a command's data, and telling the user what was left out or went wrong.
+//! Tells the user what a fit left out, or why it failed.
 
-use anyhow::{Result, anyhow};
-use mest_core::{Estimator, FillReason, Fit, FitError, Samples, Screened};
+use anyhow::anyhow;
+use mest_core::{Estimator, FitError, Notice, Omission, Samples, Screened};
 use serde::Serialize;
 
 use crate::input::data::{FileScalar, Input};
-use crate::output::{counted, list, notice, row_ranges};
-use crate::progress::Progress;
-
-/// How many ranges of rows a notice shows.
-const SHOWN_RANGES: usize = 8;
-
-pub struct Fitted<T> {
-    pub fit: Fit<T>,
-    pub skipped: Skipped,
-}
+use crate::output::{counted, notices};
 
 /// The rows that took no part in a fit. They count from 0 here, and from 1 in JSON.
 #[derive(Serialize)]
@@ -31,64 +22,29 @@ pub fn from_one<S: serde::Serializer>(rows: &[usize], serializer: S) -> Result<S
     serializer.collect_seq(rows.iter().map(|row| row + 1))
 }
 
-impl<T: FileScalar> Fitted<T> {
-    /// Fits `samples`, which are the input's, and says on standard error what it left out.
-    pub fn new(input: &Input, samples: &Samples<T>, estimator: &Estimator) -> Result<Self> {
-        report_rows(&input.masked, "that --mask sets to 0");
-        let Screened { fit, mut missing, fills } = Progress::new("fitting", None)
-            .run(|control| estimator.fit_screened(samples, control))
-            .map_err(|error| explain(error, input, samples, estimator))?;
-        report_rows(&missing, "with a missing value");
-        report_rows(&input.unweighted, "without a weight");
-        for fill in &fills {
-            let why = match fill.reason {
-                FillReason::Outlying => "far from the others",
-                FillReason::TooFrequent => "too frequent to be ordinary",
-            };
-            report_rows(&fill.rows, &format!("taken for a fill value (all the same, and {why})"));
-        }
-        if fit.zero_samples() > 0 {
-            let rows = counted(fit.zero_samples(), "row");
-            notice(format_args!("left out {rows} exactly at the location, with no direction"));
-        }
-        if fit.rank() < samples.dim() {
-            report_rank(input, &fit);
-        }
-        let mut fill: Vec<_> = fills.into_iter().flat_map(|fill| fill.rows).collect();
+impl Skipped {
+    /// Of the input's fit. It says on standard error what that left out.
+    pub fn of_fit<T: FileScalar>(input: &Input, screened: &Screened<T>) -> Self {
+        let skipped = Self::of_test(input, screened.missing.clone(), screened.notices());
+        Self { fill: screened.fill_rows(), ..skipped }
+    }
+
+    /// The same for a test of new rows, which has these `others` to add.
+    pub fn of_test(input: &Input, mut missing: Vec<usize>, others: Vec<Notice>) -> Self {
+        let own = [(Omission::Masked, &input.masked), (Omission::Unweighted, &input.unweighted)];
+        let own = own.into_iter().filter_map(|(reason, rows)| Notice::left_out(reason, rows));
+        notices(own.chain(others), &input.names());
         missing.extend(&input.unweighted);
         missing.sort_unstable();
-        fill.sort_unstable();
-        Ok(Self { fit, skipped: Skipped { missing, masked: input.masked.clone(), fill } })
+        Self { missing, masked: input.masked.clone(), fill: Vec::new() }
     }
 
-    /// Each row's squared distance, or NaN if it was skipped.
-    pub fn squared_distances(&self) -> Vec<f64> {
-        let Skipped { missing, masked, fill } = &self.skipped;
-        let mut distances = self.fit.squared_distances().to_vec();
-        missing.iter().chain(masked).chain(fill).for_each(|&row| distances[row] = f64::NAN);
+    /// Each row's squared distance, or NaN if it is missing or masked.
+    pub fn blank_out(&self, distances: &[f64]) -> Vec<f64> {
+        let mut distances = distances.to_vec();
+        self.missing.iter().chain(&self.masked).for_each(|&row| distances[row] = f64::NAN);
         distances
     }
-}
-
-pub fn report_rows(rows: &[usize], why: &str) {
-    if !rows.is_empty() {
-        let (count, ranges) = (counted(rows.len(), "row"), row_ranges(rows, SHOWN_RANGES));
-        notice(format_args!("left out {count} {why}: {ranges}"));
-    }
-}
-
-fn report_rank<T: FileScalar>(input: &Input, fit: &Fit<T>) {
-    let (rank, dim) = (fit.rank(), fit.location().len());
-    let constant: Vec<_> = (0..dim).filter(|&i| fit.scatter()[(i, i)].re() == 0.0).collect();
-    let names = list(constant.iter().map(|&column| quoted_column(input, column)), 10);
-    let cause = match constant.len() {
-        0 => "some columns are combinations of others".into(),
-        count if count == dim - rank => format!("constant: {names}"),
-        _ => format!("constant: {names}; and some columns are combinations of others"),
-    };
-    notice(format_args!(
-        "the {dim} columns have rank {rank} ({cause}), so they were fitted in their subspace"
-    ));
 }
 
 fn quoted_column(input: &Input, column: usize) -> String {
@@ -102,12 +58,11 @@ pub fn explain<T: FileScalar>(
     samples: &Samples<T>,
     estimator: &Estimator,
 ) -> anyhow::Error {
-    let shrink =
-        if estimator.method.is_high_breakdown() || estimator.method == mest_core::Method::Scm {
-            "--estimator tyler --shrinkage auto"
-        } else {
-            "--shrinkage auto"
-        };
+    let shrink = if !estimator.method.takes_shrinkage() {
+        "--estimator tyler --shrinkage auto"
+    } else {
+        "--shrinkage auto"
+    };
     match error {
         FitError::NotFinite { row, column, value } => anyhow!(
             "row {}, column {} is {value}; --nodata={value} leaves such rows out",

@@ -7,7 +7,7 @@ mod global_args;
 mod input;
 mod output;
 mod progress;
-mod rate;
+mod testing;
 
 use std::io;
 use std::process::ExitCode;

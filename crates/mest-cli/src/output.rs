@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ces_models::{Field, Scalar};
+use mest_core::{Names, Notice};
 use mest_io::Destination;
 use serde::Serialize;
 
@@ -44,6 +45,11 @@ pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()>
 
 pub fn notice(message: impl Display) {
     tell("note", message);
+}
+
+/// Says each on standard error.
+pub fn notices(found: impl IntoIterator<Item = Notice>, names: &Names) {
+    found.into_iter().for_each(|found| notice(found.describe(names)));
 }
 
 pub fn tell(label: &str, message: impl Display) {
@@ -88,17 +94,6 @@ pub fn list(items: impl IntoIterator<Item = String>, most: usize) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
-}
-
-/// Ascending rows, counted from 0, as people count them: "1-14, 20".
-pub fn row_ranges(rows: &[usize], most: usize) -> String {
-    let runs = rows.chunk_by(|row, next| row + 1 == *next);
-    let mut ranges = runs.map(|run| match run {
-        [first, .., last] => format!("{}-{}", first + 1, last + 1),
-        _ => (run[0] + 1).to_string(),
-    });
-    let shown = ranges.by_ref().take(most).collect::<Vec<_>>().join(", ");
-    if ranges.next().is_some() { format!("{shown}, …") } else { shown }
 }
 
 /// Aligns the first column to the left, and the others to the right.

@@ -34,3 +34,21 @@ impl<'de> Deserialize<'de> for AnyFloat {
         }
     }
 }
+
+impl AnyFloat {
+    /// For `#[serde(serialize_with)]` on a list of numbers.
+    ///
+    /// # Errors
+    /// The serializer's.
+    pub fn write_all<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(values.iter().copied().map(Self))
+    }
+
+    /// For `#[serde(deserialize_with)]` on a list of numbers.
+    ///
+    /// # Errors
+    /// The deserializer's.
+    pub fn read_all<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f64>, D::Error> {
+        Ok(Vec::<Self>::deserialize(deserializer)?.into_iter().map(|value| value.0).collect())
+    }
+}

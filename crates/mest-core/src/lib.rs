@@ -10,6 +10,7 @@ mod estimator;
 mod format_version;
 mod memory;
 mod model;
+mod notice;
 mod subspace;
 
 pub use any_float::AnyFloat;
@@ -38,3 +39,4 @@ pub use model::fit::Fit;
 pub use nalgebra;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
+pub use notice::{Names, Notice, Omission};

@@ -1,19 +1,26 @@
-//! A scan's options, and the scan in one call.
+//! A scan's options.
 
-use ces_models::{Law, Scalar};
-use mest_core::{Control, Estimator};
-use mest_mahalanobis::require_rate;
+use ces_models::Scalar;
+use mest_core::Estimator;
+use mest_mahalanobis::{LawChoice, Policy};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::{Calibration, DetectError, Preparation, Scene, Scores, Survey, Target, Window};
+use crate::{DetectError, Target, Window};
 
 /// The tolerance of [`Detector::default`]. Scores are then within about 0.1% of their limits.
 pub const SCAN_TOLERANCE: f64 = 1e-4;
 
+/// Tyler's. Windows stop at [`SCAN_TOLERANCE`], and one fit of the whole scene where a table's does.
+pub fn default_estimator(has_windows: bool) -> Estimator {
+    let tyler = Estimator::tyler();
+    if has_windows { tyler.with_tolerance(SCAN_TOLERANCE) } else { tyler }
+}
+
 /// What to look for, and against which background. It holds no data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "T: Scalar")]
+#[non_exhaustive]
 pub struct Detector<T> {
     /// Fits each background.
     pub estimator: Estimator,
@@ -23,52 +30,27 @@ pub struct Detector<T> {
     pub components: Option<usize>,
     /// Without one, the score is the squared distance from the background: the RX anomaly detector.
     pub target: Option<Target<T>>,
-    /// The background's law. Without one it is learnt from the scores, taking targets to be rare.
-    pub law: Option<Law>,
-    /// The false-alarm rate that will be used. Simulations run until p-values this small are good
-    /// to about 2%.
-    pub pfa: f64,
-    /// For the simulations that calibrate the p-values.
-    pub seed: u64,
-}
-
-/// All that a scan gives.
-#[derive(Clone, Debug)]
-pub struct Scan<T> {
-    /// What was learnt of the whole scene before it was scored.
-    pub preparation: Preparation<T>,
-    /// The maps of scores.
-    pub scores: Scores,
-    /// The law of the background's scores.
-    pub calibration: Calibration,
-    /// The probability that a background pixel scores as high, and NaN where there is no score.
-    pub p_value: Vec<f64>,
+    /// The law, the rate, the correction and the seed.
+    #[serde(flatten)]
+    pub policy: Policy,
 }
 
 impl<T: Scalar> Default for Detector<T> {
     /// Anomalies against the whole scene, by Tyler's estimator at [`SCAN_TOLERANCE`].
     fn default() -> Self {
-        Self::new(Estimator::tyler().with_tolerance(SCAN_TOLERANCE))
+        Self::new(default_estimator(true))
     }
 }
 
 impl<T: Scalar> Detector<T> {
     /// Anomalies against the whole scene, in all bands, with a learnt law, for a rate of 1%.
     pub fn new(estimator: Estimator) -> Self {
-        Self {
-            estimator,
-            window: None,
-            components: None,
-            target: None,
-            law: None,
-            pfa: 0.01,
-            seed: 0,
-        }
+        Self { estimator, window: None, components: None, target: None, policy: Policy::default() }
     }
 
     /// Sets [`Self::window`].
-    pub fn with_window(self, window: Window) -> Self {
-        Self { window: Some(window), ..self }
+    pub fn with_window(self, window: impl Into<Option<Window>>) -> Self {
+        Self { window: window.into(), ..self }
     }
 
     /// Sets [`Self::components`].
@@ -77,67 +59,20 @@ impl<T: Scalar> Detector<T> {
     }
 
     /// Sets [`Self::target`].
-    pub fn with_target(self, target: Target<T>) -> Self {
-        Self { target: Some(target), ..self }
+    pub fn with_target(self, target: impl Into<Option<Target<T>>>) -> Self {
+        Self { target: target.into(), ..self }
     }
 
-    /// Sets [`Self::law`].
-    pub fn with_law(self, law: Law) -> Self {
-        Self { law: Some(law), ..self }
+    /// Sets [`Policy::law`].
+    pub fn with_law(mut self, law: impl Into<LawChoice>) -> Self {
+        self.policy.law = law.into();
+        self
     }
 
-    /// Sets [`Self::pfa`].
-    pub fn with_pfa(self, pfa: f64) -> Self {
-        Self { pfa, ..self }
-    }
-
-    /// Prepares, scores and calibrates. Progress counts pixels.
-    ///
-    /// # Errors
-    /// If an option is invalid, nothing can be fitted, or the progress callback cancels.
-    pub fn scan(&self, scene: &Scene<T>, control: &Control) -> Result<Scan<T>, DetectError> {
-        let preparation = self.prepare(scene, control)?;
-        let scores = preparation.score(scene, 0..scene.shape()[0], control)?;
-        let calibration = preparation
-            .calibrate(&scores.score, &scores.samples, control)
-            .map_err(|error| error.with_cause(scores.first_failure.as_deref()))?;
-        let mut p_value = vec![0.0; scores.score.len()];
-        calibration.fill_p_values(&scores.score, &scores.samples, &mut p_value);
-        Ok(Scan { preparation, scores, calibration, p_value })
-    }
-
-    /// Learns what scoring needs to know of the whole scene.
-    ///
-    /// # Errors
-    /// As [`Self::scan`].
-    pub fn prepare(
-        &self,
-        scene: &Scene<T>,
-        control: &Control,
-    ) -> Result<Preparation<T>, DetectError> {
-        self.validate(scene.bands())?;
-        let mut survey = Survey::new::<T>(scene.shape(), scene.bands());
-        loop {
-            let pixels = survey.take(scene, 0);
-            match survey.denser(pixels.len() / scene.bands()) {
-                Some(denser) => survey = denser,
-                None => return self.prepare_from(&survey, pixels, control),
-            }
-        }
-    }
-
-    /// [`Self::prepare`], from the `pixels` that `survey` took.
-    ///
-    /// # Errors
-    /// As [`Self::scan`].
-    pub fn prepare_from(
-        &self,
-        survey: &Survey,
-        pixels: Vec<T>,
-        control: &Control,
-    ) -> Result<Preparation<T>, DetectError> {
-        self.validate(survey.bands)?;
-        without_counts(control, |control| Preparation::new(self, survey, pixels, control))
+    /// Sets [`Policy::pfa`].
+    pub fn with_pfa(mut self, pfa: f64) -> Self {
+        self.policy.pfa = pfa;
+        self
     }
 
     /// Checks the options for a scene of this many bands.
@@ -152,8 +87,7 @@ impl<T: Scalar> Detector<T> {
         );
         self.window.as_ref().map(Window::validate).transpose()?;
         self.target.as_ref().map(|target| target.validate(bands)).transpose()?;
-        require_rate(self.pfa)?;
-        self.law.map(Law::validate).transpose()?;
+        self.policy.validate()?;
         if let Some(components) = self.components {
             require!(
                 (1..=bands).contains(&components),
@@ -166,9 +100,4 @@ impl<T: Scalar> Detector<T> {
         }
         Ok(())
     }
-}
-
-/// Runs work that can be cancelled, but whose fits are not the pixels that progress counts.
-pub(crate) fn without_counts<R>(control: &Control, work: impl FnOnce(&Control) -> R) -> R {
-    work(&Control { progress: Some(&|_| control.report(0)), ..*control })
 }

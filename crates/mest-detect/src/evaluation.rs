@@ -1,6 +1,6 @@
 //! Detections, and how they compare with a truth map.
 
-use mest_mahalanobis::require_rate;
+use mest_mahalanobis::Policy;
 use serde::Serialize;
 
 use crate::DetectError;
@@ -11,7 +11,7 @@ use crate::error::require;
 /// # Errors
 /// Unless `pfa` lies between 0 and 1.
 pub fn detections(p_value: &[f64], pfa: f64) -> Result<Vec<usize>, DetectError> {
-    require_rate(pfa)?;
+    Policy::at_rate(pfa)?;
     let mut pixels: Vec<usize> =
         (0..p_value.len()).filter(|&pixel| p_value[pixel] <= pfa).collect();
     pixels.sort_by(|&left, &right| p_value[left].total_cmp(&p_value[right]));
@@ -20,6 +20,7 @@ pub fn detections(p_value: &[f64], pfa: f64) -> Result<Vec<usize>, DetectError> 
 
 /// A scan against the truth. Pixels without a p-value take no part, but for [`Self::targets`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Evaluation {
     /// The area under the ROC curve of the p-values. NaN without targets or without background.
     pub auc: f64,
@@ -42,7 +43,7 @@ impl Evaluation {
     /// # Errors
     /// If the maps differ in size, or `pfa` is not between 0 and 1.
     pub fn new(p_value: &[f64], truth: &[f64], pfa: f64) -> Result<Self, DetectError> {
-        require_rate(pfa)?;
+        Policy::at_rate(pfa)?;
         let (found, needed) = (truth.len(), p_value.len());
         require!(
             found == needed,

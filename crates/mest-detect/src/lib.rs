@@ -1,21 +1,21 @@
 #![doc = include_str!("../README.md")]
 
 mod background;
-mod calibrating;
-mod calibration;
 mod detector;
 mod error;
 mod evaluation;
-mod learnt_tail;
+mod scan;
 mod scene;
 mod statistic;
 
 pub use background::preparation::Preparation;
 pub use background::window::Window;
-pub use calibration::Calibration;
-pub use detector::{Detector, SCAN_TOLERANCE, Scan};
+pub use detector::{Detector, SCAN_TOLERANCE, default_estimator};
 pub use error::DetectError;
 pub use evaluation::{Evaluation, detections};
+pub use mest_core::{self, Control, Estimator, Samples, ces_models};
+pub use mest_mahalanobis::{self, Calibration, Correction, Findings, LawChoice, Policy};
+pub use scan::Scan;
 pub use scene::maps::{Scores, Status};
 pub use scene::pixels::Scene;
 pub use scene::subsample::Survey;

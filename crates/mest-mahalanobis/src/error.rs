@@ -23,10 +23,7 @@ pub enum Error {
     Simulation(String),
 }
 
-/// Passes a false-alarm rate on.
-///
-/// # Errors
-/// Unless it is between 0 and 1.
+/// Passes a false-alarm rate on, if it is between 0 and 1.
 pub fn require_rate(rate: f64) -> Result<f64, Error> {
     if (1e-300..1.0).contains(&rate) {
         Ok(rate)

@@ -11,6 +11,7 @@ use crate::convert::fields::{Fields, fields};
 use crate::convert::options::Options;
 use crate::convert::rows::Rows;
 use crate::ellipsoid::Ellipsoid;
+use crate::findings::Notices;
 use crate::job::{Extent, Job};
 
 pub type Weights<'py> = Option<PyReadonlyArrayDyn<'py, f64>>;
@@ -61,9 +62,7 @@ pub fn fit_fields<'py, T: NumpyScalar>(
 where
     Ellipsoid: From<mest_core::Ellipsoid<T>>,
 {
-    let Screened { fit, missing, fills, .. } = screened;
-    let mut fill: Vec<usize> = fills.iter().flat_map(|fill| &fill.rows).copied().collect();
-    fill.sort_unstable();
+    let fit = &screened.fit;
     Ok(fields!(py, {
         scatter: square(py, fit.ellipsoid().scatter_entries())?,
         location: vector(py, fit.location()),
@@ -75,8 +74,9 @@ where
         shrinkage: fit.shrinkage(),
         squared_distances: vector(py, fit.squared_distances()),
         weights: vector(py, fit.weights()),
-        missing_rows: indices(py, missing),
-        fill_rows: indices(py, &fill),
+        missing_rows: indices(py, &screened.missing),
+        fill_rows: indices(py, &screened.fill_rows()),
+        notices: Notices::any(screened.notices()),
         zero_samples: fit.zero_samples(),
         _ellipsoid: Ellipsoid::from(fit.ellipsoid().clone()),
     }))

@@ -4,6 +4,7 @@
 mod batch;
 mod convert;
 mod ellipsoid;
+mod findings;
 mod fit;
 mod job;
 mod models;
@@ -17,9 +18,10 @@ mod _native {
     use crate::{
         batch::fit_batch,
         ellipsoid::Ellipsoid,
+        findings::Notices,
         fit::fit,
         models::{coefficients, sample, threshold},
-        outliers::{Detector, FittedDetector, NullLaw},
+        outliers::{FittedDetector, NullLaw, detect},
         scan::{Preparation, Scanner, Survey, doppler_steering, evaluate},
         study::Results,
     };

@@ -1,23 +1,21 @@
 //! The outlier detector, before and after training.
 
 use ces_models::Complex64;
-use mest_mahalanobis::{Detection, Report};
+use mest_core::Estimator;
+use mest_mahalanobis::{Detection, Detector, Report};
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 
 use crate::convert::array::indices;
-use crate::convert::error::{from_detection, parsed};
+use crate::convert::error::from_detection;
 use crate::convert::field::{ByField, either_field, with_scalar};
 use crate::convert::fields::{Fields, fields};
 use crate::convert::options::Options;
 use crate::convert::rows::Rows;
 use crate::convert::stored::pickled_methods;
+use crate::findings::{PolicyKeywords, findings_fields};
 use crate::fit::fit_fields;
 use crate::job::{Extent, Job};
-
-/// It remembers the null laws that it has found.
-#[pyclass(frozen, module = "mest._native")]
-pub struct Detector(mest_mahalanobis::Detector);
 
 #[pyclass(frozen, module = "mest._native")]
 pub struct FittedDetector(
@@ -27,43 +25,30 @@ pub struct FittedDetector(
 #[pyclass(frozen, module = "mest._native")]
 pub struct NullLaw(mest_mahalanobis::NullLaw);
 
-#[pymethods]
-impl Detector {
-    #[new]
-    fn new(pfa: f64, correction: &str, seed: u64) -> PyResult<Self> {
-        let detector = mest_mahalanobis::Detector::new().with_correction(parsed(correction)?);
-        Ok(Self(detector.with_pfa(pfa).with_seed(seed)))
-    }
-
-    fn fit<'py>(
-        &self,
-        data: &Bound<'py, PyUntypedArray>,
-        options: Options,
-        law: &str,
-        job: Job,
-    ) -> PyResult<Fields<'py>> {
-        let (py, rows) = (data.py(), Rows::new(data)?);
-        let estimator = options.apply(self.0.estimator().clone())?;
-        let law: mest_mahalanobis::LawChoice = parsed(law)?;
-        let detector = self.0.clone().with_estimator(estimator).with_law(law);
-        with_scalar!(rows.field(), T, wrap => {
-            let found = job.run(py, Extent::OPEN, |control| detector.fit(&rows.samples::<T>(), control));
-            let Detection { screened, report, detector } = found?.map_err(from_detection)?;
-            Ok(fields!(py, {
-                fit: fit_fields(py, &screened)?,
-                report: report_fields(py, report)?,
-                trained: FittedDetector(wrap(detector)),
-            }))
-        })
-    }
+/// Fits, calibrates, and tests the rows.
+#[pyfunction]
+pub fn detect<'py>(
+    data: &Bound<'py, PyUntypedArray>,
+    options: Options,
+    policy: PolicyKeywords,
+    job: Job,
+) -> PyResult<Fields<'py>> {
+    let (py, rows) = (data.py(), Rows::new(data)?);
+    let estimator = options.apply(Estimator::mcd())?;
+    let detector = Detector::new().with_estimator(estimator).with_policy(policy.policy()?);
+    with_scalar!(rows.field(), T, wrap => {
+        let found = job.run(py, Extent::OPEN, |control| detector.fit(&rows.samples::<T>(), control));
+        let Detection { screened, report, detector, .. } = found?.map_err(from_detection)?;
+        Ok(fields!(py, {
+            fit: fit_fields(py, &screened)?,
+            report: report_fields(py, report)?,
+            trained: FittedDetector(wrap(detector)),
+        }))
+    })
 }
 
 pickled_methods! {
     impl FittedDetector {
-        fn law(&self) -> String {
-            either_field!(&self.0, detector => detector.law().to_string())
-        }
-
         fn threshold(&self) -> f64 {
             either_field!(&self.0, detector => detector.threshold())
         }
@@ -104,15 +89,12 @@ pickled_methods! {
 
 /// The fields of Python's `Report`.
 fn report_fields(py: Python<'_>, report: Report) -> PyResult<Fields<'_>> {
-    let rates = report.self_check.rates.iter().map(|rate| (rate.nominal, rate.realised));
-    Ok(fields!(py, {
+    let own = fields!(py, {
+        outliers: indices(py, &report.outliers),
         squared_distances: PyArray1::from_vec(py, report.squared_distances),
         p_values: PyArray1::from_vec(py, report.p_values),
-        outliers: indices(py, &report.outliers),
-        threshold: report.threshold,
-        relative_error: report.null_law.relative_error(report.cutoff),
-        tail_rates: Vec::from_iter(rates),
-        self_check: report.self_check.verdict.to_string(),
         _null_law: NullLaw(report.null_law),
-    }))
+    });
+    own.update(findings_fields(py, &report.findings)?.as_mapping())?;
+    Ok(own)
 }

@@ -1,8 +1,9 @@
 //! A scan's steps. What passes between them pickles, so each can run in any process.
 
-use ces_models::{Complex64, Field, Law};
-use mest_core::Estimator;
-use mest_detect::{Detector, Evaluation, SCAN_TOLERANCE, Scene, SignatureKind, Target, Window};
+use ces_models::{Complex64, Field};
+use mest_detect::{
+    Detector, Evaluation, Scene, SignatureKind, Status, Target, Window, default_estimator,
+};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
@@ -17,6 +18,7 @@ use crate::convert::keywords::{Keywords, from_keywords};
 use crate::convert::options::Options;
 use crate::convert::rows::Rows;
 use crate::convert::stored::pickled_methods;
+use crate::findings::{Notices, PolicyKeywords, findings_fields};
 use crate::job::{Extent, Job};
 
 #[pyclass(frozen, module = "mest._native")]
@@ -48,7 +50,17 @@ impl Chunk<'_> {
     }
 }
 
-/// The options of `mest.scan` that are neither arrays nor the estimator's.
+/// What scoring gave for the whole scene.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Maps<'py> {
+    score: PyReadonlyArray1<'py, f64>,
+    samples: PyReadonlyArray1<'py, u32>,
+    status: PyReadonlyArray1<'py, u8>,
+    first_failure: Option<String>,
+}
+
+/// The options of `mest.scan` that are not arrays, nor the estimator's or the policy's.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScanArguments {
@@ -57,10 +69,6 @@ struct ScanArguments {
     components: Option<usize>,
     target_kind: Option<SignatureKind>,
     statistic: Option<String>,
-    law: Option<String>,
-    pfa: f64,
-    #[serde(default)]
-    seed: u64,
 }
 
 impl ScanArguments {
@@ -79,35 +87,27 @@ impl ScanArguments {
         let target = signatures.map(|signatures| Target::new(signatures).with_statistic(statistic));
         Ok(target.map(|target| self.target_kind.into_iter().fold(target, Target::with_kind)))
     }
-
-    fn law(&self) -> PyResult<Option<Law>> {
-        self.law.as_deref().filter(|&law| law != "auto").map(parsed).transpose()
-    }
 }
 
 #[pymethods]
 impl Scanner {
     #[new]
-    #[pyo3(signature = (field, bands, options, signatures, /, **keywords))]
+    #[pyo3(signature = (field, bands, options, policy, signatures, /, **keywords))]
     fn new(
         field: &str,
         bands: usize,
         options: Options,
+        policy: PolicyKeywords,
         signatures: Option<&Bound<'_, PyUntypedArray>>,
         keywords: Option<&Keywords>,
     ) -> PyResult<Self> {
         let arguments: ScanArguments = from_keywords(keywords)?;
-        let estimator = options.apply(Estimator::tyler().with_tolerance(SCAN_TOLERANCE))?;
+        let estimator = options.apply(default_estimator(arguments.window.is_some()))?;
         with_scalar!(parsed::<Field>(field)?, T, wrap => {
-            let detector = Detector {
-                window: arguments.window()?,
-                components: arguments.components,
-                target: arguments.target(signatures.map(parameter::<T>).transpose()?)?,
-                law: arguments.law()?,
-                pfa: arguments.pfa,
-                seed: arguments.seed,
-                ..Detector::new(estimator)
-            };
+            let mut detector = Detector::new(estimator);
+            (detector.window, detector.components) = (arguments.window()?, arguments.components);
+            detector.target = arguments.target(signatures.map(parameter::<T>).transpose()?)?;
+            detector.policy = policy.policy()?;
             detector.validate(bands).map_err(from_detection)?;
             Ok(Self(wrap(detector)))
         })
@@ -184,28 +184,41 @@ pickled_methods! {
             }))
         }
 
-        /// The fields of Python's `Scan` that take the whole scene's scores.
+        /// The fields of Python's `Scan` that take the whole scene's maps.
         fn calibrate<'py>(
             &self,
-            score: PyReadonlyArray1<'py, f64>,
-            samples: PyReadonlyArray1<'py, u32>,
-            first_failure: Option<&str>,
-            pfa: f64,
+            py: Python<'py>,
+            maps: Maps<'py>,
+            clean: Option<Chunk<'py>>,
             job: Job,
         ) -> PyResult<Fields<'py>> {
-            let (py, score, samples) = (score.py(), score.as_slice()?, samples.as_slice()?);
+            let (score, samples) = (maps.score.as_slice()?, maps.samples.as_slice()?);
+            let (status, failure) = (maps.status.as_slice()?, maps.first_failure.as_deref());
+            let rows = clean.as_ref().map(|clean| Rows::new(&clean.values)).transpose()?;
             let mut p_values = vec![0.0; score.len()];
-            let found = job.run(py, Extent::OPEN, |control| {
-                either_field!(&self.0, preparation => preparation.calibrate(score, samples, control))
-                    .inspect(|calibration| calibration.fill_p_values(score, samples, &mut p_values))
-            })?;
-            let calibration = found.map_err(|error| from_detection(error.with_cause(first_failure)))?;
-            Ok(fields!(py, {
-                p_value: PyArray1::from_vec(py, p_values),
-                law: calibration.to_string(),
-                pfa: pfa,
-                threshold: calibration.threshold(pfa),
-            }))
+            either_field!(&self.0, preparation => {
+                let clean = clean.as_ref().zip(rows.as_ref()).map(|(clean, rows)| clean.scene(rows));
+                let clean = clean.transpose()?;
+                let found = job.run(py, Extent::OPEN, |control| {
+                    let calibration = match &clean {
+                        None => preparation.calibrate(score, samples, control),
+                        Some(clean) => preparation.calibrate_on(clean, samples, control),
+                    };
+                    calibration.map(|calibration| {
+                        calibration.fill_p_values(score, samples, &mut p_values);
+                        preparation.findings(&p_values, &calibration)
+                    })
+                })?;
+                let findings = found.map_err(|error| from_detection(error.with_cause(failure)))?;
+                let count = |kind: Status| status.iter().filter(|&&own| own == kind as u8).count();
+                let notices = preparation.notices(count, failure).into_iter().chain(findings.notices());
+                let own = fields!(py, {
+                    p_value: PyArray1::from_vec(py, p_values),
+                    notices: Notices::any(notices),
+                });
+                own.update(findings_fields(py, &findings)?.as_mapping())?;
+                Ok(own)
+            })
         }
     }
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import _native
-from .._boundary.data import Floats, Indices, Values, name_column
+from .._boundary.data import Floats, Values, name_column
 from .._boundary.errors import MestError, warn
 from .._boundary.job import Job
 from .._results import Fit
@@ -14,34 +14,19 @@ def fit_table(
 ) -> Fit:
     """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        result = as_fit(_native.fit(values, weights, options, how))
+        return as_fit(_native.fit(values, weights, options, how), X)
     except MestError as error:
         name_column(error, X)
         raise
-    if hasattr(X, "columns"):
-        result._columns = list(X.columns)
-    return result
 
 
-def as_fit(fields: _native.Fields) -> Fit:
+def as_fit(fields: _native.Fields, X: object) -> Fit:
     """The engine's result, with a warning for whatever it left out."""
+    fields["_columns"] = columns = list(X.columns) if hasattr(X, "columns") else None
+    if notices := fields.pop("notices"):
+        for notice in notices.describe("row", [str(name) for name in columns or ()]):
+            warn(notice)
     # As `Fit(**fields)`, whose matching of keywords would be 3% of a small fit's time.
     fit = object.__new__(Fit)
     fit.__dict__ = fields
-    if len(fit.missing_rows):
-        warn(f"left out {listed(fit.missing_rows)} for a missing value")
-    if len(fit.fill_rows):
-        warn(f"left out {listed(fit.fill_rows)} as a fill value: one row, repeated many times")
-    if fit.zero_samples:
-        warn(f"left out {fit.zero_samples} of the rows for being exactly at the location")
-    if fit.rank < len(fit.location):
-        warn(
-            f"the {len(fit.location)} columns have rank {fit.rank}: some are constant or "
-            "combinations of others, so they were fitted in their subspace"
-        )
     return fit
-
-
-def listed(rows: Indices) -> str:
-    shown = ", ".join(map(str, rows[:5])) + (", ..." if len(rows) > 5 else "")
-    return f"1 row (index {shown})" if len(rows) == 1 else f"{len(rows)} rows (indices {shown})"

@@ -56,7 +56,7 @@ impl Tables {
             shares.iter().for_each(|shares| moments.add(shares[kind]));
             moments.mean()
         });
-        let nominal = Detector::DEFAULT_PFA.recip();
+        let nominal = mest_mahalanobis::Policy::DEFAULT_PFA.recip();
         Ok(Flagged { training: training.scaled(nominal), new: new.scaled(nominal), cluster })
     }
 

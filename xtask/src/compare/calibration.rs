@@ -44,15 +44,15 @@ fn in_field<T: Scalar>() -> Result<Vec<Vec<String>>> {
 
     let values = Workload::<T>::heavy_tailed(10, TABLE_ROWS, 1).values;
     let samples = Samples::new(&values, 10)?;
-    let estimate = || Detector::new().estimator().fit_with(&samples, &control);
+    let estimate = || Estimator::mcd().fit_with(&samples, &control);
     let fit = estimate()?;
-    let calibrate = || Detector::new().calibrate(&samples, &fit, &[], &control);
+    let calibrate = || Detector::new().report(&samples, &control);
     let (_, report) = calibrate()?;
     add(
-        "Learning the law, calibrating and testing 100,000 rows",
+        "The default detector on 100,000 rows",
         seconds(calibrate),
         seconds(estimate),
-        "fits of them",
+        "MCD fits of them",
     );
     let [p_value, distance] = [
         seconds(|| report.null_law.p_values(&report.squared_distances)),

@@ -11,11 +11,12 @@ use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use serde::Serialize;
 
 use crate::estimator_args::EstimatorArgs;
-use crate::fitting::{Fitted, Skipped};
+use crate::fitting::{Skipped, explain};
 use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input};
 use crate::output::{self, counted, number, write_table};
+use crate::progress::Progress;
 
 /// A larger matrix does not fit a screen.
 const MAX_SHOWN_DIM: usize = 12;
@@ -87,11 +88,13 @@ impl FitArgs {
         }
         let samples =
             start.iter().fold(input.samples::<T>(), |samples, start| samples.with_start(start));
-        let fitted = Fitted::new(input, &samples, estimator)?;
+        let screened = Progress::new("fitting", None)
+            .run(|control| estimator.fit_screened(&samples, control))
+            .map_err(|error| explain(error, input, &samples, estimator))?;
+        let (fit, skipped) = (&screened.fit, &Skipped::of_fit(input, &screened));
         if let Some(destination) = destination {
-            save(destination, input, &fitted)?;
+            save(destination, input, fit, skipped)?;
         }
-        let fit = &fitted.fit;
         let report = Report {
             estimator,
             field: T::FIELD,
@@ -105,7 +108,7 @@ impl FitArgs {
             shrinkage: fit.shrinkage(),
             rows: samples.len(),
             samples_used: fit.samples_used(),
-            skipped: &fitted.skipped,
+            skipped,
         };
         output::report(global, &report, |out| report.write(input, out))
     }
@@ -122,8 +125,13 @@ fn read_start<T: FileScalar>(path: &Path) -> Result<Ellipsoid<T>> {
     })
 }
 
-fn save<T: FileScalar>(destination: &Destination, input: &Input, fitted: &Fitted<T>) -> Result<()> {
-    let (fit, names) = (&fitted.fit, input.column_names());
+fn save<T: FileScalar>(
+    destination: &Destination,
+    input: &Input,
+    fit: &Fit<T>,
+    skipped: &Skipped,
+) -> Result<()> {
+    let names = input.column_names();
     let (dim, row_shape) = (names.len(), input.dataset.array.row_shape());
     let scatter = ArrayRef::new(&[dim, dim], fit.ellipsoid().scatter_entries());
     Ok(match destination.format() {
@@ -131,7 +139,10 @@ fn save<T: FileScalar>(destination: &Destination, input: &Input, fitted: &Fitted
         Some(OutputFormat::Npz) => destination.write_npz(&[
             ("location", ArrayRef::new(&[dim], fit.location())),
             ("scatter", scatter),
-            ("squared_distances", ArrayRef::new(row_shape, &fitted.squared_distances())),
+            (
+                "squared_distances",
+                ArrayRef::new(row_shape, &skipped.blank_out(fit.squared_distances())),
+            ),
             ("weights", ArrayRef::new(row_shape, fit.weights())),
         ]),
         Some(OutputFormat::Csv) => destination.write_csv(|csv| {

@@ -5,14 +5,14 @@ use ces_models::Field;
 use clap::Args;
 use mest_core::{Estimator, Location};
 use mest_detect::{Statistic, Threshold, ThresholdQuery};
-use mest_mahalanobis::{Accuracy, Detector, LawChoice, Source, Tested};
+use mest_mahalanobis::{Accuracy, LawChoice, Policy, Source, Tested};
 use serde::Serialize;
 
 use crate::estimator_args::EstimatorArgs;
 use crate::global_args::Global;
 use crate::output::{self, notice, number};
 use crate::progress::Progress;
-use crate::rate::{describe_accuracy, parse_rate, probability};
+use crate::testing::{describe_accuracy, parse_rate, probability};
 
 /// A larger standard error in the rate gets a notice.
 const NOTABLE_ERROR: f64 = 0.15;
@@ -29,7 +29,7 @@ pub struct ThresholdArgs {
     #[arg(long, value_name = "K")]
     samples: usize,
     /// The false-alarm rate
-    #[arg(long, value_name = "P", default_value_t = Detector::DEFAULT_PFA, value_parser = parse_rate)]
+    #[arg(long, value_name = "P", default_value_t = Policy::DEFAULT_PFA, value_parser = parse_rate)]
     pfa: f64,
     /// The samples' law: gaussian, student:NU, k:NU, …; or the uncalibrated chi-squared or
     /// beta-prime
@@ -66,7 +66,7 @@ impl ThresholdArgs {
         let query = &ThresholdQuery { field, dim, samples, estimator, law, statistic, tested, pfa };
         let mut accuracy = Accuracy::for_rate(pfa).with_seed(global.seed.unwrap_or_default());
         accuracy.budget = self.budget.unwrap_or(accuracy.budget);
-        let Threshold { threshold, relative_error, source } =
+        let Threshold { threshold, relative_error, source, .. } =
             Progress::new("calibrating", None).run(|control| query.answer(accuracy, control))?;
         if relative_error > NOTABLE_ERROR {
             notice("the simulation does not reach this rate, so the threshold is a rough one");

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use ces_models::{Field, Scalar};
-use mest_core::Samples;
+use mest_core::{Names, Samples};
 use mest_io::{Array, Dataset};
 
 use crate::output::{list, notice};
@@ -72,6 +72,10 @@ impl Input {
             notice(format_args!("left out {names}, which the other file does not use"));
             (*array, *column_names) = (array.select_columns(&kept), wanted.clone());
         }
+    }
+
+    pub fn names(&self) -> Names<'_> {
+        Names { noun: "row", first: 1, columns: &self.dataset.column_names }
     }
 
     pub fn column_names(&self) -> Vec<String> {

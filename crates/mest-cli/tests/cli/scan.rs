@@ -123,6 +123,23 @@ fn a_doppler_bank_names_the_bin_in_a_series() {
 }
 
 #[test]
+fn a_whole_scene_has_the_p_values_of_its_table() {
+    let (folder, _) = folder();
+    for options in ["--estimator tyler", "--estimator huber --law student:5 --correction fdr"] {
+        let table = folder.json(&format!("outliers cube.npy {options} -o table.npz"));
+        let scene = folder.json(&format!("scan cube.npy {options} -o scene.npz"));
+        let [of_table, of_scene] = ["table.npz", "scene.npz"].map(|file| {
+            Vec::from_iter(read(&folder, file, Some("p_value")).1.into_iter().map(f64::from_bits))
+        });
+        let same = |(a, b): (&f64, &f64)| a.is_nan() && b.is_nan() || (a / b - 1.0).abs() < 1e-6;
+        assert!(of_table.len() == 720 && of_table.iter().zip(&of_scene).all(same), "{options}");
+        for key in ["law", "calibration", "self_check"] {
+            assert_eq!(table[key], scene[key], "{options}");
+        }
+    }
+}
+
+#[test]
 fn mistakes_name_their_cause_and_lose_nothing() {
     let (folder, _) = folder();
     folder.write("short.csv", "1,2,3\n");
@@ -149,13 +166,14 @@ fn mistakes_name_their_cause_and_lose_nothing() {
 #[ignore = "needs the public data in MEST_TEST_DATA"]
 fn scenes_of_the_public_data_hold_their_rate() {
     let folder = Folder::new();
-    for (name, window, least_auc) in
-        [("HYDICE_data", "15 --guard 5", 0.997), ("sandiego_plane", "21 --guard 15", 0.97)]
-    {
+    for (name, window, least_aucs) in [
+        ("HYDICE_data", "15 --guard 5", [0.997, 0.97]),
+        ("sandiego_plane", "21 --guard 15", [0.97, 0.955]),
+    ] {
         let scan = format!("scan $DATA/scenes/{name}.mat --truth $DATA/scenes/{name}.mat:map");
         let windowed = folder.json(&format!("{scan} --components 10 --window {window}"));
-        assert!(windowed["auc"].as_f64().unwrap() >= least_auc, "{name}: {}", windowed["auc"]);
-        for report in [windowed, folder.json(&scan)] {
+        for (report, least_auc) in [windowed, folder.json(&scan)].iter().zip(least_aucs) {
+            assert!(report["auc"].as_f64().unwrap() >= least_auc, "{name}: {}", report["auc"]);
             let rate = report["false_alarm_rate"].as_f64().unwrap();
             assert!((0.005..=0.02).contains(&rate), "{name}: {rate}");
         }

@@ -6,7 +6,7 @@ use ces_models::Scalar;
 
 use super::repeats::{prominent_repeats, repeats};
 use crate::estimator::tuning::gaussian_quantile;
-use crate::{Control, Estimator, Fit, FitError, Fitter, Problems, Samples};
+use crate::{Control, Estimator, Fit, FitError, Fitter, Notice, Omission, Problems, Samples};
 
 /// A fit, with the rows that were left out of it. Rows count from 0.
 #[derive(Clone, Debug)]
@@ -38,6 +38,44 @@ pub enum FillReason {
     TooFrequent,
 }
 
+impl<T: Scalar> Screened<T> {
+    /// The rows of all fill values, in ascending order.
+    pub fn fill_rows(&self) -> Vec<usize> {
+        let mut rows: Vec<usize> = self.fills.iter().flat_map(|fill| &fill.rows).copied().collect();
+        rows.sort_unstable();
+        rows
+    }
+
+    /// The weights that the fit gave to `samples`, before their distances counted.
+    pub fn row_weights(&self, samples: &Samples<T>) -> Vec<f64> {
+        weights_without(samples, self.missing.iter().chain(&self.fill_rows()))
+    }
+
+    /// What was left out, and whether the fit is singular.
+    pub fn notices(&self) -> Vec<Notice> {
+        let (rank, dim) = (self.fit.rank(), self.fit.location().len());
+        let is_constant = |&column: &usize| self.fit.scatter()[(column, column)].re() == 0.0;
+        let subspace =
+            || Notice::Subspace { rank, dim, constant: (0..dim).filter(is_constant).collect() };
+        let fills = self.fills.iter().map(|fill| Notice::left_out(Omission::Fill, &fill.rows));
+        let others = [
+            Notice::left_out(Omission::Missing, &self.missing),
+            Notice::left_out_count(Omission::AtLocation, self.fit.zero_samples()),
+            (rank < dim).then(subspace),
+        ];
+        fills.chain(others).flatten().collect()
+    }
+}
+
+fn weights_without<'a, T: Scalar>(
+    samples: &Samples<T>,
+    rows: impl Iterator<Item = &'a usize>,
+) -> Vec<f64> {
+    let mut weights = samples.weights().map_or_else(|| vec![1.0; samples.len()], <[f64]>::to_vec);
+    rows.for_each(|&row| weights[row] = 0.0);
+    weights
+}
+
 impl Estimator {
     /// Fits a table as it really comes: leaves out the rows that hold a NaN, and the fill values,
     /// and says which they are.
@@ -56,9 +94,7 @@ impl Estimator {
             if missing.is_empty() && suspects.is_empty() {
                 return self.fit_with(samples, control);
             }
-            let mut weights =
-                samples.weights().map_or_else(|| vec![1.0; samples.len()], <[f64]>::to_vec);
-            missing.iter().chain(suspects.iter().flatten()).for_each(|&row| weights[row] = 0.0);
+            let weights = weights_without(samples, missing.iter().chain(suspects.iter().flatten()));
             self.fit_with(&samples.clone().with_weights(&weights), control)
         };
         // The fit notices a NaN at once, which spares clean tables a pass of their own.

@@ -240,6 +240,14 @@ impl Estimator {
         if self.is_located() { self } else { self.zero_mean() }
     }
 
+    /// A quick Tyler's fit with the same location, which only finds the data's shape and rank.
+    pub fn rough(&self) -> Self {
+        Self::tyler()
+            .with_location(self.location.clone())
+            .with_tolerance(1e-2)
+            .with_max_iterations(100)
+    }
+
     /// Whether the location is estimated.
     pub fn is_located(&self) -> bool {
         self.location == Location::Joint

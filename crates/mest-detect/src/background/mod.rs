@@ -1,5 +1,6 @@
 //! What each pixel is scored against: the whole scene, or its own window.
 
+pub mod null_model;
 pub mod preparation;
 pub mod score_rows;
 pub mod sliding;

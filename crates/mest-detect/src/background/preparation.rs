@@ -3,17 +3,15 @@
 use ces_models::Scalar;
 use ces_models::linalg::AffineMap;
 use mest_core::{
-    Amount, Control, Ellipsoid, Estimator, Fill, Fit, FitError, FormatVersion, Method, Samples,
-    Screened,
+    Amount, Control, Ellipsoid, Estimator, Fill, Fit, FitError, FormatVersion, Method, Notice,
+    Omission, Samples, Screened,
 };
+use mest_mahalanobis::StandIn;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::{DetectError, Detector, Survey};
+use crate::{DetectError, Detector, Status, Survey};
 
-/// A fit that only whitens the scene need not be accurate.
-const ROUGH_TOLERANCE: f64 = 1e-2;
-const ROUGH_ITERATIONS: usize = 100;
 /// The largest share of the pixels that identical targets are taken to have.
 const TARGET_SHARE: f64 = 0.02;
 
@@ -22,7 +20,8 @@ const TARGET_SHARE: f64 = 0.02;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "T: Scalar")]
 pub struct Preparation<T> {
-    format_version: FormatVersion<1>,
+    /// Version 1 lacks only fields that have a default, so it needs no upgrade.
+    format_version: FormatVersion<2>,
     /// In the working coordinates.
     pub(crate) detector: Detector<T>,
     pub(crate) bands: usize,
@@ -36,6 +35,8 @@ pub struct Preparation<T> {
     pub(crate) samples: usize,
     /// Whether the pixels that are scored took part in their background's fit.
     pub(crate) scores_training: bool,
+    /// For the whole scene's fit, where that is the background.
+    pub(crate) stand_in: Option<StandIn<T>>,
 }
 
 impl<T: Scalar> Preparation<T> {
@@ -58,27 +59,32 @@ impl<T: Scalar> Preparation<T> {
             subspace: None,
             samples: 0,
             scores_training: detector.window.is_none() && survey.is_complete(),
+            stand_in: None,
         };
         if let Some(count) = detector.components {
             let plain = Estimator::scm().with_location(detector.estimator.location.clone());
             // One huge value leaves the sample covariance singular to rounding.
             let robust = plain.clone().with_method(Method::Tyler);
-            let fit = prepared.fit_by_either([plain, robust], &mut pixels, control)?;
+            let fit = prepared.fit_by_either([plain, robust], &pixels, control)?;
             let projection =
                 fit.ellipsoid().principal_components(count).ok_or(FitError::OutOfRange)?;
-            pixels = projection.of_points(pixels);
+            let kept = pixels.chunks_exact(survey.bands).filter(|pixel| !prepared.is_fill(pixel));
+            pixels = projection.of_points(kept.flatten().copied().collect());
             prepared.work_in(projection);
         }
         match detector.window {
             None => {
                 let estimator = prepared.detector.estimator.clone();
-                let fit = prepared.fit_pixels(&estimator, &mut pixels, control)?;
-                prepared.samples = fit.samples_used();
-                prepared.scene = Some(fit.ellipsoid().clone());
+                let screened = prepared.fit_pixels(&estimator, &pixels, control)?;
+                let samples = Samples::new(&pixels, prepared.coordinates())?;
+                prepared.stand_in =
+                    Some(StandIn::of_fit(&estimator, &screened, &samples, control)?);
+                prepared.samples = screened.fit.samples_used();
+                prepared.scene = Some(screened.fit.ellipsoid().clone());
             }
             Some(window) => {
                 prepared.samples = window.most_samples(survey.shape);
-                prepared.prepare_windows(&mut pixels, control)?;
+                prepared.prepare_windows(&pixels, control)?;
             }
         }
         prepared.check_working_options()?;
@@ -109,6 +115,26 @@ impl<T: Scalar> Preparation<T> {
             .map_or(0, |target| target.signatures.len() / self.coordinates())
     }
 
+    /// What users should know of a scan, given the `count` of pixels with each status and
+    /// [`Scores::first_failure`](crate::Scores::first_failure).
+    pub fn notices(
+        &self,
+        count: impl Fn(Status) -> usize,
+        first_failure: Option<&str>,
+    ) -> Vec<Notice> {
+        let omissions = [
+            (Status::Missing, Omission::Missing),
+            (Status::Fill, Omission::Fill),
+            (Status::Unfitted, Omission::Unfitted(first_failure.unwrap_or_default().into())),
+        ];
+        let left_out =
+            omissions.map(|(status, reason)| Notice::left_out_count(reason, count(status)));
+        let (rank, dim) = (self.dim(), self.bands);
+        let is_flat = rank < self.detector.components.unwrap_or(dim);
+        let subspace = is_flat.then(|| Notice::Subspace { rank, dim, constant: Vec::new() });
+        left_out.into_iter().chain([subspace]).flatten().collect()
+    }
+
     pub(crate) fn coordinates(&self) -> usize {
         self.projection.as_ref().map_or(self.bands, AffineMap::dim)
     }
@@ -132,49 +158,38 @@ impl<T: Scalar> Preparation<T> {
     fn fit_by_either(
         &mut self,
         estimators: [Estimator; 2],
-        pixels: &mut Vec<T>,
+        pixels: &[T],
         control: &Control,
     ) -> Result<Fit<T>, FitError> {
         let [first, second] =
             estimators.map(|one| able_to_fit(one, pixels.len(), self.coordinates()));
-        match self.fit_pixels(&first, pixels, control) {
+        let screened = match self.fit_pixels(&first, pixels, control) {
             Err(FitError::Cancelled) => Err(FitError::Cancelled),
             result => result.or_else(|_| self.fit_pixels(&second, pixels, control)),
-        }
+        };
+        screened.map(|screened| screened.fit)
     }
 
-    /// Fits the survey. In the scene's own coordinates, that finds the fill values too, which are
-    /// noted and taken out of `pixels`.
+    /// Fits the survey. In the scene's own coordinates, that finds the fill values too.
     fn fit_pixels(
         &mut self,
         estimator: &Estimator,
-        pixels: &mut Vec<T>,
+        pixels: &[T],
         control: &Control,
-    ) -> Result<Fit<T>, FitError> {
+    ) -> Result<Screened<T>, FitError> {
         let dim = self.coordinates();
-        if self.projection.is_some() {
-            return estimator.fit_with(&Samples::new(pixels, dim)?, control);
-        }
-        let Screened { fit, fills, .. } =
-            estimator.fit_screened(&Samples::new(pixels, dim)?, control)?;
+        let screened = estimator.fit_screened(&Samples::new(pixels, dim)?, control)?;
         // A rare spectrum that repeats is a pure or implanted target. A marker is flat.
         let pixel = |fill: &Fill| &pixels[fill.rows[0] * dim..][..dim];
         let is_fill = |fill: &&Fill| {
-            fill.rows.len() as f64 > TARGET_SHARE * fit.samples_used() as f64
+            fill.rows.len() as f64 > TARGET_SHARE * screened.fit.samples_used() as f64
                 || pixel(fill).iter().all(|value| *value == pixel(fill)[0])
         };
-        self.fills = fills.iter().filter(is_fill).map(|fill| pixel(fill).to_vec()).collect();
-        if !self.fills.is_empty() {
-            let mut kept = 0;
-            for start in (0..pixels.len()).step_by(dim) {
-                if !self.is_fill(&pixels[start..start + dim]) {
-                    pixels.copy_within(start..start + dim, kept);
-                    kept += dim;
-                }
-            }
-            pixels.truncate(kept);
+        if self.projection.is_none() {
+            self.fills =
+                screened.fills.iter().filter(is_fill).map(|fill| pixel(fill).to_vec()).collect();
         }
-        Ok(fit)
+        Ok(screened)
     }
 
     #[inline]
@@ -191,19 +206,12 @@ impl<T: Scalar> Preparation<T> {
 
     /// Whitens the scene where that changes no score. It keeps the windows well conditioned, and
     /// removes redundant bands once rather than in every window.
-    fn prepare_windows(
-        &mut self,
-        pixels: &mut Vec<T>,
-        control: &Control,
-    ) -> Result<(), DetectError> {
+    fn prepare_windows(&mut self, pixels: &[T], control: &Control) -> Result<(), DetectError> {
         let (estimator, dim) = (self.detector.estimator.clone(), self.coordinates());
         if self.projection.is_some() && estimator.has_equivariant_shape() && self.signatures() < 2 {
             return Ok(());
         }
-        let rough = Estimator::tyler()
-            .with_location(estimator.location.clone())
-            .with_tolerance(ROUGH_TOLERANCE)
-            .with_max_iterations(ROUGH_ITERATIONS);
+        let rough = estimator.rough();
         // Tyler's estimator fails on a scene that is mostly flat, whose other windows may be sound.
         let plain = rough.clone().with_method(Method::Scm);
         let fit = self.fit_by_either([rough, plain], pixels, control)?;
@@ -254,4 +262,9 @@ fn able_to_fit(estimator: Estimator, values: usize, dim: usize) -> Estimator {
         return estimator;
     }
     estimator.with_method(Method::Tyler).with_shrinkage(Amount::Auto, mest_core::Target::Identity)
+}
+
+/// Runs work that can be cancelled, but whose fits are not the pixels that progress counts.
+pub(crate) fn without_counts<R>(control: &Control, work: impl FnOnce(&Control) -> R) -> R {
+    work(&Control { progress: Some(&|_| control.report(0)), ..*control })
 }

@@ -21,6 +21,7 @@ pub enum Status {
 
 /// The maps of some whole rows, in raster order.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Scores {
     /// The squared distance or the target's statistic, and NaN where there is none.
     pub score: Vec<f64>,

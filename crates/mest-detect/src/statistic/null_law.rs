@@ -5,7 +5,7 @@ use ces_models::special::{beta_prime_upper_tail, find_positive_root};
 use ces_models::{Complex64, Field, Law, Scalar};
 use mest_core::{Control, Estimator};
 use mest_mahalanobis::{
-    Accuracy, Error, Setting, Source, TailCurve, Tested, require_rate, simulate_tail,
+    Accuracy, Error, Policy, Setting, Source, TailCurve, Tested, simulate_tail,
 };
 
 use super::closed_form::ClosedForm;
@@ -36,7 +36,7 @@ impl Statistic {
         accuracy: &Accuracy,
         control: &Control,
     ) -> Result<Threshold, DetectError> {
-        require_rate(pfa)?;
+        Policy::at_rate(pfa)?;
         self.check_dim(setting.dim())?;
         if let Some(exact) = self.closed_form(setting) {
             let odds = find_positive_root(|odds| (exact.tail(odds, 1e-12) / pfa).ln(), 1.0, 1e-13);

@@ -1,8 +1,8 @@
 //! Any detector's threshold, without data.
 
-use ces_models::Field;
+use ces_models::{Complex64, Field, Scalar};
 use mest_core::{Control, Estimator};
-use mest_mahalanobis::{Accuracy, Calibrator, LawChoice, Setting, Source, Tested, require_rate};
+use mest_mahalanobis::{Accuracy, Distances, LawChoice, Policy, Setting, Source, StandIn, Tested};
 use serde::Serialize;
 
 use crate::error::require;
@@ -10,6 +10,7 @@ use crate::{DetectError, Statistic};
 
 /// The score that a background cell exceeds at a given rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Threshold {
     /// That score.
     pub threshold: f64,
@@ -45,12 +46,11 @@ impl ThresholdQuery {
     /// If an option is invalid, the estimator fails on such data, or the callback cancels.
     pub fn answer(&self, accuracy: Accuracy, control: &Control) -> Result<Threshold, DetectError> {
         let Self { field, dim, samples, law, tested, pfa, .. } = *self;
-        require_rate(pfa)?;
-        let setting = |law| Setting::new(field, dim, samples, &self.estimator, law);
         let Some(statistic) = self.statistic else {
-            let law = law.null_law(setting, tested, &Calibrator::new(accuracy), control)?;
-            let (threshold, relative_error) = (law.threshold(pfa), law.relative_error(pfa));
-            return Ok(Threshold { threshold, relative_error, source: law.source() });
+            return match field {
+                Field::Real => self.for_distances::<f64>(&accuracy, control),
+                Field::Complex => self.for_distances::<Complex64>(&accuracy, control),
+            };
         };
         require!(tested == Tested::New, "a target's threshold is for a new sample");
         let LawChoice::Known(law) = law else {
@@ -59,6 +59,21 @@ impl ThresholdQuery {
                 "{statistic} needs a law {advice}, not {law}"
             )));
         };
-        statistic.threshold(&setting(law)?, pfa, &accuracy, control)
+        let setting = Setting::new(field, dim, samples, &self.estimator, law)?;
+        statistic.threshold(&setting, pfa, &accuracy, control)
+    }
+
+    fn for_distances<T: Scalar>(
+        &self,
+        accuracy: &Accuracy,
+        control: &Control,
+    ) -> Result<Threshold, DetectError> {
+        let Self { dim, samples, tested, pfa, .. } = *self;
+        let mut policy = Policy::at_rate(pfa)?;
+        policy.law = self.law;
+        let stand_in = &StandIn::<T>::new(&self.estimator, dim, samples, None);
+        let law = policy.null_law(&Distances { stand_in, tested }, samples, accuracy, control)?;
+        let (threshold, relative_error) = (law.threshold(pfa), law.relative_error(pfa));
+        Ok(Threshold { threshold, relative_error, source: law.source() })
     }
 }

@@ -23,7 +23,7 @@ fn chunks_in_other_processes_give_the_same_scan() {
     ];
     for (shape, window) in cases {
         let cube = Cube::<f64>::new(Law::Student { nu: 3.0 }, shape, 6, 1).masked(0.1);
-        let detector = Detector { window, ..Detector::default().with_components(4) };
+        let detector = Detector::default().with_components(4).with_window(window);
         let whole = cube.scan(&detector);
 
         let cuts = [0, 1, 17, 18, 39, shape[0]];
@@ -83,7 +83,7 @@ fn a_large_scene_is_surveyed_evenly_in_any_chunks() {
 fn progress_counts_each_pixel_once_and_can_cancel() {
     let cube = Cube::<f64>::new(Law::Gaussian, [20, 20], 3, 2).masked(0.2);
     for window in [None, Some(Window::square(9, 3))] {
-        let detector = Detector { window, ..Detector::default() };
+        let detector = Detector::default().with_window(window);
         let done = AtomicUsize::new(0);
         let count = |finished| {
             done.fetch_add(finished, Ordering::Relaxed);

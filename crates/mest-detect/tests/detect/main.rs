@@ -2,7 +2,9 @@
 
 mod chunks;
 mod clutter;
+mod pipeline;
 mod rates;
+mod released;
 mod scores;
 mod thresholds;
 mod untidy_scenes;

@@ -27,7 +27,7 @@ fn check_tylers_anmf(pulses: usize, samples: usize, cells: usize, margin: f64) {
         .with_pfa(1e-3);
     for (seed, law) in (1..).zip([Law::Gaussian, Law::Student { nu: 2.0 }, Law::K { nu: 0.5 }]) {
         let scan = Cube::new(law, [cells, 1], pulses, seed).scan(&detector);
-        assert_eq!(scan.calibration.law(), Some(Law::Gaussian));
+        assert_eq!(scan.calibration.law(), Law::Gaussian.into());
         assert_rate(scan.p_value, 1e-3, margin, &format!("m = {pulses}, K = {samples}, {law}"));
     }
 }
@@ -67,7 +67,7 @@ fn borders_and_masks_keep_the_rate() {
     for statistic in [Statistic::Anmf, Statistic::Amf, Statistic::Kelly] {
         let target = Target::new(vec![40.0, -30.0, 20.0, 50.0]).with_statistic(statistic);
         let exact =
-            Detector { estimator: Estimator::scm(), ..detector.clone().with_law(Law::Gaussian) };
+            Detector::new(Estimator::scm()).with_window(detector.window).with_law(Law::Gaussian);
         check_by_size(
             &cube(Law::Gaussian).scan(&exact.with_target(target)),
             0.01,
@@ -85,7 +85,7 @@ fn a_bank_keeps_the_rate_of_its_best_match() {
         (None, Statistic::Amf),
     ] {
         let bank = radar(Estimator::tyler().zero_mean(), 4, &doppler_frequencies(12), statistic);
-        let scan = cube.scan(&Detector { window, ..bank.with_law(STUDENT) });
+        let scan = cube.scan(&bank.with_law(STUDENT).with_window(window));
         assert_rate(scan.p_value, 0.01, 0.05, &format!("{statistic}, {window:?}"));
     }
 }
@@ -110,7 +110,7 @@ fn shrinkage_is_calibrated_at_the_scenes_scatter() {
 fn a_small_scene_is_its_own_background() {
     let kelly = Target::new(vec![1.0; 20]).with_statistic(Statistic::Kelly);
     for target in [None, Some(kelly)] {
-        let detector = Detector { target, ..Detector::default().with_law(Law::Gaussian) };
+        let detector = Detector::default().with_law(Law::Gaussian).with_target(target);
         let calibration =
             Cube::<f64>::new(Law::Gaussian, [8, 10], 20, 0).scan(&detector).calibration;
         let p_values = (1..400).flat_map(|seed| {
@@ -131,9 +131,7 @@ fn a_small_scene_is_its_own_background() {
 
 #[test]
 fn targets_do_not_explain_themselves_away() {
-    for (law, expected, every) in
-        [(Law::Gaussian, Some(Law::Gaussian), 25), (STUDENT, None, 500), (STUDENT, None, 25)]
-    {
+    for (law, every) in [(Law::Gaussian, 25), (STUDENT, 500), (STUDENT, 25)] {
         let mut cube = Cube::<f64>::new(law, [200, 200], 6, 7);
         (0..40_000).step_by(every).for_each(|pixel| cube.pixel(pixel)[pixel % 6] += 1e3);
         let scan = cube.scan(&Detector::default());
@@ -142,7 +140,7 @@ fn targets_do_not_explain_themselves_away() {
         let flagged = background.filter(|(_, p)| **p <= 0.01).count();
         println!("{law}, one target in {every}: {flagged} false alarms, {}", scan.calibration);
         assert!(flagged < 500 && (every < 500 || flagged > 280));
-        assert_eq!(scan.calibration.law(), expected);
+        assert_eq!(scan.calibration.law(), law.into());
     }
 }
 

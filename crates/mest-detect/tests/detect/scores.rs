@@ -91,7 +91,7 @@ fn anomalies_match_plain_fits_at_borders_and_masks() {
     for (estimator, window) in
         estimators.iter().flat_map(|estimator| WINDOWS.map(|window| (estimator, window)))
     {
-        check(&cube, &Detector { window, ..Detector::new(estimator.clone()) });
+        check(&cube, &Detector::new(estimator.clone()).with_window(window));
     }
 }
 
@@ -106,20 +106,16 @@ fn targets_match_plain_fits() {
                     Target { signatures: vec![9.0, 2.0, 4.0, 1.0, 7.0, 7.5], kind, statistic };
                 check(
                     &real,
-                    &Detector {
-                        window,
-                        ..Detector::new(Estimator::student(3.0)).with_target(target)
-                    },
+                    &Detector::new(Estimator::student(3.0)).with_target(target).with_window(window),
                 );
             }
             let bank =
                 Target::new(doppler_steering(4, &doppler_frequencies(4))).with_statistic(statistic);
             check(
                 &complex,
-                &Detector {
-                    window,
-                    ..Detector::new(Estimator::tyler().zero_mean()).with_target(bank)
-                },
+                &Detector::new(Estimator::tyler().zero_mean())
+                    .with_target(bank)
+                    .with_window(window),
             );
         }
     }
@@ -181,14 +177,15 @@ fn steering_follows_the_fft() {
 fn evaluation_counts_ties_and_skips_the_unknown() {
     let p_value = [0.001, 0.3, 0.3, 0.005, 0.9, f64::NAN, 0.002];
     let truth = [1.0, 2.0, 0.0, 0.0, 0.0, 1.0, f64::NAN];
-    let expected = Evaluation {
-        auc: 4.5 / 6.0,
-        targets: 3,
-        detected: 1,
-        background: 3,
-        false_alarms: 1,
-        false_alarm_rate: 1.0 / 3.0,
-    };
-    assert_eq!(Evaluation::new(&p_value, &truth, 0.01).unwrap(), expected);
+    let expected = serde_json::json!({
+        "auc": 4.5 / 6.0,
+        "targets": 3,
+        "detected": 1,
+        "background": 3,
+        "false_alarms": 1,
+        "false_alarm_rate": 1.0 / 3.0,
+    });
+    let found = Evaluation::new(&p_value, &truth, 0.01).unwrap();
+    assert_eq!(serde_json::to_value(found).unwrap(), expected);
     assert_eq!(mest_detect::detections(&p_value, 0.01).unwrap(), [0, 6, 3]);
 }

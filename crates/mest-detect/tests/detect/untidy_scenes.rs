@@ -71,8 +71,8 @@ fn windows_that_cannot_be_fitted_are_marked() {
     let mut cube = cube().masked(0.8);
     cube.has_data[300..].fill(true);
     for target in [None, Some(Target::new(vec![1.0, 2.0, 3.0, 4.0]))] {
-        let scan = cube
-            .scan(&Detector { target, ..Detector::default().with_window(Window::square(7, 3)) });
+        let scan =
+            cube.scan(&Detector::default().with_window(Window::square(7, 3)).with_target(target));
         assert!(scan.scores.count(Status::Unfitted) > 0 && scan.scores.count(Status::Scored) > 600);
         assert!(scan.scores.first_failure.unwrap().contains("the estimator needs 6"));
         let mut marks = scan.scores.status.iter().zip(&scan.p_value);

@@ -4,29 +4,29 @@ use ces_models::Scalar;
 use mest_core::{Ellipsoid, FormatVersion, Samples};
 use serde::{Deserialize, Serialize};
 
-use crate::{Correction, Error, LawChoice, NullLaw, Report};
+use crate::{Calibration, Error, LawChoice, NullLaw, Policy, Report};
 
 /// Tests rows that took no part in the fit. It serialises with a format version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "T: Scalar")]
 pub struct FittedDetector<T> {
-    format_version: FormatVersion<1>,
+    /// Version 1 lacks only fields that have a default, so it needs no upgrade.
+    format_version: FormatVersion<2>,
     ellipsoid: Ellipsoid<T>,
-    law: LawChoice,
     null_law: NullLaw,
-    pfa: f64,
-    correction: Correction,
+    /// With the law that was given or learnt.
+    #[serde(flatten)]
+    policy: Policy,
 }
 
 impl<T: Scalar> FittedDetector<T> {
-    pub(crate) fn new(
-        ellipsoid: Ellipsoid<T>,
-        law: LawChoice,
-        null_law: NullLaw,
-        pfa: f64,
-        correction: Correction,
-    ) -> Self {
-        Self { format_version: FormatVersion::default(), ellipsoid, law, null_law, pfa, correction }
+    pub(crate) fn new(ellipsoid: Ellipsoid<T>, calibration: &Calibration, policy: &Policy) -> Self {
+        Self {
+            format_version: FormatVersion::default(),
+            ellipsoid,
+            null_law: calibration.null_law().clone(),
+            policy: Policy { law: calibration.law(), ..*policy },
+        }
     }
 
     /// The fitted location and scatter.
@@ -36,7 +36,7 @@ impl<T: Scalar> FittedDetector<T> {
 
     /// The law that was given or learnt. It is never [`LawChoice::Auto`].
     pub fn law(&self) -> LawChoice {
-        self.law
+        self.policy.law
     }
 
     /// The law of a clean new row's squared distance.
@@ -46,7 +46,7 @@ impl<T: Scalar> FittedDetector<T> {
 
     /// The squared distance beyond which a new row is flagged, if it is tested alone.
     pub fn threshold(&self) -> f64 {
-        self.null_law.threshold(self.pfa)
+        self.null_law.threshold(self.policy.pfa)
     }
 
     /// Tests new rows. One that holds a NaN or has no weight is skipped, and one that lies off the
@@ -55,12 +55,8 @@ impl<T: Scalar> FittedDetector<T> {
     /// # Errors
     /// If they have another number of variables.
     pub fn test(&self, samples: &Samples<T>) -> Result<Report, Error> {
-        Ok(Report::new(
-            self.squared_distances(samples)?,
-            self.null_law.clone(),
-            self.pfa,
-            self.correction,
-        ))
+        let calibration = Calibration::of_one(self.policy.law, self.null_law.clone());
+        Ok(Report::new(self.squared_distances(samples)?, &calibration, &self.policy))
     }
 
     /// Takes p-values from [`NullLaw::conformal`] instead, so that they hold for data of any law.
@@ -69,23 +65,8 @@ impl<T: Scalar> FittedDetector<T> {
     /// # Errors
     /// If they have another number of variables, or are too few to flag anything at this rate.
     pub fn conformal(self, clean: &Samples<T>) -> Result<Self, Error> {
-        let mut distances = self.squared_distances(clean)?;
-        distances.retain(|distance| !distance.is_nan());
-        let (rows, pfa) = (distances.len(), self.pfa);
-        let null_law = NullLaw::conformal(&distances);
-        if null_law.threshold(pfa) == f64::INFINITY {
-            let far = distances.iter().filter(|distance| distance.is_infinite()).count();
-            return Err(Error::Invalid(if far > 0 {
-                format!(
-                    "{far} of the {rows} calibration rows are infinite, or off the training data's subspace"
-                )
-            } else {
-                format!(
-                    "{rows} calibration rows are too few for a false-alarm rate of {pfa}, which needs {}",
-                    (1.0 / pfa).ceil() - 1.0
-                )
-            }));
-        }
+        let null_law =
+            NullLaw::conformal_for_rate(&self.squared_distances(clean)?, self.policy.pfa)?;
         Ok(Self { null_law, ..self })
     }
 

@@ -1,7 +1,6 @@
-//! From rows to a report.
+//! The pipeline for a table: a background that is fitted to its rows, and their distances from it.
 
-pub mod check;
-pub mod correction;
 pub mod fitted;
-pub mod report;
+pub mod folds;
+pub mod named;
 pub mod training;

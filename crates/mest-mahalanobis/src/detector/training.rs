@@ -1,30 +1,23 @@
 //! From data to flagged outliers in one call.
 
-use std::sync::Arc;
-
 use ces_models::Scalar;
-use mest_core::{Control, Estimator, Fit, Samples, Screened, TylerScale};
+use mest_core::{Control, Estimator, Samples, Screened, TylerScale};
 
-use crate::error::require_rate;
-use crate::learn::radial_law::choose_law;
-use crate::simulate::stand_in::StandIn;
-use crate::{Accuracy, Calibrator, Correction, Error, FittedDetector, LawChoice, Report, Tested};
+use super::named::NamedFit;
+use crate::{Correction, Error, FittedDetector, LawChoice, Policy, Report};
 
 /// Finds outliers at a false-alarm rate that is true. It holds no data.
 ///
-/// By default it fits the reweighted MCD, learns the law, and flags at 1%. It and its clones share
-/// the null laws that they have found, so reuse one for many tables of the same shape.
-#[derive(Clone, Debug)]
+/// By default it fits the reweighted MCD, learns the law, and flags at 1%.
+#[derive(Clone, Debug, Default)]
 pub struct Detector {
-    estimator: Estimator,
-    law: LawChoice,
-    pfa: f64,
-    correction: Correction,
-    calibrator: Arc<Calibrator>,
+    estimator: Option<Estimator>,
+    policy: Policy,
 }
 
 /// All that [`Detector::fit`] finds.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Detection<T> {
     /// The estimate, and the rows that were left out of it.
     pub screened: Screened<T>,
@@ -34,24 +27,7 @@ pub struct Detection<T> {
     pub detector: FittedDetector<T>,
 }
 
-impl Default for Detector {
-    fn default() -> Self {
-        let pfa = Self::DEFAULT_PFA;
-        let calibrator = Arc::new(Calibrator::new(Accuracy::for_rate(pfa)));
-        Self {
-            estimator: Estimator::mcd(),
-            law: LawChoice::Auto,
-            pfa,
-            correction: Correction::None,
-            calibrator,
-        }
-    }
-}
-
 impl Detector {
-    /// The default false-alarm rate.
-    pub const DEFAULT_PFA: f64 = 0.01;
-
     /// With the defaults.
     pub fn new() -> Self {
         Self::default()
@@ -60,43 +36,39 @@ impl Detector {
     /// Sets the estimator. Tyler's always takes the median scale, since a scatter that is not in
     /// the data's units gives distances without a null law.
     pub fn with_estimator(self, estimator: Estimator) -> Self {
-        Self { estimator: estimator.with_tyler_scale(TylerScale::Median), ..self }
+        Self { estimator: Some(estimator.with_tyler_scale(TylerScale::Median)), ..self }
     }
 
-    /// Sets the law.
-    pub fn with_law(self, law: impl Into<LawChoice>) -> Self {
-        Self { law: law.into(), ..self }
+    /// Sets the law, the rate, the correction and the seed.
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
     }
 
-    /// Sets the false-alarm rate.
-    pub fn with_pfa(self, pfa: f64) -> Self {
-        Self { pfa, ..self }.with_own_accuracy()
+    /// Sets [`Policy::law`].
+    pub fn with_law(mut self, law: impl Into<LawChoice>) -> Self {
+        self.policy.law = law.into();
+        self
     }
 
-    /// Sets what the false-alarm rate is a rate of.
-    pub fn with_correction(self, correction: Correction) -> Self {
-        Self { correction, ..self }.with_own_accuracy()
+    /// Sets [`Policy::pfa`].
+    pub fn with_pfa(mut self, pfa: f64) -> Self {
+        self.policy.pfa = pfa;
+        self
     }
 
-    /// Sets the seed of the calibration.
-    pub fn with_seed(self, seed: u64) -> Self {
-        let calibrator = Arc::new(Calibrator::new(self.calibrator.accuracy().with_seed(seed)));
-        Self { calibrator, ..self }
+    /// Sets [`Policy::correction`].
+    pub fn with_correction(mut self, correction: Correction) -> Self {
+        self.policy.correction = correction;
+        self
     }
 
-    fn with_own_accuracy(self) -> Self {
-        // Corrected cutoffs are smaller by the number of rows. Large tables need no simulation.
-        let rate = if self.correction == Correction::None { self.pfa } else { self.pfa / 100.0 };
-        let accuracy = Accuracy::for_rate(rate).with_seed(self.calibrator.accuracy().seed);
-        Self { calibrator: Arc::new(Calibrator::new(accuracy)), ..self }
+    /// Sets [`Policy::seed`].
+    pub fn with_seed(mut self, seed: u64) -> Self {
+        self.policy.seed = seed;
+        self
     }
 
-    /// The estimator that [`Self::fit`] uses.
-    pub fn estimator(&self) -> &Estimator {
-        &self.estimator
-    }
-
-    /// Fits `samples` without their missing and fill values, calibrates, and tests every row.
+    /// Fits `samples`, tests every row, and calibrates for new ones.
     ///
     /// # Errors
     /// If an option is invalid, the data allows no fit, or the progress callback cancels.
@@ -105,76 +77,32 @@ impl Detector {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<Detection<T>, Error> {
-        require_rate(self.pfa)?;
-        let screened = self.estimator.fit_screened(samples, control)?;
-        let fills: Vec<usize> =
-            screened.fills.iter().flat_map(|fill| &fill.rows).copied().collect();
-        let (detector, report) = self.calibrate(samples, &screened.fit, &fills, control)?;
-        Ok(Detection { screened, report, detector })
+        let own = self.fit_named(samples, control)?;
+        let calibration = own.calibrate_new_rows(samples, &self.policy, control)?;
+        let ellipsoid = own.screened.fit.ellipsoid().clone();
+        let detector = FittedDetector::new(ellipsoid, &calibration, &self.policy);
+        Ok(Detection { screened: own.screened, report: own.report, detector })
     }
 
-    /// The part of [`Self::fit`] after the estimate. `fit` is [`Self::estimator`]'s, of `samples`
-    /// without the rows `left_out`.
+    /// [`Self::fit`] where no new rows will be tested, which saves their calibration.
     ///
     /// # Errors
     /// As [`Self::fit`].
-    ///
-    /// # Panics
-    /// If a row that is left out does not exist.
-    pub fn calibrate<T: Scalar>(
-        &self,
-        samples: &Samples<T>,
-        fit: &Fit<T>,
-        left_out: &[usize],
-        control: &Control,
-    ) -> Result<(FittedDetector<T>, Report), Error> {
-        let (stand_in, law, report) = self.judge(samples, fit, left_out, control)?;
-        let null_law =
-            law.null_law(|law| stand_in.setting(law), Tested::New, &self.calibrator, control)?;
-        let ellipsoid = fit.ellipsoid().clone();
-        Ok((FittedDetector::new(ellipsoid, law, null_law, self.pfa, self.correction), report))
-    }
-
-    /// [`Self::calibrate`] where no new rows will be tested, which saves one simulation. It gives
-    /// the law that was given or learnt.
-    ///
-    /// # Errors
-    /// As [`Self::fit`].
-    ///
-    /// # Panics
-    /// If a row that is left out does not exist.
     pub fn report<T: Scalar>(
         &self,
         samples: &Samples<T>,
-        fit: &Fit<T>,
-        left_out: &[usize],
         control: &Control,
-    ) -> Result<(LawChoice, Report), Error> {
-        self.judge(samples, fit, left_out, control).map(|(_, law, report)| (law, report))
+    ) -> Result<(Screened<T>, Report), Error> {
+        self.fit_named(samples, control).map(|own| (own.screened, own.report))
     }
 
-    fn judge<T: Scalar>(
+    fn fit_named<T: Scalar>(
         &self,
         samples: &Samples<T>,
-        fit: &Fit<T>,
-        left_out: &[usize],
         control: &Control,
-    ) -> Result<(StandIn<'_, T>, LawChoice, Report), Error> {
-        require_rate(self.pfa)?;
-        let mut distances = fit.squared_distances().to_vec();
-        left_out.iter().for_each(|&row| distances[row] = f64::NAN);
-        super::fitted::skip_unweighted(&mut distances, samples);
-        let stand_in = StandIn::new(&self.estimator, fit, samples, &distances, control)?;
-        let null_law = |law: LawChoice| {
-            law.null_law(|law| stand_in.setting(law), Tested::Training, &self.calibrator, control)
-        };
-        let law = match self.law {
-            LawChoice::Auto => {
-                choose_law(T::FIELD, fit.rank(), &distances, |law| null_law(law.into()))?.into()
-            }
-            given => given,
-        };
-        let report = Report::new(distances, null_law(law)?, self.pfa, self.correction);
-        Ok((stand_in, law, report))
+    ) -> Result<NamedFit<T>, Error> {
+        self.policy.validate()?;
+        let estimator = self.estimator.clone().unwrap_or_else(Estimator::mcd);
+        NamedFit::new(&estimator, samples, &self.policy, control)
     }
 }

@@ -36,6 +36,7 @@ enum Form {
     },
     Asymptotic(TailCurve),
     Simulated(TailCurve),
+    Learnt(TailCurve),
     /// The finite distances in ascending order, and how many there were in all.
     Conformal {
         sorted: Vec<f64>,
@@ -46,6 +47,7 @@ enum Form {
 /// How a null law was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Source {
     /// χ², beta prime or beta.
     ClosedForm,
@@ -53,6 +55,8 @@ pub enum Source {
     Asymptotic,
     /// From simulated fits.
     Simulated,
+    /// From the scores' ranks, and beyond them an average over the laws that fit their tail.
+    Learnt,
     /// From the ranks among clean samples.
     Conformal,
 }
@@ -63,6 +67,7 @@ impl fmt::Display for Source {
             Self::ClosedForm => "closed form",
             Self::Asymptotic => "large-sample limit",
             Self::Simulated => "simulated",
+            Self::Learnt => "learnt",
             Self::Conformal => "conformal",
         })
     }
@@ -111,8 +116,37 @@ impl NullLaw {
         Self(Form::Conformal { sorted, count })
     }
 
+    /// [`Self::conformal`], unless it could flag nothing at this rate.
+    pub(crate) fn conformal_for_rate(clean: &[f64], pfa: f64) -> Result<Self, Error> {
+        let law = Self::conformal(clean);
+        let rows = clean.iter().filter(|score| !score.is_nan()).count();
+        let message = match clean.iter().filter(|score| score.is_infinite()).count() {
+            _ if law.threshold(pfa) < f64::INFINITY => return Ok(law),
+            0 => format!(
+                "{rows} calibration rows are too few for a false-alarm rate of {pfa}, which needs {}",
+                (1.0 / pfa).ceil() - 1.0
+            ),
+            far => format!(
+                "{far} of the {rows} calibration rows are infinite, or off the training data's subspace"
+            ),
+        };
+        Err(Error::Invalid(message))
+    }
+
     pub(crate) fn asymptotic(curve: TailCurve) -> Self {
         Self(Form::Asymptotic(curve))
+    }
+
+    pub(crate) fn learnt(curve: TailCurve) -> Self {
+        Self(Form::Learnt(curve))
+    }
+
+    /// The law as a curve, also if it has a closed form.
+    ///
+    /// # Errors
+    /// If the statistic takes a single value.
+    pub fn tabulated(&self) -> Result<TailCurve, Error> {
+        self.curve().cloned().map_or_else(|| TailCurve::tabulate(|x| self.p_value(x)), Ok)
     }
 
     /// From a tail that was estimated elsewhere.
@@ -125,7 +159,9 @@ impl NullLaw {
     pub fn p_value(&self, squared_distance: f64) -> f64 {
         let x = squared_distance.clamp(0.0, f64::INFINITY);
         match self.0 {
-            Form::Asymptotic(ref curve) | Form::Simulated(ref curve) => curve.tail(x),
+            Form::Asymptotic(ref curve) | Form::Simulated(ref curve) | Form::Learnt(ref curve) => {
+                curve.tail(x)
+            }
             _ if x.is_nan() => x,
             Form::Conformal { ref sorted, count } => {
                 (count as f64 + 1.0 - sorted.partition_point(|&clean| clean < x) as f64)
@@ -153,7 +189,9 @@ impl NullLaw {
             Form::Gamma { shape, scale } => scale * gamma_upper_quantile(shape, pfa),
             Form::BetaPrime { a, b, scale } => scale * beta_prime_upper_quantile(a, b, pfa),
             Form::Beta { a, b, scale } => scale * beta_upper_quantile(a, b, pfa),
-            Form::Asymptotic(ref curve) | Form::Simulated(ref curve) => curve.quantile(pfa),
+            Form::Asymptotic(ref curve) | Form::Simulated(ref curve) | Form::Learnt(ref curve) => {
+                curve.quantile(pfa)
+            }
             Form::Conformal { ref sorted, .. } => {
                 let flagged = sorted.partition_point(|clean| self.p_value(clean.next_up()) > pfa);
                 sorted.get(flagged).copied().unwrap_or(f64::INFINITY)
@@ -195,6 +233,7 @@ impl NullLaw {
         match self.0 {
             Form::Asymptotic(_) => Source::Asymptotic,
             Form::Simulated(_) => Source::Simulated,
+            Form::Learnt(_) => Source::Learnt,
             Form::Conformal { .. } => Source::Conformal,
             _ => Source::ClosedForm,
         }
@@ -203,7 +242,7 @@ impl NullLaw {
     /// The table behind a law that has no closed form.
     pub fn curve(&self) -> Option<&TailCurve> {
         match &self.0 {
-            Form::Asymptotic(curve) | Form::Simulated(curve) => Some(curve),
+            Form::Asymptotic(curve) | Form::Simulated(curve) | Form::Learnt(curve) => Some(curve),
             _ => None,
         }
     }

@@ -4,49 +4,32 @@ use std::fmt;
 use std::str::FromStr;
 
 use ces_models::Law;
-use mest_core::Control;
 use serde::{Deserialize, Serialize};
 
-use crate::{Calibrator, Error, NullLaw, Setting, Tested};
+use crate::Error;
 
 /// Where p-values come from. It parses from, prints as and serialises to text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[serde(try_from = "Option<String>", into = "Option<String>")]
+#[non_exhaustive]
 pub enum LawChoice {
-    /// `auto`: the calibrated null law of the Gaussian, Student or K law that fits the data's bulk.
+    /// `auto`: learnt from the scores. A result names the likeliest law, or [`Self::Empirical`].
     #[default]
     Auto,
     /// `gaussian`, `student:NU` and so on: the calibrated null law for such data.
     Known(Law),
-    /// `chi-squared`: [`NullLaw::chi_squared`], uncalibrated.
+    /// `empirical`: learnt from the scores, which bear out no named law. As an option it is `auto`.
+    Empirical,
+    /// `chi-squared`: [`NullLaw::chi_squared`](crate::NullLaw::chi_squared), uncalibrated.
     ChiSquared,
-    /// `beta-prime`: [`NullLaw::beta_prime`], uncalibrated.
+    /// `beta-prime`: [`NullLaw::beta_prime`](crate::NullLaw::beta_prime), uncalibrated.
     BetaPrime,
 }
 
 impl LawChoice {
-    /// The null law under this choice. `setting` gives the setting for a law of the data.
-    ///
-    /// # Errors
-    /// For [`Self::Auto`], which needs data, and as [`Calibrator::null_law`].
-    pub fn null_law(
-        self,
-        setting: impl Fn(Law) -> Result<Setting, Error>,
-        tested: Tested,
-        calibrator: &Calibrator,
-        control: &Control,
-    ) -> Result<NullLaw, Error> {
-        match self {
-            Self::Auto => Err(Error::Invalid(
-                "the law auto is learnt from data: name a law, such as gaussian or student:3"
-                    .into(),
-            )),
-            Self::Known(law) => calibrator.null_law(&setting(law)?, tested, control),
-            Self::BetaPrime => NullLaw::beta_prime(&setting(Law::Gaussian)?, tested),
-            Self::ChiSquared => {
-                setting(Law::Gaussian).map(|of| NullLaw::chi_squared(of.field(), of.dim()))
-            }
-        }
+    /// Whether it needs data.
+    pub fn is_learnt(self) -> bool {
+        matches!(self, Self::Auto | Self::Empirical)
     }
 }
 
@@ -62,6 +45,7 @@ impl FromStr for LawChoice {
     fn from_str(text: &str) -> Result<Self, Error> {
         match text.to_lowercase().replace(['-', '_', ' '], "").as_str() {
             "auto" => Ok(Self::Auto),
+            "empirical" => Ok(Self::Empirical),
             "chisquared" | "chisquare" | "chi2" => Ok(Self::ChiSquared),
             "betaprime" | "beta" => Ok(Self::BetaPrime),
             _ => text.parse().map(Self::Known).map_err(|error| match error {
@@ -78,6 +62,7 @@ impl fmt::Display for LawChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Auto => f.write_str("auto"),
+            Self::Empirical => f.write_str("empirical"),
             Self::Known(law) => law.fmt(f),
             Self::ChiSquared => f.write_str("chi-squared"),
             Self::BetaPrime => f.write_str("beta-prime"),
@@ -85,16 +70,17 @@ impl fmt::Display for LawChoice {
     }
 }
 
-impl TryFrom<String> for LawChoice {
+impl TryFrom<Option<String>> for LawChoice {
     type Error = Error;
 
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+    /// Without a name, the law is learnt.
+    fn try_from(text: Option<String>) -> Result<Self, Error> {
+        text.map_or(Ok(Self::Auto), |text| text.parse())
     }
 }
 
-impl From<LawChoice> for String {
+impl From<LawChoice> for Option<String> {
     fn from(choice: LawChoice) -> Self {
-        choice.to_string()
+        Some(choice.to_string())
     }
 }

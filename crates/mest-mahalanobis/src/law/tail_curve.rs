@@ -95,11 +95,20 @@ impl TailCurve {
     ) -> Result<Self, Error> {
         let certain =
             estimates.into_iter().take_while(|&(_, p, error)| p > 0.01 || error <= LARGEST_ERROR);
-        Self::through(certain.map(|(x, p, relative_error)| Point {
-            ln_x: x.ln(),
-            logit: logit(p),
-            relative_error,
-        }))
+        Self::from_logs(certain.map(|(x, p, relative_error)| (x.ln(), p, relative_error)))
+    }
+
+    /// Through all of (ln x, P(X > x), its relative standard error).
+    pub(crate) fn from_logs(
+        points: impl IntoIterator<Item = (f64, f64, f64)>,
+    ) -> Result<Self, Error> {
+        let point = |(ln_x, p, relative_error)| Point { ln_x, logit: logit(p), relative_error };
+        Self::through(points.into_iter().map(point))
+    }
+
+    /// The law of the statistic whose logarithm is a `rising` function of this one's.
+    pub(crate) fn moved(&self, rising: impl Fn(f64) -> f64) -> Result<Self, Error> {
+        Self::through(self.points.iter().map(|&point| Point { ln_x: rising(point.ln_x), ..point }))
     }
 
     /// The curve whose ln x, at each probability, is a weighted sum of those of other curves.
@@ -110,7 +119,7 @@ impl TailCurve {
     pub fn blend(parts: &[(f64, &Self)]) -> Result<Self, Error> {
         let between = levels().zip(levels().skip(1)).flat_map(|(p, next)| [p, (p * next).sqrt()]);
         Self::through(between.map(|p| Point {
-            ln_x: parts.iter().map(|(weight, curve)| weight * curve.quantile(p).ln()).sum(),
+            ln_x: parts.iter().map(|(weight, curve)| weight * curve.ln_quantile(p)).sum(),
             logit: logit(p),
             relative_error:
                 parts.iter().map(|(weight, curve)| weight.abs() * curve.relative_error(p)).sum(),
@@ -158,16 +167,24 @@ impl TailCurve {
 
     /// The x at which [`Self::tail`] equals `p`, or NaN if `p` is not a probability.
     pub fn quantile(&self, p: f64) -> f64 {
-        let wanted = logit(p);
+        self.ln_quantile(p).exp()
+    }
+
+    pub(crate) fn ln_quantile(&self, p: f64) -> f64 {
+        self.ln_quantile_of_logit(logit(p))
+    }
+
+    pub(crate) fn ln_quantile_of_logit(&self, wanted: f64) -> f64 {
         let piece = self.points.partition_point(|point| point.logit >= wanted);
         let (origin, [value, slope, ..]) = self.pieces[piece];
         if piece == 0 || piece == self.edges.len() {
-            return (origin + (wanted - value) / slope).exp();
+            return origin + (wanted - value) / slope;
         }
-        let (low, high) = (origin.exp(), self.edges[piece].exp());
-        let excess = |x: f64| self.logit_in(piece, x.ln()) - wanted;
+        // The root finder's tolerance is relative, so it works on shares of the piece from 1 to 2.
+        let at = |share: f64| origin + (share - 1.0) * (self.edges[piece] - origin);
+        let excess = |share: f64| self.logit_in(piece, at(share)) - wanted;
         // Rounding can hide the change of sign at either end.
-        find_root(excess, low, high, 1e-14).unwrap_or(if excess(low) <= 0.0 { low } else { high })
+        at(find_root(excess, 1.0, 2.0, 1e-14).unwrap_or(if excess(1.0) <= 0.0 { 1.0 } else { 2.0 }))
     }
 
     /// The standard error of the true rate at the threshold for `p`, relative to `p`. Beyond the

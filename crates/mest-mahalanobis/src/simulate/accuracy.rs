@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Setting, require_rate};
+use crate::error::require_rate;
+use crate::{Error, Setting};
 
 /// The goal and the budget of a simulation, which stops at whichever it reaches first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,23 +1,18 @@
 //! Laws for many sample sizes, as windows have beside borders and masks.
 
-use crate::{Error, NullLaw, Setting, TailCurve};
+use crate::{Error, NullLaw, TailCurve};
 
 /// Laws for many K are interpolated between sizes whose excess over m is at most this ratio apart.
 const ANCHOR_RATIO: f64 = 1.4;
 
-/// Any statistic's law for each of many K: `find` gives a few, and the others are interpolated.
-///
-/// # Errors
-/// If `find` fails, or one of the sizes is too small for the estimator.
+/// Any statistic's law for each of many ascending K: `law` gives a few, and the others are interpolated.
 pub fn across_sizes(
-    setting: &Setting,
-    sizes: &[usize],
-    find: impl Fn(&Setting) -> Result<NullLaw, Error>,
+    sizes: &[u32],
+    fewest_samples: usize,
+    law: impl Fn(usize) -> Result<NullLaw, Error>,
 ) -> Result<Vec<NullLaw>, Error> {
-    let law = |samples| find(&setting.with_samples(samples)?);
-    let pole = setting.estimator.fewest_samples(setting.dim()) as f64 - 1.0;
-    let mut ascending = sizes.to_vec();
-    ascending.sort_unstable();
+    let pole = fewest_samples as f64 - 1.0;
+    let ascending: Vec<usize> = sizes.iter().map(|&size| size as usize).collect();
     let mut anchors: Vec<usize> = ascending.first().copied().into_iter().collect();
     for pair in ascending.windows(2) {
         let last = anchors[anchors.len() - 1];
@@ -42,5 +37,5 @@ pub fn across_sizes(
             TailCurve::blend(&[(1.0 - share, below), (share, above)]).map(NullLaw::simulated)
         }
     };
-    sizes.iter().map(interpolate).collect()
+    ascending.iter().map(interpolate).collect()
 }

@@ -1,7 +1,7 @@
 //! Chooses how to find a null law, and remembers the result.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ces_models::{Complex64, Field, Law};
 use mest_core::{Control, Method};
@@ -12,6 +12,7 @@ use super::training_samples;
 use crate::{Accuracy, Error, NullLaw, Setting, TailCurve, Tested};
 
 const REMEMBERED: usize = 256;
+const SHARED_ACCURACIES: usize = 8;
 /// Such settings are large, and other data never meets them again.
 const REMEMBERED_WITH_SCATTER: usize = 8;
 /// The loosest goal of a simulation whose error is then scaled down.
@@ -40,9 +41,17 @@ impl Calibrator {
         Self { accuracy, known: Mutex::default() }
     }
 
-    /// The goal and the budget of each simulation.
-    pub(crate) fn accuracy(&self) -> &Accuracy {
-        &self.accuracy
+    /// The one that this process keeps for an accuracy, so that tables of one shape calibrate once.
+    pub(crate) fn shared(accuracy: &Accuracy) -> Arc<Self> {
+        static KEPT: Mutex<VecDeque<Arc<Calibrator>>> = Mutex::new(VecDeque::new());
+        let fresh = || Arc::new(Self::new(*accuracy));
+        // A forked child may have inherited the lock from a thread that it does not have.
+        let Ok(mut kept) = KEPT.try_lock() else { return fresh() };
+        let found = kept.iter().position(|kept| kept.accuracy == *accuracy);
+        let calibrator = found.and_then(|index| kept.remove(index)).unwrap_or_else(fresh);
+        kept.truncate(SHARED_ACCURACIES - 1);
+        kept.push_front(Arc::clone(&calibrator));
+        calibrator
     }
 
     /// The law of a clean sample's squared distance. It depends on the setting and the accuracy

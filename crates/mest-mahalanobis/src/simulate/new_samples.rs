@@ -11,9 +11,8 @@ use mest_core::Control;
 use mest_core::faer::MatRef;
 use mest_sim::Trial;
 
-use crate::{
-    Accuracy, Conditional, Conditioned, Error, Setting, TailCurve, TailLookup, simulate_tail,
-};
+use crate::law::lookup::TailLookup;
+use crate::{Accuracy, Conditional, Conditioned, Error, Setting, TailCurve, simulate_tail};
 
 const DIRECTIONS: std::ops::RangeInclusive<usize> = 6..=128;
 

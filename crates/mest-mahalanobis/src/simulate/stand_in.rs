@@ -2,64 +2,83 @@
 
 use ces_models::{Law, Scalar, Scatter};
 use mest_core::faer::Mat;
-use mest_core::{Control, Estimator, Fit, Samples, Target};
+use mest_core::{Control, Estimator, Fit, Samples, Screened, Target};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Setting};
 
-/// A [`Setting`] but for its law.
-pub struct StandIn<'a, T> {
-    estimator: &'a Estimator,
+/// The simulated problem that stands for a real fit: a [`Setting`] but for its law.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "T: Scalar")]
+pub struct StandIn<T> {
+    estimator: Estimator,
     dim: usize,
     samples: usize,
     /// An estimator that is not affine equivariant is calibrated at the fitted scatter.
     scatter: Option<Scatter<T>>,
 }
 
-impl<'a, T: Scalar> StandIn<'a, T> {
-    /// `distances` are NaN for the rows that were left out.
+impl<T: Scalar> StandIn<T> {
+    /// For fits to at most so many `samples` of `dim` variables, from this true `scatter` or else
+    /// the identity.
     pub fn new(
-        estimator: &'a Estimator,
-        fit: &Fit<T>,
+        estimator: &Estimator,
+        dim: usize,
+        samples: usize,
+        scatter: Option<Scatter<T>>,
+    ) -> Self {
+        Self { estimator: estimator.clone(), dim, samples, scatter }
+    }
+
+    /// For the `estimator`'s fit of this `data`.
+    ///
+    /// # Errors
+    /// If the fitted scatter is too close to singular.
+    pub fn of_fit(
+        estimator: &Estimator,
+        screened: &Screened<T>,
         data: &Samples<T>,
-        distances: &[f64],
         control: &Control,
     ) -> Result<Self, Error> {
-        let samples = data.weights().map_or(fit.samples_used(), |weights| {
-            let used = weights.iter().zip(distances).filter(|(_, distance)| !distance.is_nan());
-            let size = equivalent_size(used.map(|(&weight, _)| weight));
+        let fit = &screened.fit;
+        let samples = data.weights().map_or(fit.samples_used(), |_| {
+            let size = equivalent_size(&screened.row_weights(data));
             size.max(estimator.fewest_samples(fit.rank()) + 1).min(fit.samples_used())
         });
+        // Shrinkage hides that data lies in a subspace.
+        let flat = || {
+            let weights = screened.row_weights(data);
+            let rough = estimator.rough().fit_with(&data.clone().with_weights(&weights), control);
+            rough.ok().filter(|rough| rough.rank() < data.dim())
+        };
         let scatter = match &estimator.shrinkage {
-            Some(shrinkage) => match in_subspace(estimator, data, distances, control) {
+            Some(shrinkage) => match flat() {
                 Some(flat) => Some(flat.ellipsoid().definite_scatter()?),
                 None => Some(less_shrunk(fit, &shrinkage.target)?),
             },
             None if estimator.has_equivariant_shape() => None,
             None => Some(Scatter::new(fit.scatter())?),
         };
-        Ok(Self { estimator, dim: fit.rank(), samples, scatter })
+        Ok(Self::new(estimator, fit.rank(), samples, scatter))
     }
 
-    pub fn setting(&self, law: Law) -> Result<Setting, Error> {
-        let setting = Setting::new(T::FIELD, self.dim, self.samples, self.estimator, law)?;
+    /// The number of equally weighted samples that the fit is worth.
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    pub(crate) fn estimator(&self) -> &Estimator {
+        &self.estimator
+    }
+
+    /// With data of this `law`, and so many `samples`.
+    ///
+    /// # Errors
+    /// As [`Setting::new`].
+    pub fn setting(&self, law: Law, samples: usize) -> Result<Setting, Error> {
+        let setting = Setting::new(T::FIELD, self.dim, samples, &self.estimator, law)?;
         self.scatter.iter().try_fold(setting, Setting::at_scatter)
     }
-}
-
-/// A rough fit without shrinkage, if that shows the data to lie in a subspace. Shrinkage hides this.
-fn in_subspace<T: Scalar>(
-    estimator: &Estimator,
-    data: &Samples<T>,
-    distances: &[f64],
-    control: &Control,
-) -> Option<Fit<T>> {
-    let used: Vec<f64> = distances.iter().map(|distance| f64::from(!distance.is_nan())).collect();
-    let rough = Estimator::tyler()
-        .with_location(estimator.location.clone())
-        .with_tolerance(1e-2)
-        .with_max_iterations(100);
-    let fit = rough.fit_with(&data.clone().with_weights(&used), control).ok()?;
-    (fit.rank() < data.dim()).then_some(fit)
 }
 
 /// A shrunk fit is nearer to its target than the truth is, so its distances would vary too little.
@@ -91,9 +110,9 @@ fn mean_ratio<T: Scalar>(above: &Scatter<T>, below: &Scatter<T>) -> f64 {
 }
 
 /// Kish's number of equal weights that give a mean as steady as these do.
-fn equivalent_size(weights: impl Iterator<Item = f64> + Clone) -> usize {
-    let largest = weights.clone().fold(0.0, f64::max);
-    let shares = weights.map(|weight| weight / largest);
+pub fn equivalent_size(weights: &[f64]) -> usize {
+    let largest = weights.iter().copied().fold(0.0, f64::max);
+    let shares = weights.iter().map(|weight| weight / largest);
     let sum: f64 = shares.clone().sum();
     (sum * sum / shares.map(|share| share * share).sum::<f64>()).round() as usize
 }

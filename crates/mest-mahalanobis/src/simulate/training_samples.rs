@@ -12,8 +12,9 @@ use mest_sim::{Simulation, Trial};
 
 use super::conditional::relative_error;
 use super::splitting::require_most_fitted;
+use crate::law::lookup::TailLookup;
 use crate::law::tail_curve::levels;
-use crate::{Accuracy, Error, Setting, TailCurve, TailLookup};
+use crate::{Accuracy, Error, Setting, TailCurve};
 
 /// The most distances in the first round, which alone keeps the small ones.
 const FIRST_DISTANCES: f64 = 40_000.0;

@@ -2,7 +2,7 @@
 
 use ces_models::{Elliptical, Law, Scatter};
 use mest_core::{Amount, Control, Estimator, Samples, Target};
-use mest_mahalanobis::{Detection, Detector, FittedDetector, LawChoice};
+use mest_mahalanobis::{Detection, Detector, FittedDetector, LawChoice, Report};
 
 fn table(law: Law, rows: usize) -> Vec<f64> {
     let mut values = vec![0.0; rows * 3];
@@ -29,12 +29,12 @@ fn the_law_of_the_bulk_is_learnt() {
 }
 
 #[test]
-fn missing_and_fill_rows_get_no_verdict_and_an_infinite_one_is_flagged() {
+fn only_a_missing_row_gets_no_verdict_and_an_infinite_one_is_flagged() {
     let mut values = table(Law::Gaussian, 200);
     values[..30].fill(-9999.0);
     values[30] = f64::NAN;
     let Detection { report, detector, .. } = detect(&values);
-    assert!(report.p_values[..11].iter().all(|p| p.is_nan()));
+    assert!(report.p_values[..10].iter().all(|&p| p < 1e-4) && report.p_values[10].is_nan());
     assert!(report.p_values[11..].iter().all(|p| (0.0..=1.0).contains(p)));
     let new = [f64::NAN, 0.0, 0.0, f64::INFINITY, 0.0, 0.0, 0.0, 0.0, 0.0];
     assert_eq!(detector.test(&Samples::new(&new, 3).unwrap()).unwrap().outliers, [1]);
@@ -45,9 +45,18 @@ fn a_stored_detector_is_whole_and_a_later_format_is_refused() {
     let detector = detect(&table(Law::Gaussian, 100)).detector;
     let text = serde_json::to_string(&detector).unwrap();
     assert_eq!(serde_json::from_str::<FittedDetector<f64>>(&text).unwrap(), detector);
-    let later = text.replacen("\"format_version\":1", "\"format_version\":2", 1);
+    let later = text.replacen("\"format_version\":2", "\"format_version\":3", 1);
     let refusal = serde_json::from_str::<FittedDetector<f64>>(&later).unwrap_err();
-    assert!(refusal.to_string().contains("format version 2"), "{refusal}");
+    assert!(refusal.to_string().contains("format version 3"), "{refusal}");
+}
+
+#[test]
+fn a_stored_report_keeps_its_skipped_and_infinite_rows() {
+    let new = [f64::NAN, 0.0, 0.0, f64::INFINITY, 0.0, 0.0, 0.0, 0.0, 1.0];
+    let detector = detect(&table(Law::Gaussian, 100)).detector;
+    let report = detector.test(&Samples::new(&new, 3).unwrap()).unwrap();
+    let read: Report = serde_json::from_str(&serde_json::to_string(&report).unwrap()).unwrap();
+    assert_eq!(format!("{read:?}"), format!("{report:?}"));
 }
 
 #[test]

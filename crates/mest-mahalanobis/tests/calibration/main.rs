@@ -3,3 +3,4 @@
 mod detector;
 mod many_tests;
 mod null_laws;
+mod released;

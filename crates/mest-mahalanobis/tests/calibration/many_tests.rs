@@ -1,6 +1,9 @@
-//! Conformal p-values, corrections and the self-check, on values worked out by hand.
+//! Conformal p-values, corrections and the self-check, by hand and by counting.
 
-use mest_mahalanobis::{Correction, NullLaw, SelfCheck, Verdict};
+use ces_models::{Elliptical, Law, Scatter};
+use mest_mahalanobis::{
+    Control, Correction, Detector, Estimator, NullLaw, Samples, SelfCheck, Verdict,
+};
 
 #[test]
 fn a_conformal_p_value_is_a_rank() {
@@ -32,4 +35,47 @@ fn the_self_check_tells_a_misfit_from_outliers() {
     assert_eq!(verdict(|p| ((p - 0.1) / 0.9).max(0.0)), Verdict::Fits);
     assert_eq!(verdict(|p| p * p), Verdict::HeavierTail);
     assert_eq!(verdict(f64::sqrt), Verdict::LighterTail);
+}
+
+/// For each of many tables whose first rows are moved, the share of clean rows among the flagged.
+fn false_shares(correction: Correction, moved: usize) -> Vec<f64> {
+    let law = Elliptical::new(Law::Gaussian, Scatter::identity(3)).unwrap();
+    let detector = Detector::new().with_estimator(Estimator::huber(0.95)).with_law(Law::Gaussian);
+    let detector = detector.with_pfa(0.1).with_correction(correction);
+    let share = |trial| {
+        let mut values = vec![0.0; 3 * (100 + 50)];
+        law.fill(&mut mest_sim::trial_rng(9, trial), &mut values);
+        let (training, new) = values.split_at_mut(300);
+        new[..3 * moved].iter_mut().for_each(|value| *value += 2.5);
+        let found =
+            detector.fit(&Samples::new(training, 3).unwrap(), &Control::sequential()).unwrap();
+        let report = match moved {
+            0 => found.report,
+            _ => found.detector.test(&Samples::new(new, 3).unwrap()).unwrap(),
+        };
+        let clean = report.outliers.iter().filter(|&&row| row >= moved).count();
+        clean as f64 / report.outliers.len().max(1) as f64
+    };
+    (0..4000).map(share).collect()
+}
+
+#[track_caller]
+fn assert_mean(values: &[f64], expected: f64) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+    // The calibration adds a standard error of 2%.
+    let error = (variance / count).sqrt().hypot(0.02 * expected);
+    assert!((mean - expected).abs() < 4.0 * error, "{mean} ± {error} is not {expected}");
+}
+
+#[test]
+fn the_family_wise_error_rate_is_the_chance_of_any_false_alarm() {
+    // Bonferroni's bound, less the tables with two alarms.
+    assert_mean(&false_shares(Correction::Fwer, 0), 1.0 - (-0.1_f64).exp());
+}
+
+#[test]
+fn the_false_discovery_rate_is_the_rate_times_the_clean_share() {
+    assert_mean(&false_shares(Correction::Fdr, 10), 0.1 * 40.0 / 50.0);
 }

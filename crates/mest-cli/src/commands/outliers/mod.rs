@@ -8,18 +8,18 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
-use mest_core::TylerScale;
+use mest_core::{Estimator, Notice, Omission};
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
-use mest_mahalanobis::{Correction, Detector, FittedDetector, LawChoice, Report};
+use mest_mahalanobis::{Detector, Error, FittedDetector, LawChoice, Report};
 
 use crate::estimator_args::EstimatorArgs;
-use crate::fitting::{Fitted, Skipped};
+use crate::fitting::{Skipped, explain};
 use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input};
 use crate::output;
 use crate::progress::Progress;
-use crate::rate::parse_rate;
+use crate::testing::{PolicyArgs, Tested};
 use summary::Summary;
 
 #[derive(Args)]
@@ -29,16 +29,8 @@ pub struct OutliersArgs {
     /// Fit this file instead, and test FILE's rows as new samples
     #[arg(long, value_name = "FILE", conflicts_with = "weights")]
     train: Option<PathBuf>,
-    /// The false-alarm rate: the share of clean rows that is flagged
-    #[arg(long, value_name = "P", default_value_t = Detector::DEFAULT_PFA, value_parser = parse_rate)]
-    pfa: f64,
-    /// The clean rows' law: auto, gaussian, student:NU, k:NU, …; or the uncalibrated chi-squared
-    /// or beta-prime
-    #[arg(long, default_value_t)]
-    law: LawChoice,
-    /// Make --pfa the chance of any false alarm (fwer), or their share of the flagged rows (fdr)
-    #[arg(long, value_name = "none|fwer|fdr", default_value_t)]
-    correction: Correction,
+    #[command(flatten)]
+    policy: PolicyArgs,
     /// Clean rows that are not in --train, for conformal p-values that hold under any law
     #[arg(long, value_name = "FILE", requires = "train", conflicts_with = "law")]
     calibration: Option<PathBuf>,
@@ -64,44 +56,37 @@ struct Files {
 
 impl OutliersArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
-        let (mut sources, default) = (Vec::new(), Detector::new());
-        let estimator = self.estimator.apply(default.estimator().clone(), &mut sources)?;
+        let mut sources = Vec::new();
+        let estimator = self.estimator.apply(Estimator::mcd(), &mut sources)?;
         ensure!(
-            estimator.tyler_scale == TylerScale::Median,
+            estimator.has_data_units(),
             "--scale must be median: only distances in the data's units have a null law"
         );
         ensure!(
             self.calibration.is_none() || self.calibration != self.train,
             "--calibration needs other rows than --train"
         );
-        // Conformal p-values replace the law's, so none need be learnt.
-        let law = if self.calibration.is_some() { LawChoice::ChiSquared } else { self.law };
-        let detector = default
-            .with_estimator(estimator)
-            .with_law(law)
-            .with_pfa(self.pfa)
-            .with_correction(self.correction)
-            .with_seed(global.seed.unwrap_or_default());
         let files = self.open(sources)?;
         match files.tested.field() {
-            Field::Real => self.run_in::<f64>(&detector, &files, global),
-            Field::Complex => self.run_in::<Complex64>(&detector, &files, global),
+            Field::Real => self.run_in::<f64>(&estimator, &files, global),
+            Field::Complex => self.run_in::<Complex64>(&estimator, &files, global),
         }
     }
 
     fn open(&self, mut sources: Vec<PathBuf>) -> Result<Files> {
         let mut tested = self.input.load(&self.file)?;
-        let mut beside = |path: &Option<PathBuf>, option: &'static str| {
-            let read = |path: &PathBuf| {
-                let input = Input::new(self.input.read(path, None)?, None, None)?;
-                tested.keep_columns_of(&input);
-                require_alike(&input, &tested).map(|()| input)
-            };
-            path.as_ref().map(read).transpose().context(option)
-        };
-        let (train, calibration) =
-            (beside(&self.train, "--train")?, beside(&self.calibration, "--calibration")?);
-        train.iter().try_for_each(|train| require_alike(train, &tested)).context("--train")?;
+        let read = |path: &PathBuf| Input::new(self.input.read(path, None)?, None, None);
+        let train = self.train.as_ref().map(read).transpose().context("--train")?;
+        let mut calibration =
+            self.calibration.as_ref().map(read).transpose().context("--calibration")?;
+        if let Some(train) = &train {
+            tested.keep_columns_of(train);
+            require_alike(train, &tested).context("--train")?;
+            if let Some(clean) = &mut calibration {
+                clean.keep_columns_of(train);
+                require_alike(clean, &tested).context("--calibration")?;
+            }
+        }
         let inputs = [Some(&tested), train.as_ref(), calibration.as_ref()];
         sources
             .extend(inputs.into_iter().flatten().flat_map(|input| input.dataset.sources.clone()));
@@ -112,41 +97,47 @@ impl OutliersArgs {
 
     fn run_in<T: FileScalar>(
         &self,
-        detector: &Detector,
+        estimator: &Estimator,
         files: &Files,
         global: &Global,
     ) -> Result<()> {
+        let policy = self.policy.policy(global);
+        let mut detector = Detector::new().with_estimator(estimator.clone()).with_policy(policy);
+        if files.calibration.is_some() {
+            // Conformal p-values replace the law's, so none need be learnt.
+            detector = detector.with_law(LawChoice::ChiSquared);
+        }
         let (input, train) = (&files.tested, files.train.as_ref().unwrap_or(&files.tested));
         let samples = train.samples::<T>();
-        let fitted = Fitted::new(train, &samples, detector.estimator());
-        let Fitted { fit, skipped } =
-            if files.train.is_some() { fitted.context("--train")? } else { fitted? };
-        let progress = Progress::new("calibrating", None);
-        let (law, (report, skipped)) = if files.train.is_some() {
-            let (trained, _) = progress
-                .run(|control| detector.calibrate(&samples, &fit, &skipped.fill, control))?;
-            (trained.law(), test_new_rows(trained, files)?)
-        } else {
-            let (law, report) =
-                progress.run(|control| detector.report(&samples, &fit, &skipped.fill, control))?;
-            (law, (report, skipped))
+        let explained = |error| match error {
+            Error::Fit(error) => explain(error, train, &samples, estimator),
+            other => other.into(),
         };
-        let law = if files.calibration.is_some() { "conformal".into() } else { law.to_string() };
-
-        if report.threshold.is_infinite() {
-            output::notice(
-                "no p-value can be small enough for this correction: --calibration needs more rows",
-            );
-        }
+        let progress = Progress::new("fitting and calibrating", None);
+        let (screened, report, skipped) = if files.train.is_some() {
+            let found = progress.run(|control| detector.fit(&samples, control));
+            let found = found.map_err(explained).context("--train")?;
+            Skipped::of_fit(train, &found.screened);
+            let (report, skipped) = test_new_rows(found.detector, files)?;
+            (found.screened, report, skipped)
+        } else {
+            let (screened, report) =
+                progress.run(|control| detector.report(&samples, control)).map_err(explained)?;
+            let skipped = Skipped::of_fit(input, &screened);
+            (screened, report, skipped)
+        };
+        output::notices(report.notices(), &input.names());
         if let Some(destination) = &files.table {
             save(destination, input, &report)?;
         }
         if let Some(destination) = &files.plot {
-            let picture = plot::draw(input, &report, &law)?;
+            let picture = plot::draw(input, &report)?;
             destination.write_with(|out| out.write_all(picture.as_bytes()))?;
         }
+        let tested = Tested::new(&report, &policy);
+        let is_new = files.train.is_some();
         let summary =
-            Summary::new(self, detector.estimator(), input, &fit, &report, &law, &skipped);
+            Summary::new(estimator, input, &screened.fit, &report, tested, &skipped, is_new);
         output::report(global, &summary, |out| summary.write(out))
     }
 }
@@ -159,12 +150,11 @@ fn test_new_rows<T: FileScalar>(
         detector = detector.conformal(&clean.samples())?;
     }
     let report = detector.test(&files.tested.samples())?;
-    let (masked, distances) = (files.tested.masked.clone(), &report.squared_distances);
+    let (masked, distances) = (&files.tested.masked, &report.squared_distances);
     let is_missing = |row: &usize| distances[*row].is_nan() && masked.binary_search(row).is_err();
     let missing: Vec<usize> = (0..distances.len()).filter(is_missing).collect();
-    crate::fitting::report_rows(&masked, "that --mask sets to 0");
-    crate::fitting::report_rows(&missing, "to be tested, with a missing value");
-    Ok((report, Skipped { missing, masked, fill: Vec::new() }))
+    let notices = Vec::from_iter(Notice::left_out(Omission::Missing, &missing));
+    Ok((report, Skipped::of_test(&files.tested, missing, notices)))
 }
 
 /// Columns in another order would give wrong distances without any other sign.

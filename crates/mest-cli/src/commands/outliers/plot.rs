@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
-use mest_mahalanobis::Report;
+use mest_mahalanobis::{Findings, Report};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -33,7 +33,7 @@ struct Plot<'a> {
 }
 
 /// An SVG document.
-pub fn draw(input: &Input, report: &Report, law: &str) -> Result<String> {
+pub fn draw(input: &Input, report: &Report) -> Result<String> {
     let pairs = report.null_law.quantile_pairs(&report.squared_distances, QUANTILE_POINTS);
     let finite =
         report.squared_distances.iter().chain([&report.threshold]).map(|distance| distance.log10());
@@ -47,7 +47,7 @@ pub fn draw(input: &Input, report: &Report, law: &str) -> Result<String> {
         canvas.fill(&WHITE)?;
         let (left, right) = canvas.split_horizontally(FIRST_PANEL_WIDTH);
         plot.distances(&left, input, &pairs)?;
-        plot.quantiles(&right, &pairs, law)?;
+        plot.quantiles(&right, &pairs, &report.law_name())?;
         canvas.present()?;
     }
     Ok(svg)
@@ -108,7 +108,8 @@ impl Plot<'_> {
     }
 
     fn distances(&self, area: &Area, input: &Input, farthest_first: &[(f64, usize)]) -> Result<()> {
-        let Report { squared_distances, outliers, threshold, .. } = self.report;
+        let Report { squared_distances, findings: Findings { outliers, threshold, .. }, .. } =
+            self.report;
         let across = 0.0..squared_distances.len() as f64 + 1.0;
         let title =
             format!("{} beyond the threshold of {threshold:.1}", counted(outliers.len(), "row"));

@@ -9,10 +9,12 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use ces_models::{Complex64, Field, Law};
+use ces_models::{Complex64, Field};
 use clap::Args;
-use mest_core::{Estimator, FitError};
-use mest_detect::{DetectError, Detector, Evaluation, SCAN_TOLERANCE, Scene, Window, detections};
+use mest_core::{Estimator, FitError, Names, Notice, Omission};
+use mest_detect::{
+    DetectError, Detector, Evaluation, Scene, Status, Window, default_estimator, detections,
+};
 use mest_io::Array;
 
 use crate::estimator_args::EstimatorArgs;
@@ -22,7 +24,7 @@ use crate::input::data::{FileScalar, Input, rows_of};
 use crate::input::option_files::read_per_row;
 use crate::output;
 use crate::progress::Progress;
-use crate::rate::parse_rate;
+use crate::testing::{PolicyArgs, Tested};
 use maps::Maps;
 use report::Report;
 use target_args::TargetArgs;
@@ -40,12 +42,11 @@ pub struct ScanArgs {
     /// Work in this many of the scene's leading principal components
     #[arg(long, value_name = "N")]
     components: Option<usize>,
-    /// The share of the background to flag
-    #[arg(long, value_name = "P", default_value_t = 0.01, value_parser = parse_rate)]
-    pfa: f64,
-    /// The background's law: gaussian, student:NU, k:NU, ...; auto takes targets to be rare
-    #[arg(long, value_name = "LAW|auto", default_value = "auto")]
-    law: LawOrAuto,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    /// A clean scene with the same bands, for conformal p-values that hold under any law
+    #[arg(long, value_name = "FILE", conflicts_with = "law")]
+    calibration: Option<PathBuf>,
     /// A map that is 0 on the background: reports the AUC and the realised false alarms
     #[arg(long, value_name = "FILE[:VAR]")]
     truth: Option<String>,
@@ -81,23 +82,11 @@ impl FromStr for Widths {
     }
 }
 
-/// `None` is `auto`.
-#[derive(Clone, Copy)]
-struct LawOrAuto(Option<Law>);
-
-impl FromStr for LawOrAuto {
-    type Err = ces_models::Error;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Ok(Self(if text.eq_ignore_ascii_case("auto") { None } else { Some(text.parse()?) }))
-    }
-}
-
 impl ScanArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::new();
-        let default = Estimator::tyler().with_tolerance(SCAN_TOLERANCE);
-        let estimator = self.estimator.apply(default, &mut sources)?;
+        let estimator =
+            self.estimator.apply(default_estimator(self.window.is_some()), &mut sources)?;
         let input = self.input.load(&self.cube)?;
         sources.extend_from_slice(&input.dataset.sources);
         let run = match input.field() {
@@ -117,18 +106,20 @@ impl ScanArgs {
         let array = &input.dataset.array;
         let has_data = has_data(input)?;
         let scene = scene::<T>(array, has_data.as_deref())?;
-        let detector = Detector {
-            window: self.window.map(|Widths(outer)| Window {
-                outer,
-                guard: self.guard.map_or([1, 1], |guard| guard.0),
-            }),
-            components: self.components,
-            target: self.target.build(&input.dataset, &mut sources)?,
-            law: self.law.0,
-            pfa: self.pfa,
-            seed: global.seed.unwrap_or_default(),
-            ..Detector::new(estimator)
-        };
+        let mut detector = Detector::new(estimator);
+        let guard = self.guard.map_or([1, 1], |guard| guard.0);
+        detector.window = self.window.map(|Widths(outer)| Window { outer, guard });
+        detector.components = self.components;
+        detector.target = self.target.build(&input.dataset, &mut sources)?;
+        detector.policy = self.policy.policy(global);
+        let clean = self.calibration.as_ref().map(|path| self.input.read(path, None));
+        let clean = clean.transpose().context("--calibration")?;
+        sources.extend(clean.iter().flat_map(|clean| clean.sources.clone()));
+        let clean = clean.as_ref().map(|clean| {
+            ensure!(clean.array.is_complex() == array.is_complex(), "only one scene is complex");
+            self::scene::<T>(&clean.array, None)
+        });
+        let clean = clean.transpose().context("--calibration")?;
         let truth = self.truth.as_ref().map(|name| read_per_row(name, array, &mut sources));
         let truth = truth.transpose().context("--truth")?;
         let map_endings = ["npz", "npy", "img", "dat", "bsq", "hdr"];
@@ -147,15 +138,28 @@ impl ScanArgs {
                 .score_strips(&scene, 0..scene.shape()[0], control, |strip| maps.append(strip))
         })?;
         let calibration = Progress::new("calibrating", None)
-            .run(|control| preparation.calibrate(maps.score(), maps.samples(), control))
+            .run(|control| match &clean {
+                None => preparation.calibrate(maps.score(), maps.samples(), control),
+                Some(clean) => preparation.calibrate_on(clean, maps.samples(), control),
+            })
             .map_err(|error| error.with_cause(maps.first_failure.as_deref()))?;
         maps.set_p_values(&calibration);
 
-        let found = detections(maps.p_value(), self.pfa)?;
+        let findings = preparation.findings(maps.p_value(), &calibration);
+        let found = detections(maps.p_value(), findings.cutoff)?;
         let evaluation =
-            truth.map(|truth| Evaluation::new(maps.p_value(), &truth, self.pfa)).transpose()?;
-        let report = Report::new(&detector, &preparation, &calibration, &maps, &found, evaluation);
-        report.notices(array.columns());
+            truth.map(|truth| Evaluation::new(maps.p_value(), &truth, findings.cutoff));
+        let tested = Tested::new(&findings, &detector.policy);
+        let report =
+            Report::new(&detector, &preparation, tested, &maps, &found, evaluation.transpose()?);
+        let count = |status| maps.counts[status as usize];
+        let masked = Notice::left_out_count(Omission::Masked, count(Status::Masked));
+        let notices =
+            masked.into_iter().chain(preparation.notices(count, maps.first_failure.as_deref()));
+        output::notices(
+            notices.chain(findings.notices()),
+            &Names { noun: report.cell_name(), ..input.names() },
+        );
         if let Some(destination) = &saved_maps {
             maps.save(destination, &input.dataset.map_info)?;
         }
@@ -163,8 +167,9 @@ impl ScanArgs {
             report.save_detections(destination)?;
         }
         if let Some(destination) = &plot {
-            destination
-                .write_with(|out| picture::draw(maps.p_value(), scene.shape(), self.pfa, out))?;
+            destination.write_with(|out| {
+                picture::draw(maps.p_value(), scene.shape(), findings.cutoff, out)
+            })?;
         }
         output::report(global, &report, |out| report.write(out))
     }

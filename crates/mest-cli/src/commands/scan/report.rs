@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use anyhow::Result;
 use ces_models::{Field, Scalar};
 use mest_core::Estimator;
-use mest_detect::{Calibration, Detector, Evaluation, Preparation, Statistic, Status, Window};
+use mest_detect::{Detector, Evaluation, Preparation, Statistic, Status, Window};
 use mest_io::{Cell, Destination};
 use serde::{Serialize, Serializer};
 
 use super::maps::Maps;
-use crate::output::{counted, notice, number, write_table};
+use crate::output::{counted, number, write_table};
+use crate::testing::Tested;
 
 const SHOWN_DETECTIONS: usize = 10;
 
@@ -26,10 +27,8 @@ pub struct Report<'a> {
     #[serde(serialize_with = "statistic_name")]
     statistic: Option<Statistic>,
     signatures: usize,
-    #[serde(serialize_with = "law_name")]
-    law: &'a Calibration,
-    pfa: f64,
-    threshold: f64,
+    #[serde(flatten)]
+    tested: Tested<'a>,
     scored: usize,
     skipped: Skipped,
     #[serde(flatten)]
@@ -72,10 +71,6 @@ fn statistic_name<S: Serializer>(
     }
 }
 
-fn law_name<S: Serializer>(calibration: &Calibration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(calibration)
-}
-
 impl Detections<'_> {
     fn iter(&self) -> impl Iterator<Item = Detection> {
         let (maps, columns) = (self.maps, self.maps.shape.get(1));
@@ -111,7 +106,7 @@ impl<'a> Report<'a> {
     pub fn new<T: Scalar>(
         detector: &'a Detector<T>,
         preparation: &Preparation<T>,
-        calibration: &'a Calibration,
+        tested: Tested<'a>,
         maps: &'a Maps,
         detections: &'a [usize],
         evaluation: Option<Evaluation>,
@@ -127,9 +122,7 @@ impl<'a> Report<'a> {
             samples: preparation.samples(),
             statistic: detector.target.as_ref().map(|target| target.statistic),
             signatures: preparation.signatures(),
-            law: calibration,
-            pfa: detector.pfa,
-            threshold: calibration.threshold(detector.pfa),
+            tested,
             scored: count(Status::Scored),
             skipped: Skipped {
                 masked: count(Status::Masked),
@@ -142,32 +135,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Says on standard error what was left out.
-    pub fn notices(&self, bands: usize) {
-        let Skipped { masked, missing, fill, unfitted } = self.skipped;
-        let reasons = [
-            (masked, "that --mask sets to 0"),
-            (missing, "with a missing value"),
-            (fill, "taken for a fill value (all the same, and flat or frequent)"),
-        ];
-        for (count, why) in reasons.into_iter().filter(|&(count, _)| count > 0) {
-            notice(format_args!("left out {} {why}", counted(count, self.cell_name())));
-        }
-        if let Some(cause) = &self.detections.maps.first_failure {
-            let cells = counted(unfitted, self.cell_name());
-            notice(format_args!(
-                "no score for {cells} whose window could not be fitted; of the first, {cause}"
-            ));
-        }
-        if self.dim < self.components.unwrap_or(bands) {
-            notice(format_args!(
-                "the {bands} bands have rank {} (some are constant, or combinations of others), so they were scanned in their subspace",
-                self.dim
-            ));
-        }
-    }
-
-    fn cell_name(&self) -> &'static str {
+    pub fn cell_name(&self) -> &'static str {
         if self.shape.len() > 1 { "pixel" } else { "cell" }
     }
 
@@ -213,17 +181,8 @@ impl<'a> Report<'a> {
                 writeln!(out, "score       {statistic}, {}", counted(self.signatures, "signature"))?
             }
         }
-        writeln!(out, "law         {:#}", self.law)?;
-        writeln!(
-            out,
-            "threshold   {} for a false-alarm rate of {}",
-            number(self.threshold),
-            self.pfa
-        )?;
-        let found = self.detections.pixels.len();
-        let (scored, chance) =
-            (counted(self.scored, self.cell_name()), self.pfa * self.scored as f64);
-        writeln!(out, "detections  {found} of {scored}, where chance alone gives {chance:.1}")?;
+        self.tested.write(out, self.scored, self.cell_name())?;
+        writeln!(out)?;
         if let Some(Evaluation {
             auc,
             targets,
@@ -231,6 +190,7 @@ impl<'a> Report<'a> {
             background,
             false_alarms,
             false_alarm_rate,
+            ..
         }) = self.evaluation
         {
             writeln!(out, "targets     {detected} of {targets} detected, AUC {auc:.4}")?;
@@ -239,6 +199,9 @@ impl<'a> Report<'a> {
                 "false       {false_alarms} of {background} flagged, a rate of {false_alarm_rate:.2e}"
             )?;
         }
+        writeln!(out)?;
+        self.tested.write_self_check(out, self.cell_name())?;
+        let found = self.detections.pixels.len();
         if found == 0 {
             return Ok(());
         }

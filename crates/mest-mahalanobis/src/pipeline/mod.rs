@@ -1,0 +1,12 @@
+//! From scores to a report, for tables and scenes alike.
+//!
+//! A statistic gives each row a score and a *stratum*, the key of its null law: here, the number of
+//! samples in its background. A [`model`] knows the laws, a [`policy`] chooses among them, and the
+//! resulting [`calibration`] gives the p-values that a [`report`] corrects and checks.
+
+pub mod calibration;
+pub mod check;
+pub mod correction;
+pub mod model;
+pub mod policy;
+pub mod report;

@@ -1,0 +1,72 @@
+//! What the pipeline needs to know of a statistic.
+
+use ces_models::{Law, Scalar};
+use mest_core::Control;
+
+use crate::{Accuracy, Calibrator, Error, LawChoice, NullLaw, Setting, StandIn, Tested};
+
+/// The laws of a score, for clean data of any named law.
+pub trait NullModel {
+    /// The setting in which the data has this `law`, and the background has this many `samples`.
+    ///
+    /// # Errors
+    /// If the law is invalid, or the samples are too few for the estimator.
+    fn setting(&self, law: Law, samples: usize) -> Result<Setting, Error>;
+
+    /// The score's law in a setting, or that of its odds if it [is bounded](Self::is_bounded).
+    ///
+    /// # Errors
+    /// If it cannot be simulated, or the progress callback cancels.
+    fn null_law(
+        &self,
+        setting: &Setting,
+        accuracy: &Accuracy,
+        control: &Control,
+    ) -> Result<NullLaw, Error>;
+
+    /// The law of an option that is not calibrated, if the score has one.
+    ///
+    /// # Errors
+    /// If it has none.
+    fn textbook_law(&self, option: LawChoice, _: &Setting) -> Result<NullLaw, Error> {
+        Err(Error::Invalid(format!(
+            "a target's statistic needs a law such as gaussian or student:3, not {option}"
+        )))
+    }
+
+    /// Whether the score is a ratio that ends at 1. Its laws are then those of λ/(1 − λ).
+    fn is_bounded(&self) -> bool {
+        false
+    }
+}
+
+/// The squared distance from a fit.
+#[derive(Clone, Copy)]
+pub struct Distances<'a, T> {
+    /// The fit's problem.
+    pub stand_in: &'a StandIn<T>,
+    /// Whether the rows took part in it.
+    pub tested: Tested,
+}
+
+impl<T: Scalar> NullModel for Distances<'_, T> {
+    fn setting(&self, law: Law, samples: usize) -> Result<Setting, Error> {
+        self.stand_in.setting(law, samples)
+    }
+
+    fn null_law(
+        &self,
+        setting: &Setting,
+        accuracy: &Accuracy,
+        control: &Control,
+    ) -> Result<NullLaw, Error> {
+        Calibrator::shared(accuracy).null_law(setting, self.tested, control)
+    }
+
+    fn textbook_law(&self, option: LawChoice, setting: &Setting) -> Result<NullLaw, Error> {
+        match option {
+            LawChoice::BetaPrime => NullLaw::beta_prime(setting, self.tested),
+            _ => Ok(NullLaw::chi_squared(setting.field(), setting.dim())),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! What users ask of a test, and the laws that follow from it.
+
+use std::collections::BTreeSet;
+
+use ces_models::Law;
+use mest_core::Control;
+use serde::{Deserialize, Serialize};
+
+use crate::error::require_rate;
+use crate::learn::strata::{Outliers, learn};
+use crate::simulate::between_sizes::across_sizes;
+use crate::{Accuracy, Calibration, Correction, Error, LawChoice, NullLaw, NullModel, TailCurve};
+
+/// The most scores that a law is learnt from.
+const MOST_SCORES: usize = 1 << 20;
+/// The budget for each simulation, where several strata need their own.
+const STRATUM_BUDGET: f64 = 1.0;
+/// A reference that is only the start of a learnt law need not be exact.
+const ROUGH: Accuracy = Accuracy::for_rate(0.01).with_relative_error(0.06).with_budget(0.2);
+/// Corrected cutoffs are smaller by the number of rows, and tables of many more need no simulation.
+const CORRECTED_ROWS: f64 = 100.0;
+/// A group of up to this share of the rows is flagged.
+const LARGEST_FLAGGED_SHARE: f64 = 0.25;
+/// So is one with fewer rows than this for each variable, which are too few for a fit of their own.
+const ROWS_FOR_OWN_FIT: usize = 5;
+
+/// The options that all detectors share.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Where the p-values come from.
+    pub law: LawChoice,
+    /// The false-alarm rate. Simulations run until p-values this small are good to about 2%.
+    pub pfa: f64,
+    /// What it is a rate of.
+    pub correction: Correction,
+    /// For whatever the calibration draws at random.
+    pub seed: u64,
+}
+
+impl Default for Policy {
+    /// A learnt law, and a rate of 1% for each row.
+    fn default() -> Self {
+        Self { law: LawChoice::Auto, pfa: Self::DEFAULT_PFA, correction: Correction::None, seed: 0 }
+    }
+}
+
+impl Policy {
+    /// The default false-alarm rate.
+    pub const DEFAULT_PFA: f64 = 0.01;
+
+    /// The defaults at another false-alarm rate.
+    ///
+    /// # Errors
+    /// Unless it is between 0 and 1.
+    pub fn at_rate(pfa: f64) -> Result<Self, Error> {
+        Ok(Self { pfa: require_rate(pfa)?, ..Self::default() })
+    }
+
+    /// # Errors
+    /// If the rate or the law is invalid.
+    pub fn validate(&self) -> Result<(), Error> {
+        require_rate(self.pfa)?;
+        if let LawChoice::Known(law) = self.law {
+            law.validate()?;
+        }
+        Ok(())
+    }
+
+    /// The goal and the budget of its simulations.
+    pub fn accuracy(&self) -> Accuracy {
+        let rows = if self.correction == Correction::None { 1.0 } else { CORRECTED_ROWS };
+        Accuracy::for_rate(self.pfa / rows).with_seed(self.seed)
+    }
+
+    /// The laws of these scores, each with its stratum. NaN is no score.
+    ///
+    /// # Errors
+    /// If there is no score, a law cannot be simulated, or the progress callback cancels.
+    pub fn calibrate(
+        &self,
+        model: &dyn NullModel,
+        scored: impl Iterator<Item = (f64, u32)> + Clone,
+        control: &Control,
+    ) -> Result<Calibration, Error> {
+        self.calibrate_for(model, scored, std::iter::empty(), None, control)
+    }
+
+    /// Conformal p-values for rows of the `strata`, from the scores of other `clean` rows. They hold
+    /// for data of any law.
+    ///
+    /// # Errors
+    /// As [`Self::calibrate`], or if the rows are too few to flag anything.
+    pub fn calibrate_conformally(
+        &self,
+        model: &dyn NullModel,
+        clean: impl Iterator<Item = (f64, u32)> + Clone,
+        strata: impl Iterator<Item = u32>,
+        control: &Control,
+    ) -> Result<Calibration, Error> {
+        // The learnt laws only make the strata comparable.
+        let learning = Self { law: LawChoice::Auto, ..*self };
+        let outliers = Some(Outliers::Removed(None));
+        let learnt = learning.calibrate_for(model, clean.clone(), strata, outliers, control)?;
+        learnt.ranked_among(clean, self.pfa)
+    }
+
+    /// The law of a named [`Self::law`], for backgrounds of so many `samples`.
+    ///
+    /// # Errors
+    /// If the law is to be learnt, and as [`NullModel::null_law`].
+    pub fn null_law(
+        &self,
+        model: &dyn NullModel,
+        samples: usize,
+        accuracy: &Accuracy,
+        control: &Control,
+    ) -> Result<NullLaw, Error> {
+        self.validate()?;
+        match self.law {
+            LawChoice::Known(law) => {
+                model.null_law(&model.setting(law, samples)?, accuracy, control)
+            }
+            LawChoice::ChiSquared | LawChoice::BetaPrime => {
+                model.textbook_law(self.law, &model.setting(Law::Gaussian, samples)?)
+            }
+            LawChoice::Auto | LawChoice::Empirical => Err(Error::Invalid(
+                "the law auto is learnt from data: name a law, such as gaussian or student:3"
+                    .into(),
+            )),
+        }
+    }
+
+    /// [`Self::calibrate`], also for `other_strata`. Outliers are sought unless they are known.
+    pub(crate) fn calibrate_for(
+        &self,
+        model: &dyn NullModel,
+        scored: impl Iterator<Item = (f64, u32)> + Clone,
+        other_strata: impl Iterator<Item = u32>,
+        outliers: Option<Outliers>,
+        control: &Control,
+    ) -> Result<Calibration, Error> {
+        self.validate()?;
+        let scored = scored.filter(|(score, _)| !score.is_nan());
+        let (mut strata, mut last) = (BTreeSet::new(), None);
+        for stratum in scored.clone().map(|scored| scored.1).chain(other_strata) {
+            // Neighbours mostly share a stratum.
+            strata.extend((last.replace(stratum) != Some(stratum)).then_some(stratum));
+        }
+        let strata = Vec::from_iter(strata);
+        let &largest = strata.last().ok_or_else(|| Error::Invalid("no row has a score".into()))?;
+        let gaussian = model.setting(Law::Gaussian, largest as usize)?;
+        let accuracy = self.accuracy();
+        let accuracy =
+            if strata.len() > 1 { accuracy.with_budget(STRATUM_BUDGET) } else { accuracy };
+        let laws = |policy: Self, accuracy: Accuracy| {
+            let find = |samples| policy.null_law(model, samples, &accuracy, control);
+            across_sizes(&strata, gaussian.estimator().fewest_samples(gaussian.dim()), find)
+        };
+        let calibration = |law: LawChoice, laws: Vec<NullLaw>| {
+            Calibration::new(law, strata.iter().copied().zip(laws).collect(), model.is_bounded())
+        };
+        if !self.law.is_learnt() {
+            return Ok(calibration(self.law, laws(*self, accuracy)?));
+        }
+
+        // An odd step keeps to no columns of an image whose width is a power of two.
+        let step = scored.clone().count().div_ceil(MOST_SCORES) | 1;
+        let entry = |(score, stratum): (f64, u32)| {
+            let index = strata.partition_point(|&known| known < stratum);
+            (Calibration::unbounded(score, model.is_bounded()), index)
+        };
+        let scores: Vec<(f64, usize)> = scored.step_by(step).map(entry).collect();
+        let most = self.largest_flagged_group(scores.len(), gaussian.dim());
+        let learnt = |accuracy: Accuracy| {
+            let references = laws(Self { law: Law::Gaussian.into(), ..*self }, accuracy)?;
+            let references: Vec<TailCurve> =
+                references.iter().map(NullLaw::tabulated).collect::<Result<_, _>>()?;
+            learn(
+                &scores,
+                &references,
+                model.is_bounded(),
+                outliers.unwrap_or(Outliers::AtMost(most)),
+            )
+        };
+        let mut found = learnt(ROUGH.with_seed(self.seed))?;
+        if found.name == LawChoice::Known(Law::Gaussian) {
+            found = learnt(accuracy)?;
+        }
+        Ok(calibration(found.name, found.laws).with_gap(found.gap))
+    }
+
+    /// Of so many `rows` in `dim` variables. A larger group is a second population.
+    pub(crate) fn largest_flagged_group(&self, rows: usize, dim: usize) -> usize {
+        ((LARGEST_FLAGGED_SHARE * rows as f64) as usize).max(ROWS_FOR_OWN_FIT * dim - 1)
+    }
+}
