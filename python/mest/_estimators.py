@@ -14,7 +14,7 @@ from ._boundary.data import Floats, Values, as_table
 from ._boundary.errors import MestError
 from ._boundary.job import job
 from ._boundary.options import NumberOrAuto, Scale, ShrinkTarget, with_estimator
-from ._boundary.stored import Stored
+from ._boundary.stored import Attributes, Stored
 from ._fit.table import fit_table
 from ._results import Fit
 
@@ -61,6 +61,17 @@ class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
         return self.fit_.mahalanobis(values, n_jobs=self.n_jobs)
 
 
+def _add_rank_and_name_the_target(attributes: Attributes) -> None:
+    """In version 1, shrinkage without a target was towards the identity."""
+    attributes["rank"] = None
+    if attributes.get("shrinkage") is not None and attributes["shrink_to"] is None:
+        attributes["shrink_to"] = "identity"
+
+
+def _add_rank_and_support_fraction(attributes: Attributes) -> None:
+    attributes.update(rank=None, support_fraction=None)
+
+
 class ScatterEstimator(FittedToTable):
     """The base of the covariance estimators, whose parameters are those of `mest.fit`.
 
@@ -75,6 +86,7 @@ class ScatterEstimator(FittedToTable):
     """
 
     _name: ClassVar[str]
+    _migrations = (_add_rank_and_name_the_target,)
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         for name in self._get_param_names():
@@ -121,6 +133,7 @@ class Tyler(ScatterEstimator):
         assume_centered: bool = False,
         persymmetric: bool = False,
         low_rank: int | None = None,
+        rank: int | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -142,6 +155,7 @@ class Huber(ScatterEstimator):
         assume_centered: bool = False,
         persymmetric: bool = False,
         low_rank: int | None = None,
+        rank: int | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -163,6 +177,7 @@ class Student(ScatterEstimator):
         assume_centered: bool = False,
         persymmetric: bool = False,
         low_rank: int | None = None,
+        rank: int | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -175,11 +190,22 @@ class Student(ScatterEstimator):
 
 
 class MCD(ScatterEstimator):
-    """The reweighted minimum covariance determinant. It is deterministic."""
+    """The reweighted minimum covariance determinant. It is deterministic.
+
+    `support_fraction` is the share of the rows in its subset, as in scikit-learn's `MinCovDet`.
+    """
 
     _name = "mcd"
+    _migrations = (_add_rank_and_support_fraction,)
 
-    def __init__(self, *, assume_centered: bool = False, n_jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        support_fraction: float | None = None,
+        assume_centered: bool = False,
+        rank: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
         self._store_parameters(locals())
 
 
@@ -193,6 +219,7 @@ class MM(ScatterEstimator):
         efficiency: float = 0.85,
         *,
         assume_centered: bool = False,
+        rank: int | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,

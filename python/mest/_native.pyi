@@ -44,7 +44,14 @@ class Results:
 @final
 class Scanner:
     def __new__(
-        cls, field: str, bands: int, options: Options, policy: Fields, signatures: Values | None, /, **own: object
+        cls,
+        field: str,
+        bands: int,
+        options: Options,
+        policy: Fields,
+        signatures: Values | None,
+        /,
+        **own: object,
     ) -> Scanner: ...
     def first_survey(self, shape: tuple[int, int], bands: int) -> Survey: ...
     def prepare(self, survey: Survey, pixels: Values, job: Job) -> Preparation: ...

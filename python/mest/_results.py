@@ -15,6 +15,10 @@ from ._boundary.job import job
 from ._boundary.stored import Attributes, Stored
 
 
+def _add_raw_log_determinant(attributes: Attributes) -> None:
+    attributes["raw_log_determinant"] = None
+
+
 @dataclass(eq=False)
 class Fit(Stored):
     """The estimate of one problem. Rows count from 0.
@@ -33,6 +37,8 @@ class Fit(Stored):
     samples_used : int
     nu : float or None
         Student's degrees of freedom, given or estimated. Infinity is the Gaussian limit.
+    raw_log_determinant : float or None
+        What MCD minimised: that of its subset's covariance, before reweighting and any factor.
     shrinkage : float
         The amount, given or chosen, or 0.
     squared_distances, weights : (K,) ndarray
@@ -52,6 +58,7 @@ class Fit(Stored):
     rank: int
     samples_used: int
     nu: float | None
+    raw_log_determinant: float | None
     shrinkage: float
     squared_distances: Floats = field(repr=False)
     weights: Floats = field(repr=False)
@@ -60,6 +67,8 @@ class Fit(Stored):
     zero_samples: int = field(repr=False)
     _ellipsoid: _native.Ellipsoid = field(repr=False)
     _columns: list[object] | None = field(default=None, repr=False)
+
+    _migrations = (_add_raw_log_determinant,)
 
     @property
     def converged(self) -> bool:

@@ -211,7 +211,11 @@ class Scanning:
             survey = denser
 
     def finish(
-        self, preparation: _native.Preparation, chunks: Sequence[_native.Fields], clean: _native.Fields | None, how: Job
+        self,
+        preparation: _native.Preparation,
+        chunks: Sequence[_native.Fields],
+        clean: _native.Fields | None,
+        how: Job,
     ) -> Scan:
         failure = next(filter(None, [chunk.pop("first_failure") for chunk in chunks]), None)
         fields: _native.Fields = {key: _joined([c[key] for c in chunks]) for key in chunks[0]}

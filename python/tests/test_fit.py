@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pyriemann.geometry.covariance import covariance_mest
+from sklearn.covariance import MinCovDet
 
 ESTIMATORS = ["scm", "tyler", "huber", "student", "mcd", "s", "mm"]
 
@@ -194,3 +195,35 @@ def test_a_fit_refuses_its_columns_in_another_order(rng):
     frame = pd.DataFrame(rng.standard_normal((50, 3)), columns=list("abc"))
     with pytest.raises(mest.MestError, match="columns"):
         mest.fit(frame).mahalanobis(frame[list("cba")])
+
+
+def test_mcd_takes_scikit_learns_support_fraction_and_reaches_its_determinant():
+    X = heavy(40, 3)
+    theirs = MinCovDet(support_fraction=0.8, random_state=0).fit(X)
+    ours = mest.MCD(support_fraction=0.8).fit(X).fit_
+    assert_allclose(ours.raw_log_determinant, np.linalg.slogdet(theirs.raw_covariance_)[1])
+
+
+def test_a_rank_can_be_stated():
+    with pytest.warns(mest.DataWarning, match="rank 3"):
+        assert mest.Huber(rank=3).fit(heavy(60, 5)).fit_.rank == 3
+
+
+def test_shrinkage_does_not_depend_on_units_unless_asked_to():
+    X = heavy(15, 20)
+    rescaled = X * np.logspace(-6, 6, 20)
+    expected = mest.fit(X, shrinkage="auto").squared_distances
+    assert_allclose(
+        mest.Tyler(shrinkage="auto").fit(rescaled).mahalanobis(rescaled), expected, 1e-6
+    )
+    assert not np.allclose(
+        mest.fit(X, shrinkage="auto", shrink_to="identity").squared_distances, expected
+    )
+
+
+def test_every_flag_that_makes_a_fit_singular_is_named():
+    table = pd.DataFrame(heavy(200, 4), columns=["bill", "smoker", "tip", "lunch"])
+    table["smoker"], table["lunch"] = 1.0 * (table["smoker"] > 1), 1.0 * (table["lunch"] > 0.5)
+    with pytest.raises(mest.MestError, match="those columns are 'smoker', 'lunch'") as raised:
+        mest.MCD().fit(table)
+    assert (raised.value.column, raised.value.columns) == (1, [1, 3])

@@ -28,6 +28,13 @@ def assert_same(found, expected, name):
         assert_allclose(np.array(parts, float), np.array(expected, float), 1e-12, err_msg=name)
 
 
+def upgraded(parameters, estimator):
+    """Later parameters are unset, and the first release's default target is named."""
+    later = dict.fromkeys({"rank", "support_fraction"} & set(estimator.get_params()))
+    is_unnamed = parameters.get("shrinkage") and parameters["shrink_to"] is None
+    return later | parameters | ({"shrink_to": "identity"} if is_unnamed else {})
+
+
 def test_every_released_value_has_its_pickle():
     for folder in {path.parent for path in RELEASED}:
         objects = json.loads((folder / "values.json").read_text())["objects"]
@@ -46,7 +53,7 @@ def test_a_released_pickle_gives_its_values_also_when_pickled_again(path):
         for name, value in expected["methods"].items():
             assert_same(getattr(found, name)(rows), value, name)
         if "parameters" in expected:
-            assert found.get_params() == expected["parameters"]
+            assert found.get_params() == upgraded(expected["parameters"], found)
 
 
 def test_a_pyriemann_pipeline_finds_its_function_where_the_first_release_had_it():

@@ -48,8 +48,8 @@ def test_complex_fits_pickle(estimator):
 
 
 def test_a_pickle_of_a_later_format_is_refused():
-    with pytest.raises(mest.MestError, match="format version 2"):
-        mest.Tyler().__setstate__({"format_version": 2})
+    with pytest.raises(mest.MestError, match="format version 3"):
+        mest.Tyler().__setstate__({"format_version": 3})
 
 
 def test_columns_in_another_order_are_refused(rng):

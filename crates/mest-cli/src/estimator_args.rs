@@ -14,7 +14,7 @@ use crate::input::option_files::{read_scatter, read_vector};
 #[derive(Args)]
 #[command(next_help_heading = "Estimator")]
 pub struct EstimatorArgs {
-    /// Which estimator; --q, --nu and --efficiency each imply their own
+    /// Which estimator; --q, --nu, --efficiency and --support-fraction each imply their own
     ///
     /// scm:     the sample covariance, which is not robust
     /// tyler:   Tyler's, whose shape is the same for every elliptical law
@@ -38,6 +38,12 @@ pub struct EstimatorArgs {
     /// or the determinant is 1 [default: median]
     #[arg(long, value_name = "median|trace|determinant", value_parser = parse_scale)]
     scale: Option<TylerScale>,
+    /// MCD: the share of the rows in its subset, from 0.5 to 1 [default: just over half]
+    #[arg(long, value_name = "F")]
+    support_fraction: Option<f64>,
+    /// The data spans this many dimensions [default: found from its rounding]
+    #[arg(long, value_name = "N")]
+    rank: Option<usize>,
     /// Take the location as zero
     #[arg(long)]
     zero_mean: bool,
@@ -47,8 +53,8 @@ pub struct EstimatorArgs {
     /// Shrink by this amount from 0 to 1, for few samples (Tyler, Huber and Student)
     #[arg(long, value_name = "RHO|auto")]
     shrinkage: Option<NumberOrAuto>,
-    /// What to shrink towards [default: identity]
-    #[arg(long, value_name = "identity|diagonal|FILE")]
+    /// What to shrink towards [default: diagonal, or identity with a structure]
+    #[arg(long, value_name = "diagonal|identity|FILE")]
     shrink_to: Option<String>,
     /// The scatter is persymmetric, as for a symmetric array or pulse train
     #[arg(long)]
@@ -80,6 +86,8 @@ impl EstimatorArgs {
         options.nu = self.nu;
         options.efficiency = self.efficiency;
         options.scale = self.scale;
+        options.support_fraction = self.support_fraction;
+        options.rank = self.rank;
         options.zero_mean = self.zero_mean;
         options.location = location.transpose().context("--location")?.map(Location::Known);
         options.shrinkage = self.shrinkage;

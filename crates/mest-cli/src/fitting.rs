@@ -88,10 +88,32 @@ pub fn explain<T: FileScalar>(
              can bear; if it means \"no data\", leave it out with --nodata or --mask",
             input.describe_row(row)
         ),
-        FitError::TiedColumn { column, count, samples } => anyhow!(
-            "column {} has the same value in {count} of {samples} rows, so a robust fit sees no \
-             spread in it; if it is a category, a flag or clipped, leave it out with --columns",
-            quoted_column(input, column)
+        FitError::TiedColumn { column, count, samples, others } => {
+            let others = others.iter().map(|tie| {
+                format!(", and column {} in {}", quoted_column(input, tie.column), tie.count)
+            });
+            let others: String = others.collect();
+            let (them, they_are) = if others.is_empty() {
+                ("it", "it is a category, a flag")
+            } else {
+                ("them", "they are categories, flags")
+            };
+            let identity = estimator
+                .shrinkage
+                .as_ref()
+                .filter(|own| own.target == mest_core::Target::Diagonal);
+            let identity = identity.map(|_| ", or give --shrink-to identity");
+            anyhow!(
+                "column {} has the same value in {count} of {samples} rows{others}, so a robust fit \
+                 sees no spread in {them}; if {they_are} or clipped, leave {them} out with --columns{}",
+                quoted_column(input, column),
+                identity.unwrap_or_default()
+            )
+        }
+        FitError::RelatedColumns { columns } => anyhow!(
+            "in most rows the columns {} are exact combinations of each other, so this estimator's \
+             scatter is singular; leave one of each combination out with --columns, or give {shrink}",
+            Vec::from_iter(columns.iter().map(|&column| quoted_column(input, column))).join(", ")
         ),
         FitError::Subspace => anyhow!(
             "in most rows some columns are exact combinations of others, so this estimator's \

@@ -48,9 +48,16 @@ pub enum FitError {
         can bear: if it is a fill value, leave those rows out", row + 1)]
     RepeatedRow { row: usize, count: usize, samples: usize },
 
-    #[error("column {} has the same value in {count} of {samples} samples, so a robust fit sees no \
-        spread in it: if it is categorical, a flag or clipped, leave it out", column + 1)]
-    TiedColumn { column: usize, count: usize, samples: usize },
+    /// `column` has the most ties, and `others` are the other columns at fault.
+    #[error("{}", describe_ties(Tie { column: *column, count: *count }, others, *samples))]
+    TiedColumn { column: usize, count: usize, samples: usize, others: Vec<Tie> },
+
+    #[error(
+        "in most samples, columns {} are exact combinations of each other, so this estimator's \
+        scatter is singular: leave one of each combination out, or use shrinkage",
+        listed(columns.iter().map(|column| column + 1))
+    )]
+    RelatedColumns { columns: Vec<usize> },
 
     #[error(
         "the samples, or most of them, lie in a subspace (some columns are exact combinations \
@@ -79,6 +86,40 @@ pub enum FitError {
 impl FitError {
     pub(crate) fn invalid(name: &'static str, requirement: impl Into<String>) -> Self {
         Self::InvalidParameter { name, requirement: requirement.into() }
+    }
+}
+
+/// A column in which most samples have one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tie {
+    /// Counted from 0.
+    pub column: usize,
+    /// How many samples have that value.
+    pub count: usize,
+}
+
+fn describe_ties(first: Tie, others: &[Tie], samples: usize) -> String {
+    let ties = || [&first].into_iter().chain(others);
+    let (columns, counts) =
+        (listed(ties().map(|tie| tie.column + 1)), listed(ties().map(|tie| tie.count)));
+    if others.is_empty() {
+        format!(
+            "column {columns} has the same value in {counts} of {samples} samples, so a robust fit \
+            sees no spread in it: if it is categorical, a flag or clipped, leave it out"
+        )
+    } else {
+        format!(
+            "columns {columns} have the same value in {counts} of {samples} samples, so a robust \
+            fit sees no spread in them: if they are categorical, flags or clipped, leave them out"
+        )
+    }
+}
+
+fn listed(numbers: impl Iterator<Item = usize>) -> String {
+    let texts: Vec<String> = numbers.map(|number| number.to_string()).collect();
+    match &texts[..] {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => texts.concat(),
     }
 }
 

@@ -26,11 +26,12 @@ pub use ces_models::{
 pub use control::{Control, InstructionSet};
 pub use data::samples::Samples;
 pub use data::screen::{Fill, FillReason, Screened};
-pub use error::{FitError, LastIterate};
+pub use error::{FitError, LastIterate, Tie};
 pub use estimator::constraints::{Amount, Location, Shrinkage, Structure, Target, TylerScale};
 pub use estimator::method::{CustomWeight, Method};
 pub use estimator::options::{EstimatorOptions, NumberOrAuto, OptionsError};
 pub use estimator::weight::{RationalWeight, Weight};
+pub use estimator::written::WrittenEstimator;
 pub use estimator::{Estimator, MAX_DIM};
 pub use format_version::FormatVersion;
 pub use model::ellipsoid::Ellipsoid;

@@ -71,6 +71,7 @@ where
         rank: fit.rank(),
         samples_used: fit.samples_used(),
         nu: fit.nu(),
+        raw_log_determinant: fit.raw_ln_det(),
         shrinkage: fit.shrinkage(),
         squared_distances: vector(py, fit.squared_distances()),
         weights: vector(py, fit.weights()),

@@ -19,6 +19,11 @@ pub enum SimError {
         "these results are of different studies, so they cannot be merged: only the number of trials may differ"
     )]
     DifferentStudies,
+    /// Results of MCD, S or MM, of which only one is of format version 1.
+    #[error(
+        "results of format version 1 come from another search for MCD's subset, and cannot be merged with later ones: run those trials again"
+    )]
+    DifferentSearches,
     /// Results that share trials.
     #[error("trials {0:?} are in both results, and would count twice")]
     Overlap(Range<u64>),

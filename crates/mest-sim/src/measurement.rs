@@ -22,7 +22,7 @@ impl Study {
     /// # Errors
     /// As [`Study::run`].
     pub fn run_range(&self, trials: Range<u64>, control: &Control) -> Result<Results, SimError> {
-        self.estimator.validate(self.field, self.dim)?;
+        self.estimator.validate_for_full_rank(self.field, self.dim)?;
         let radial = self.radial()?;
         let (scaling, theory) = Scaling::with_theory(&self.estimator, &radial);
         let outcome = match self.field {

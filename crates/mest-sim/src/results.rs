@@ -51,7 +51,8 @@ pub struct Figure {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "SavedResults")]
 pub struct Results {
-    version: FormatVersion<1>,
+    /// Stays 1 where the trials are of version 1's MCD, which searched less and had no factor.
+    version: FormatVersion<2>,
     study: Study,
     /// Ascending, with gaps between them.
     ranges: Vec<Range<u64>>,
@@ -64,7 +65,7 @@ pub struct Results {
 
 #[derive(Deserialize)]
 struct SavedResults {
-    version: FormatVersion<1>,
+    version: FormatVersion<2>,
     study: Study,
     ranges: Vec<Range<u64>>,
     scaling: Scaling,
@@ -77,6 +78,8 @@ impl From<SavedResults> for Results {
     /// All stored results are read through here, where an older version is upgraded.
     fn from(stored: SavedResults) -> Self {
         let SavedResults { version, study, ranges, scaling, theory, failures, tally } = stored;
+        let is_outdated = study.estimator.method.is_high_breakdown();
+        let version = if is_outdated { version } else { FormatVersion::default() };
         Self { version, study, ranges, scaling, theory, failures, products: tally }
     }
 }
@@ -153,7 +156,8 @@ impl Results {
     /// Adds the results of other trials of the same study, in any order.
     ///
     /// # Errors
-    /// If the studies differ in more than their number of trials, or if a trial is in both.
+    /// If the studies differ in more than their number of trials, if a trial is in both, or if
+    /// only one comes from the first release's MCD, S or MM.
     /// `self` is then unchanged.
     pub fn merge(&mut self, other: Self) -> Result<(), SimError> {
         let but_for_trials = |study: &Study| Study {
@@ -163,6 +167,9 @@ impl Results {
         };
         if but_for_trials(&self.study) != but_for_trials(&other.study) {
             return Err(SimError::DifferentStudies);
+        }
+        if self.version != other.version {
+            return Err(SimError::DifferentSearches);
         }
         let mut all = [self.ranges.as_slice(), &other.ranges].concat();
         all.sort_by_key(|range| range.start);

@@ -1,14 +1,15 @@
 //! A simulation of the theory's coefficients, described by a value that can be stored.
 
 use ces_models::{Coupling, Field, Law, Radial};
-use mest_core::{Estimator, FormatVersion};
+use mest_core::{Estimator, FormatVersion, OptionsError, Target, WrittenEstimator};
 use serde::{Deserialize, Serialize};
 
 /// Measures ϑ₁, ϑ₂, σ₁, σ₂ and φ for one estimator, law and sample size.
 ///
-/// When it is read, every field after `samples` may be left out.
+/// When it is read, every field after `samples` may be left out. One without a version is of
+/// version 1, so that a file never changes its meaning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "SavedStudy")]
+#[serde(try_from = "SavedStudy")]
 #[non_exhaustive]
 pub struct Study {
     /// Whether the data is real or complex.
@@ -29,7 +30,7 @@ pub struct Study {
     /// The seed of the trials' random streams.
     pub seed: u64,
     /// The version of the stored form.
-    pub version: FormatVersion<1>,
+    pub version: FormatVersion<2>,
     /// The estimator, with its options.
     pub estimator: Estimator,
 }
@@ -51,14 +52,16 @@ struct SavedStudy {
     #[serde(default)]
     seed: u64,
     #[serde(default)]
-    version: FormatVersion<1>,
-    #[serde(default, deserialize_with = "mest_core::EstimatorOptions::read_estimator")]
-    estimator: Estimator,
+    version: Option<FormatVersion<2>>,
+    #[serde(default)]
+    estimator: WrittenEstimator,
 }
 
-impl From<SavedStudy> for Study {
+impl TryFrom<SavedStudy> for Study {
+    type Error = OptionsError;
+
     /// Every stored study is read through here, where an older version is upgraded.
-    fn from(stored: SavedStudy) -> Self {
+    fn try_from(stored: SavedStudy) -> Result<Self, OptionsError> {
         let SavedStudy {
             field,
             dim,
@@ -71,7 +74,22 @@ impl From<SavedStudy> for Study {
             version,
             estimator,
         } = stored;
-        Self { field, dim, samples, law, coupling, correlation, trials, seed, version, estimator }
+        // In version 1, shrinkage that names no target is towards the identity.
+        let is_first = version.is_none_or(|version| version.number() == 1);
+        let estimator = estimator.resolve(is_first.then_some(Target::Identity))?;
+        let version = FormatVersion::default();
+        Ok(Self {
+            field,
+            dim,
+            samples,
+            law,
+            coupling,
+            correlation,
+            trials,
+            seed,
+            version,
+            estimator,
+        })
     }
 }
 

@@ -85,6 +85,8 @@ def as_weights(sample_weight: ArrayLike, values: Values) -> Floats:
 
 
 def name_column(error: MestError, data: object) -> None:
-    """Adds a DataFrame's name for the column at fault to the message."""
+    """Adds a DataFrame's names for the columns at fault to the message."""
     if error.column is not None and hasattr(data, "columns"):
-        error.args = (f"{error}; that column is {data.columns[error.column]!r}",)
+        names = ", ".join(repr(data.columns[column]) for column in error.columns)
+        subject = "that column is" if len(error.columns) == 1 else "those columns are"
+        error.args = (f"{error}; {subject} {names}",)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from inspect import currentframe
 from typing import Any
 
@@ -15,12 +16,17 @@ class MestError(ValueError):
     Attributes
     ----------
     column : int or None
-        The index of the column at fault, if one is.
+        The index of the column at fault, if one is, or of the first of several.
+    columns : list of int
+        The indices of all columns at fault.
     """
 
-    def __init__(self, message: str, column: int | None = None) -> None:
+    def __init__(
+        self, message: str, column: int | None = None, columns: Sequence[int] = ()
+    ) -> None:
         super().__init__(message)
         self.column = column
+        self.columns = list(columns) or ([] if column is None else [column])
 
 
 class ConvergenceError(MestError):

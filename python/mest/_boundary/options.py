@@ -24,6 +24,8 @@ class EstimatorOptions(TypedDict, total=False):
     nu: NumberOrAuto | None
     efficiency: float | None
     scale: Scale | None
+    support_fraction: float | None
+    rank: int | None
     shrinkage: NumberOrAuto | None
     shrink_to: ShrinkTarget | None
     assume_centered: bool

@@ -41,9 +41,16 @@ def fit(
         MM: the efficiency on Gaussian data.
     scale : {"median", "trace", "determinant"}, default "median"
         Tyler: the median squared distance is the Gaussian's, the trace m, or the determinant 1.
+    support_fraction : float, optional
+        MCD: the share of the rows in its subset, from 0.5 to 1. By default, and at least, the
+        subset has (K + m + 1) // 2 rows.
+    rank : int, optional
+        The dimension that the data spans. By default it is found from the data's rounding.
     shrinkage : float or "auto", optional
         From 0 to 1, for few samples. Tyler, Huber and Student take it, and can then fit K ≤ m.
-    shrink_to : "identity", "diagonal" or (m, m) array, default "identity"
+    shrink_to : "diagonal", "identity" or (m, m) array, optional
+        By default the estimate's own diagonal, so that units play no part, or with a structure the
+        identity.
     assume_centered : bool
         Take the location as zero. By default it is estimated robustly, with the scatter.
     location : (m,) array, optional

@@ -49,6 +49,8 @@ struct Report<'a, T> {
     residual: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     nu: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    raw_log_determinant: Option<f64>,
     shrinkage: f64,
     rows: usize,
     samples_used: usize,
@@ -105,6 +107,7 @@ impl FitArgs {
             iterations: fit.iterations(),
             residual: fit.residual(),
             nu: fit.nu(),
+            raw_log_determinant: fit.raw_ln_det(),
             shrinkage: fit.shrinkage(),
             rows: samples.len(),
             samples_used: fit.samples_used(),
@@ -162,6 +165,9 @@ impl<T: FileScalar> Report<'_, T> {
         writeln!(out, "estimator  {}", self.estimator.method)?;
         if let (Some(nu), Method::Student { nu: None }) = (self.nu, &self.estimator.method) {
             writeln!(out, "nu         {}", number(nu))?;
+        }
+        if let Some(ln_det) = self.raw_log_determinant {
+            writeln!(out, "subset     log-determinant {}", number(ln_det))?;
         }
         if self.estimator.shrinkage.is_some() {
             writeln!(out, "shrinkage  {}", number(self.shrinkage))?;

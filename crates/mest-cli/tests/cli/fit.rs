@@ -170,3 +170,47 @@ fn a_table_comes_through_a_pipe_and_a_closed_one_is_no_failure() {
     std::io::Write::write_all(&mut child.stdin.take().unwrap(), TABLE.as_bytes()).unwrap();
     assert!(child.wait().unwrap().success());
 }
+
+/// Gaussian rows of four columns, as text, after `change` has seen each cell's row and column.
+fn changed_table(count: usize, change: impl Fn(usize, usize, f64) -> f64) -> Folder {
+    let folder = Folder::new();
+    let (drawn, _) = folder.run(&format!("sample --samples {count} --dim 4 --correlation 0.5"));
+    let rows = drawn.lines().rev().take(count).enumerate().map(|(row, line)| {
+        let cells = line.split(',').map(|cell| cell.parse().unwrap()).enumerate();
+        Vec::from_iter(cells.map(|(column, value)| format!("{:e}", change(row, column, value))))
+            .join(",")
+    });
+    folder.write("t.csv", format!("a,b,c,d\n{}\n", Vec::from_iter(rows).join("\n")));
+    folder
+}
+
+#[test]
+fn every_column_that_makes_a_fit_singular_is_named() {
+    let flags =
+        changed_table(200, |_, column, z| if column % 2 == 1 { f64::from(z > 0.5) } else { z });
+    let message = flags.failure("fit t.csv --estimator mcd");
+    assert!(message.contains("column \"b\"") && message.contains("column \"d\""), "{message}");
+    let kept = flags.json("fit t.csv --support-fraction 0.9");
+    assert_eq!(kept["estimator"]["support_fraction"], 0.9);
+    assert!(kept["raw_log_determinant"].is_f64());
+}
+
+#[test]
+fn a_stated_rank_is_reported() {
+    assert_eq!(changed_table(50, |_, _, z| z).json("fit t.csv --rank 3")["rank"], 3);
+}
+
+#[test]
+fn shrinkage_hides_no_move_in_a_column_of_small_units() {
+    let folder = changed_table(60, |row, column, z| match column {
+        0 => 7.0,
+        3 => 1e-4 * if row == 5 { 50.0 } else { z },
+        _ => z,
+    });
+    let sixth = |options: &str| {
+        let found =
+            folder.json(&format!("outliers t.csv --shrinkage auto --law gaussian {options}"));
+        found["p_values"][5].as_f64().unwrap()
+    };
+    assert!(sixth("") < 1e-4 && sixth("--shrink-to identity") > 0.01);
+}

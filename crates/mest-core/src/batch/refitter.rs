@@ -7,14 +7,16 @@ use ces_models::Scalar;
 use crate::data::samples::RealRows;
 use crate::engine::{self, Engine, Failure, Plan, Poll};
 use crate::subspace::diagnosis::explain;
+use crate::subspace::far_rows::FarRows;
 use crate::subspace::frame::Frame;
-use crate::subspace::rank::spanned_frame;
+use crate::subspace::rank::{spanned_frame, varying_frame};
+use crate::subspace::ties::Ties;
 use crate::{Fit, FitError, Samples, Shrinkage, Target};
 
 /// Fits one block after another, for a real-time loop. It borrows nothing and keeps its memory.
 ///
 /// On the calling thread, a block of the same size as the last allocates nothing. The exceptions are
-/// a block that fails or lies in a subspace, an estimated ν, a low-rank structure, a given shrinkage
+/// a block that fails, overflows or lies in a subspace, an estimated ν, a low-rank structure, a given shrinkage
 /// target, and 128 or more real variables (64 complex ones).
 ///
 /// ```
@@ -41,6 +43,8 @@ enum Route<T> {
     Direct(Box<dyn Engine>),
     /// In the coordinates where the given shrinkage target is the identity.
     Whitened(Box<Frame<T>>),
+    /// In the subspace of a stated rank.
+    Reduced,
 }
 
 impl<T> Route<T> {
@@ -56,6 +60,7 @@ impl<T: Scalar> Refitter<T> {
             Some(Shrinkage { target: Target::Given(target), .. }) => {
                 Route::Whitened(Box::new(Frame::of_target(target, plan.known_location())?))
             }
+            _ if plan.rank.is_some_and(|rank| rank < plan.dim) => Route::Reduced,
             _ => Route::Direct(engine::build(plan.clone(), in_lanes)?),
         };
         Ok(Self { plan, route, fit: Fit::empty(), is_fitted: false, converted: Vec::new() })
@@ -102,7 +107,7 @@ impl<T: Scalar> Refitter<T> {
     pub(crate) fn capacity(&self) -> usize {
         match &self.route {
             Route::Direct(engine) => engine.capacity(),
-            Route::Whitened(_) => 1,
+            Route::Whitened(_) | Route::Reduced => 1,
         }
     }
 
@@ -117,20 +122,14 @@ impl<T: Scalar> Refitter<T> {
         samples: &Samples<T>,
         poll: Poll,
     ) -> Result<(), FitError> {
-        let Self { plan, route, fit, .. } = self;
-        let outcome = match route {
-            Route::Whitened(frame) => frame.fit(plan, samples, poll, fit),
-            Route::Direct(engine) => {
-                match engine.result(lane, &mut fit.output(samples.len(), plan.dim)) {
-                    Err(Failure::Degenerate) if plan.has_equivariant_shape => {
-                        spanned_frame(plan.known_location.as_deref(), samples)
-                            .map_err(Failure::Refused)
-                            .and_then(|frame| frame.fit(plan, samples, poll, fit))
-                    }
-                    outcome => outcome,
-                }
-            }
-        };
+        let mut outcome = self.take_result(lane, samples, poll);
+        if outcome.as_ref().is_err_and(|failure| !matches!(failure, Failure::Refused(_)))
+            && self.plan.method.is_robust()
+            && let Some(far) = FarRows::find(samples, self.plan.known_location.as_deref())
+        {
+            outcome = self.fit_moved_in(&far, samples, poll);
+        }
+        let Self { plan, fit, .. } = self;
         if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
             fit.score_unused(samples);
             if plan.method.has_free_scale() {
@@ -139,4 +138,76 @@ impl<T: Scalar> Refitter<T> {
         }
         outcome.map_err(|failure| explain(failure, plan, samples, fit))
     }
+
+    fn take_result(
+        &mut self,
+        lane: usize,
+        samples: &Samples<T>,
+        poll: Poll,
+    ) -> Result<(), Failure> {
+        let Self { plan, route, fit, .. } = self;
+        let known = plan.known_location.as_deref();
+        let frame = match route {
+            Route::Whitened(frame) => return frame.fit(plan, samples, poll, fit),
+            Route::Reduced => {
+                samples_are_finite(samples)?;
+                spanned_frame(known, plan.rank, samples)
+            }
+            Route::Direct(engine) => {
+                match engine.result(lane, &mut fit.output(samples.len(), plan.dim)) {
+                    // A frame mixes the columns, which could hide such ties from the search.
+                    Err(Failure::Degenerate)
+                        if plan.method.is_high_breakdown()
+                            && !Ties::find(&samples.rows, plan).singular().is_empty() =>
+                    {
+                        return Err(Failure::Degenerate);
+                    }
+                    Err(Failure::Degenerate) if plan.has_equivariant_shape => {
+                        spanned_frame(known, plan.rank, samples)
+                    }
+                    Err(Failure::Degenerate) if plan.drops_constant_columns() => {
+                        varying_frame(known, samples)
+                    }
+                    outcome => return outcome,
+                }
+            }
+        };
+        let frame = frame.map_err(|error| match error {
+            FitError::OutOfRange => Failure::OutOfRange,
+            other => Failure::Refused(other),
+        })?;
+        frame.fit(plan, samples, poll, fit)?;
+        if plan.rank.is_some() {
+            fit.mark_rows_off_subspace(samples);
+        }
+        Ok(())
+    }
+
+    /// With an engine of its own, since the other lanes' results are still to be taken.
+    #[cold]
+    fn fit_moved_in(
+        &mut self,
+        far: &FarRows,
+        samples: &Samples<T>,
+        poll: Poll,
+    ) -> Result<(), Failure> {
+        let moved = far.moved_in(samples);
+        let mut own = Self::new(self.plan.clone(), false).map_err(Failure::Refused)?;
+        own.run(&[&moved.rows], poll).map_err(Failure::Refused)?;
+        let outcome = own.take_result(0, &moved, poll);
+        self.fit = own.fit;
+        if outcome.is_ok() {
+            for &(row, _) in &far.0 {
+                self.fit.rescore(row, samples.read(row..row + 1, &mut Vec::new()));
+            }
+        }
+        outcome
+    }
+}
+
+/// What the engine checks as it loads, for samples that do not go there first.
+fn samples_are_finite<T: Scalar>(samples: &Samples<T>) -> Result<(), Failure> {
+    let mut finite = true;
+    samples.rows.for_each_used(|_, row| finite &= row.iter().all(|value| value.is_finite()));
+    if finite { Ok(()) } else { Err(Failure::OutOfRange) }
 }

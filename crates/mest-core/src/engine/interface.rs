@@ -15,7 +15,8 @@ pub trait Engine: Send {
     /// Fits from one to [`Self::capacity`] problems, none of them empty.
     fn fit(&mut self, problems: &[&RealRows], poll: Poll) -> ControlFlow<()>;
 
-    /// Takes one result of the last call. An unconverged problem also writes its last iterate.
+    /// Takes one result of the last call. An unconverged problem also writes its last iterate,
+    /// and a degenerate one its last distances.
     fn result(&mut self, problem: usize, output: &mut Output) -> Result<(), Failure>;
 }
 
@@ -47,5 +48,6 @@ pub struct Summary {
     pub samples_used: usize,
     pub zero_samples: usize,
     pub nu: Option<f64>,
+    pub raw_ln_det: Option<f64>,
     pub shrinkage: f64,
 }

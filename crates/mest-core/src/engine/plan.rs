@@ -15,6 +15,9 @@ pub struct Plan {
     /// As real numbers.
     pub known_location: Option<Vec<f64>>,
     pub tyler_scale: TylerScale,
+    /// `None` for any method but MCD.
+    pub support_fraction: Option<f64>,
+    pub rank: Option<usize>,
     pub shrinkage: Option<Shrinkage>,
     pub structure: Structure,
     pub tolerance: f64,
@@ -36,6 +39,8 @@ impl Plan {
             method: Method::Scm,
             known_location: None,
             tyler_scale: TylerScale::Median,
+            support_fraction: None,
+            rank: None,
             shrinkage: None,
             structure: Structure::Free,
             tolerance: 0.0,
@@ -49,17 +54,19 @@ impl Plan {
     }
 
     /// The same in the `rank` coordinates of a frame, where a known location is zero and a
-    /// shrinkage target is the identity.
+    /// given shrinkage target is the identity.
     pub fn in_frame(&self, rank: usize) -> Self {
-        let to_identity =
-            |own: &Shrinkage| Shrinkage { amount: own.amount, target: Target::Identity };
+        let target = if self.shrinks_to_diagonal() { Target::Diagonal } else { Target::Identity };
+        // Without shrinkage, each dimension needs a sample.
+        let spared =
+            if self.shrinkage.is_some() { 0 } else { self.rank.unwrap_or(self.dim) - rank };
         Self {
             dim: rank,
             method: self.method.clone(),
             known_location: (!self.located()).then(|| vec![0.0; rank * self.field.parts()]),
-            shrinkage: self.shrinkage.as_ref().map(to_identity),
-            // Only an equivariant estimator loses dimensions, and it needs a sample for each.
-            fewest_samples: self.fewest_samples - (self.dim - rank),
+            shrinkage: self.shrinkage.as_ref().map(|own| Shrinkage { amount: own.amount, target }),
+            fewest_samples: self.fewest_samples - spared,
+            rank: None,
             full_rank: true,
             ..*self
         }
@@ -90,6 +97,15 @@ impl Plan {
     /// Tyler's estimator uses only directions, and a sample at the location has none.
     pub fn drops_zero_samples(&self) -> bool {
         self.method.has_free_scale() && !self.located()
+    }
+
+    pub fn shrinks_to_diagonal(&self) -> bool {
+        matches!(self.shrinkage, Some(Shrinkage { target: Target::Diagonal, .. }))
+    }
+
+    /// A constant column gives a diagonal target nothing to shrink to, so the others are fitted alone.
+    pub fn drops_constant_columns(&self) -> bool {
+        self.shrinks_to_diagonal() && self.structure == Structure::Free
     }
 
     /// Whether early sweeps run in `f32`.

@@ -64,9 +64,9 @@ pub enum Amount {
 #[non_exhaustive]
 pub enum Target {
     /// The identity, for variables in the same units.
-    #[default]
     Identity,
-    /// The estimate's own diagonal, so that only the correlations shrink.
+    /// The estimate's own diagonal, so that only the correlations shrink and units play no part.
+    #[default]
     Diagonal,
     /// A given matrix; see [`Target::given`].
     Given(Box<Scatter<Complex64>>),
@@ -96,6 +96,15 @@ impl Structure {
         match self {
             Self::Persymmetric => true,
             Self::Free | Self::LowRank { .. } => false,
+        }
+    }
+
+    /// The shrinkage target where none is named. A structure already takes the variables to be in
+    /// the same units, and only the identity keeps the noise of a low-rank one white.
+    pub fn default_target(self) -> Target {
+        match self {
+            Self::Free => Target::default(),
+            Self::Persymmetric | Self::LowRank { .. } => Target::Identity,
         }
     }
 

@@ -30,7 +30,15 @@ impl Estimator {
         }
         let lacks_fourth_moment =
             matches!(law, Some(Law::Student { nu } | Law::Contaminated { nu, .. }) if nu <= 4.0);
-        let tuning = || HighBreakdownTuning::new(field, dim, samples);
+        let tuning = || {
+            HighBreakdownTuning::new(
+                field,
+                dim,
+                samples,
+                self.is_located(),
+                self.mcd_support_fraction(),
+            )
+        };
         let is_tuned_for_another_law = matches!(self.method, Method::Student { nu: Some(_) });
         if law == Some(Law::Gaussian) && !is_tuned_for_another_law {
             return Some(1.0);
@@ -45,7 +53,9 @@ impl Estimator {
             }
             Method::Mcd => {
                 let tuning = tuning();
-                let limit = upper_quantile(1.0 - tuning.mcd_fraction) * tuning.reweighting_reach;
+                let outside = 1.0 - tuning.mcd_fraction;
+                let edge = if outside > 0.0 { upper_quantile(outside) } else { f64::MAX };
+                let limit = edge * tuning.reweighting_reach;
                 let [kept, total] = expectation(radial, limit, |t| [1.0, t])?;
                 Some(dim as f64 * kept / (total * tuning.reweighting_consistency))
             }

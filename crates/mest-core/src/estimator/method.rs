@@ -27,11 +27,12 @@ pub enum Method {
     },
     /// The maximum-likelihood estimator of Student's t law.
     Student {
-        /// The degrees of freedom. `None` estimates them too.
+        /// The degrees of freedom. `None` estimates them too, without the rows that are far
+        /// beyond what the fitted law allows.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         nu: Option<f64>,
     },
-    /// The reweighted minimum covariance determinant, from deterministic starts.
+    /// The reweighted minimum covariance determinant, from a search that is deterministic.
     Mcd,
     /// The biweight S-estimator with the highest breakdown point.
     S,

@@ -4,8 +4,11 @@ pub mod constraints;
 mod limit;
 pub mod method;
 pub mod options;
+pub mod search_effort;
+mod small_sample;
 pub mod tuning;
 pub mod weight;
+pub mod written;
 
 use std::sync::Arc;
 
@@ -13,6 +16,7 @@ use ces_models::{Complex64, Field, Scalar};
 use serde::{Deserialize, Serialize};
 
 use self::constraints::to_complex;
+use self::search_effort::SearchEffort;
 use crate::engine::{DEFAULT_MAX_ITERATIONS, Plan};
 use crate::{
     Amount, Control, CustomWeight, Fit, FitError, Location, Method, Refitter, Samples, Shrinkage,
@@ -28,7 +32,7 @@ pub const MAX_DIM: usize = 5000;
 /// ```
 /// use mest_core::{Amount, Estimator, Target};
 ///
-/// let estimator = Estimator::huber(0.9).zero_mean().with_shrinkage(Amount::Auto, Target::Identity);
+/// let estimator = Estimator::huber(0.9).zero_mean().with_shrinkage(Amount::Auto, Target::Diagonal);
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +44,14 @@ pub struct Estimator {
     pub location: Location,
     /// The size of Tyler's scatter, which its equation leaves open.
     pub tyler_scale: TylerScale,
+    /// The share of the samples in MCD's subset, from 0.5 to 1, rounded down to whole samples. The
+    /// subset never has fewer than its default of ⌊(K + m + 1)/2⌋, which bears the most outliers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub support_fraction: Option<f64>,
+    /// The dimension that the data spans, if it is not to be found from the data's rounding. The
+    /// fit is made in that many principal directions of the standardised columns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<usize>,
     /// A pull towards a target, for few samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shrinkage: Option<Shrinkage>,
@@ -122,6 +134,8 @@ impl Estimator {
             method: self.method.clone(),
             known_location: self.location.known_parts(field, dim),
             tyler_scale: self.tyler_scale,
+            support_fraction: self.mcd_support_fraction(),
+            rank: self.rank,
             shrinkage: self.shrinkage.clone(),
             structure: self.structure,
             tolerance: self.tolerance,
@@ -134,12 +148,19 @@ impl Estimator {
         })
     }
 
+    /// S and MM start from the default subset.
+    fn mcd_support_fraction(&self) -> Option<f64> {
+        self.support_fraction.filter(|_| self.method == Method::Mcd)
+    }
+
     /// With a joint location, no shrinkage or structure, and a tolerance of 1e-9.
     pub fn new(method: Method) -> Self {
         Self {
             method,
             location: Location::Joint,
             tyler_scale: TylerScale::Median,
+            support_fraction: None,
+            rank: None,
             shrinkage: None,
             structure: Structure::Free,
             tolerance: 1e-9,
@@ -213,6 +234,16 @@ impl Estimator {
     /// Sets [`Self::tyler_scale`].
     pub fn with_tyler_scale(self, tyler_scale: TylerScale) -> Self {
         Self { tyler_scale, ..self }
+    }
+
+    /// Sets [`Self::support_fraction`].
+    pub fn with_support_fraction(self, support_fraction: f64) -> Self {
+        Self { support_fraction: Some(support_fraction), ..self }
+    }
+
+    /// Sets [`Self::rank`].
+    pub fn with_rank(self, rank: usize) -> Self {
+        Self { rank: Some(rank), ..self }
     }
 
     /// Sets [`Self::shrinkage`].
@@ -309,13 +340,18 @@ impl Estimator {
             Structure::LowRank { .. } => 1e4 * order.powi(3),
             Structure::Free | Structure::Persymmetric => 0.0,
         };
+        let search = if self.method.is_high_breakdown() {
+            SearchEffort::operations(dim, field.parts(), samples)
+        } else {
+            0.0
+        };
         // The step between two sweeps counts as 3m more samples.
-        1e5 + sweeps * (samples as f64 + 3.0 * m) * per_sample + eigenvalues
+        1e5 + sweeps * (samples as f64 + 3.0 * m) * per_sample + eigenvalues + search
     }
 
     /// The fewest samples that can be fitted in `dim` variables.
     pub fn fewest_samples(&self, dim: usize) -> usize {
-        let located = usize::from(self.is_located());
+        let (dim, located) = (dim.min(self.rank.unwrap_or(dim)), usize::from(self.is_located()));
         if self.shrinkage.is_some() {
             return 2 + located;
         }
@@ -327,6 +363,18 @@ impl Estimator {
             Structure::Free | Structure::LowRank { .. } => dim,
         };
         spanned + 1 + located
+    }
+
+    /// [`Self::validate`] for simulated data, which spans all of its variables.
+    ///
+    /// # Errors
+    /// As [`Self::validate`], or if a lower rank is stated.
+    pub fn validate_for_full_rank(&self, field: Field, dim: usize) -> Result<(), FitError> {
+        self.validate(field, dim)?;
+        self.rank.filter(|&rank| rank < dim).map_or(Ok(()), |rank| {
+            let requirement = format!("of {rank} cannot be simulated in {dim} variables");
+            Err(FitError::invalid("a stated rank", requirement))
+        })
     }
 
     /// Checks the options, for data of this field and dimension.
@@ -355,6 +403,19 @@ impl Estimator {
             format!("must be between 0 and 1, not {}", self.tolerance)
         })?;
         require(self.max_iterations > 0, "the iteration limit", &|| "must be at least 1".into())?;
+        if let Some(fraction) = self.support_fraction {
+            require((0.5..=1.0).contains(&fraction), "the support fraction", &|| {
+                format!("must be from 0.5 to 1, not {fraction}")
+            })?;
+        }
+        if let Some(rank) = self.rank {
+            require((1..=dim).contains(&rank), "the stated rank", &|| {
+                format!("must be from 1 to the {dim} variables, not {rank}")
+            })?;
+            require(self.solves_plain_equation(), "a stated rank", &|| {
+                "cannot be combined with shrinkage or a structure".into()
+            })?;
+        }
         if let Location::Known(location) = &self.location {
             require(location.len() == dim && in_field(location), "the known location", &|| {
                 format!("must be {dim} finite {field} numbers")

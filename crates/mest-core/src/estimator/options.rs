@@ -4,9 +4,9 @@ use std::fmt;
 use std::mem::discriminant;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
-use crate::{Amount, Estimator, Location, Method, Structure, Target, TylerScale};
+use crate::{Amount, Estimator, Location, Method, Shrinkage, Structure, Target, TylerScale};
 
 /// Each method under the name that users give it, with its default tuning.
 const METHODS: [(&str, Method); 7] = [
@@ -43,13 +43,17 @@ pub struct EstimatorOptions {
     pub efficiency: Option<f64>,
     /// See [`Estimator::tyler_scale`].
     pub scale: Option<TylerScale>,
+    /// See [`Estimator::support_fraction`].
+    pub support_fraction: Option<f64>,
+    /// See [`Estimator::rank`].
+    pub rank: Option<usize>,
     /// Takes the location as zero.
     pub zero_mean: bool,
     /// See [`Estimator::location`].
     pub location: Option<Location>,
     /// The amount of [`Estimator::shrinkage`].
     pub shrinkage: Option<NumberOrAuto>,
-    /// The target of [`Estimator::shrinkage`].
+    /// The target of [`Estimator::shrinkage`], by default [`Structure::default_target`].
     pub shrink_to: Option<Target>,
     /// See [`Structure::Persymmetric`].
     pub persymmetric: bool,
@@ -62,7 +66,7 @@ pub struct EstimatorOptions {
 }
 
 impl EstimatorOptions {
-    /// Whether the options name or imply a method. A location or a stopping rule does neither.
+    /// Whether the options name or imply a method. A location, a rank or a stopping rule does neither.
     pub fn chooses_method(&self) -> bool {
         self.name.is_some() || self.tunings().next().is_some() || self.constrains()
     }
@@ -87,11 +91,14 @@ impl EstimatorOptions {
             Method::Student { nu } => set(nu, self.nu.map(NumberOrAuto::number)),
             Method::Mm { efficiency } => set(efficiency, self.efficiency),
             Method::Tyler => set(&mut estimator.tyler_scale, self.scale),
-            Method::Scm | Method::Mcd | Method::S | Method::Custom(_) => {}
+            Method::Mcd => set(&mut estimator.support_fraction, self.support_fraction.map(Some)),
+            Method::Scm | Method::S | Method::Custom(_) => {}
         }
+        set(&mut estimator.structure, self.structure());
         if let Some(amount) = self.shrinkage {
-            estimator.shrinkage.get_or_insert_default().amount =
-                amount.number().map_or(Amount::Auto, Amount::Fixed);
+            let amount = amount.number().map_or(Amount::Auto, Amount::Fixed);
+            let target = estimator.structure.default_target();
+            estimator.shrinkage.get_or_insert(Shrinkage { amount, target }).amount = amount;
         }
         if let Some(target) = &self.shrink_to {
             let shrinkage = estimator.shrinkage.as_mut();
@@ -99,28 +106,10 @@ impl EstimatorOptions {
         }
         set(&mut estimator.location, self.zero_mean.then_some(Location::Zero));
         set(&mut estimator.location, self.location.clone());
-        set(&mut estimator.structure, self.structure());
+        set(&mut estimator.rank, self.rank.map(Some));
         set(&mut estimator.tolerance, self.tolerance);
         set(&mut estimator.max_iterations, self.max_iterations);
         Ok(estimator)
-    }
-
-    /// Reads an estimator's stored form with its `method` table as options, so that a file written
-    /// by hand gets their rules. It is for `#[serde(deserialize_with)]`.
-    ///
-    /// # Errors
-    /// As [`Self::apply`], or if a key is unknown.
-    pub fn read_estimator<'de, D: Deserializer<'de>>(stored: D) -> Result<Estimator, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Written {
-            #[serde(default)]
-            method: EstimatorOptions,
-            #[serde(flatten)]
-            rest: Estimator,
-        }
-        let Written { method, rest } = Written::deserialize(stored)?;
-        method.apply(rest).map_err(de::Error::custom)
     }
 
     /// The tunings that are given, each with the name of its method.
@@ -130,6 +119,7 @@ impl EstimatorOptions {
             self.nu.map(|_| ("nu", "student")),
             self.efficiency.map(|_| ("efficiency", "mm")),
             self.scale.map(|_| ("scale", "tyler")),
+            self.support_fraction.map(|_| ("support_fraction", "mcd")),
         ]
         .into_iter()
         .flatten()

@@ -5,6 +5,8 @@ use ces_models::special::{
     find_positive_root, gamma_lower_tail, gamma_upper_quantile, gamma_upper_tail,
 };
 
+use super::small_sample::mcd_factor;
+
 /// The share of Gaussian samples that MCD's reweighting is meant to reject.
 const REWEIGHTING_TAIL: f64 = 0.025;
 
@@ -13,10 +15,17 @@ pub fn gaussian_quantile(field: Field, dim: usize, fraction: f64) -> f64 {
     field.r() * gamma_upper_quantile(dim as f64 / field.r(), 1.0 - fraction)
 }
 
+/// The number of samples in MCD's subset. The default has the highest breakdown point, and a
+/// smaller one would gain nothing.
+pub fn subset_size(dim: usize, samples: usize, support_fraction: Option<f64>) -> usize {
+    let asked = support_fraction.map_or(0, |fraction| (fraction * samples as f64) as usize);
+    asked.max((samples + dim).div_ceil(2))
+}
+
 /// The constants of MCD and the S-estimator.
 #[derive(Clone, Copy)]
 pub struct HighBreakdownTuning {
-    /// The share h/K of the samples in MCD's subset, for the highest breakdown point.
+    /// The share h/K of the samples in MCD's subset.
     pub mcd_fraction: f64,
     /// The share of the samples in the smallest starting subset.
     pub core_fraction: f64,
@@ -24,6 +33,8 @@ pub struct HighBreakdownTuning {
     pub reweighting_reach: f64,
     /// Makes up for the Gaussian tail that reweighting cuts off.
     pub reweighting_consistency: f64,
+    /// Makes up for what it cuts off besides on few samples.
+    pub small_sample_factor: f64,
     /// The S-estimator's mean of ρ, which is also its breakdown point.
     pub s_level: f64,
     /// The squared distance from which the S-estimator gives no weight.
@@ -32,11 +43,23 @@ pub struct HighBreakdownTuning {
 
 impl HighBreakdownTuning {
     /// For at least `dim + 2` samples.
-    pub fn new(field: Field, dim: usize, samples: usize) -> Self {
+    pub fn new(
+        field: Field,
+        dim: usize,
+        samples: usize,
+        located: bool,
+        support_fraction: Option<f64>,
+    ) -> Self {
         let (m, k, r) = (dim as f64, samples as f64, field.r());
-        let subset = ((samples + dim).div_ceil(2)) as f64;
-        let gaussian_edge = gaussian_quantile(field, dim, subset / k);
-        let reach = gaussian_quantile(field, dim, 1.0 - REWEIGHTING_TAIL);
+        let subset = subset_size(dim, samples, support_fraction) as f64;
+        let kept = (1.0 - REWEIGHTING_TAIL).max(subset / k);
+        let (reweighting_reach, reweighting_consistency) = if kept < 1.0 {
+            let reach = gaussian_quantile(field, dim, kept);
+            let edge = gaussian_quantile(field, dim, subset / k);
+            (reach / edge, kept / gamma_lower_tail(m / r + 1.0, reach / r))
+        } else {
+            (1.0, 1.0)
+        };
         let s_level = (1.0 - m / k) / 2.0;
         let excess = |cutoff| {
             let [_, u1, u2, u3, ..] = biweight_moments(field, dim, cutoff);
@@ -45,9 +68,9 @@ impl HighBreakdownTuning {
         Self {
             mcd_fraction: subset / k,
             core_fraction: ((k / 4.0).max(2.0 * m + 1.0).min(subset)).floor() / k,
-            reweighting_reach: (reach / gaussian_edge).max(1.0),
-            reweighting_consistency: gamma_lower_tail(m / r, reach / r)
-                / gamma_lower_tail(m / r + 1.0, reach / r),
+            reweighting_reach,
+            reweighting_consistency,
+            small_sample_factor: mcd_factor(field, m, k, subset, located),
             s_level,
             s_cutoff: find_positive_root(excess, 4.0 * m, 1e-13).unwrap_or(f64::NAN),
         }

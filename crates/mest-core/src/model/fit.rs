@@ -16,7 +16,7 @@ pub struct Fit<T> {
     pub(crate) ellipsoid: Ellipsoid<T>,
     squared_distances: Vec<f64>,
     weights: Vec<f64>,
-    summary: Summary,
+    pub(crate) summary: Summary,
 }
 
 impl<T: Scalar> Fit<T> {
@@ -84,6 +84,12 @@ impl<T: Scalar> Fit<T> {
         self.summary.shrinkage
     }
 
+    /// What MCD minimised: the log-determinant of its subset's covariance, divided by the subset's
+    /// size and with no other factor. `None` for the other estimators.
+    pub fn raw_ln_det(&self) -> Option<f64> {
+        self.summary.raw_ln_det
+    }
+
     pub(crate) fn empty() -> Self {
         Self {
             ellipsoid: Ellipsoid::empty(),
@@ -129,6 +135,25 @@ impl<T: Scalar> Fit<T> {
         }
     }
 
+    /// Gives a row that the engine saw elsewhere its true distance, and the weight with the same pull.
+    pub(crate) fn rescore(&mut self, row: usize, sample: &[T]) {
+        let distance = self.ellipsoid.squared_distance(sample);
+        // Infinite terms of opposite signs give NaN.
+        let distance = if distance.is_nan() { f64::INFINITY } else { distance };
+        self.weights[row] *=
+            std::mem::replace(&mut self.squared_distances[row], distance) / distance;
+    }
+
+    /// The engine sees only a row's part within a stated subspace, however far off it the row is.
+    pub(crate) fn mark_rows_off_subspace(&mut self, samples: &Samples<T>) {
+        let whole = self.ellipsoid.squared_distances(samples).unwrap_or_default();
+        for (own, whole) in self.squared_distances.iter_mut().zip(whole) {
+            if whole == f64::INFINITY {
+                *own = whole;
+            }
+        }
+    }
+
     /// Moves Tyler's scatter from the median convention to another.
     pub(crate) fn rescale(&mut self, scale: TylerScale) {
         let dim = self.ellipsoid.dim();
@@ -165,12 +190,15 @@ struct SavedFit<T> {
     samples_used: usize,
     zero_samples: usize,
     nu: Option<AnyFloat>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    raw_ln_det: Option<f64>,
     shrinkage: f64,
 }
 
 impl<T> From<Fit<T>> for SavedFit<T> {
     fn from(Fit { ellipsoid, squared_distances, weights, summary }: Fit<T>) -> Self {
-        let Summary { iterations, residual, samples_used, zero_samples, nu, shrinkage } = summary;
+        let Summary { iterations, residual, samples_used, zero_samples, nu, raw_ln_det, shrinkage } =
+            summary;
         let [squared_distances, weights] =
             [squared_distances, weights].map(|all| all.into_iter().map(AnyFloat).collect());
         let (residual, nu) = (AnyFloat(residual), nu.map(AnyFloat));
@@ -184,6 +212,7 @@ impl<T> From<Fit<T>> for SavedFit<T> {
             samples_used,
             zero_samples,
             nu,
+            raw_ln_det,
             shrinkage,
         }
     }
@@ -194,7 +223,15 @@ impl<T> TryFrom<SavedFit<T>> for Fit<T> {
 
     /// Every stored fit is read through here, where an older version is upgraded.
     fn try_from(stored: SavedFit<T>) -> Result<Self, Self::Error> {
-        let SavedFit { ellipsoid, iterations, samples_used, zero_samples, shrinkage, .. } = stored;
+        let SavedFit {
+            ellipsoid,
+            iterations,
+            samples_used,
+            zero_samples,
+            raw_ln_det,
+            shrinkage,
+            ..
+        } = stored;
         let [squared_distances, weights]: [Vec<f64>; 2] =
             [stored.squared_distances, stored.weights]
                 .map(|all| all.into_iter().map(|value| value.0).collect());
@@ -202,7 +239,8 @@ impl<T> TryFrom<SavedFit<T>> for Fit<T> {
             return Err("the fit's distances, weights and count of samples do not match");
         }
         let (residual, nu) = (stored.residual.0, stored.nu.map(|nu| nu.0));
-        let summary = Summary { iterations, residual, samples_used, zero_samples, nu, shrinkage };
+        let summary =
+            Summary { iterations, residual, samples_used, zero_samples, nu, raw_ln_det, shrinkage };
         Ok(Self { ellipsoid, squared_distances, weights, summary })
     }
 }

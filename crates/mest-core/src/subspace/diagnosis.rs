@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use ces_models::Scalar;
 
+use super::rank::spanned_frame;
+use super::ties::Ties;
 use crate::data::repeats::most_repeated;
 use crate::data::samples::RealRows;
 use crate::engine::{DEFAULT_MAX_ITERATIONS, Failure, Plan};
-use crate::{Fit, FitError, LastIterate, Samples};
+use crate::{Fit, FitError, LastIterate, Samples, Tie};
+
+/// A column is part of a relation if a move by its spread breaks that by this many times the noise.
+const TAKES_PART: f64 = 10.0;
 
 #[cold]
 pub fn explain<T: Scalar>(
@@ -17,20 +22,27 @@ pub fn explain<T: Scalar>(
     last: &Fit<T>,
 ) -> FitError {
     let (rows, parts) = (&samples.rows, T::FIELD.parts());
+    let tied = |choose: fn(&Ties) -> Vec<Tie>| {
+        let ties = Ties::find(rows, plan);
+        repeats_or(&choose(&ties), rows, plan, ties.samples)
+    };
+    let cause = || {
+        tied(|ties| ties.singular())
+            .or_else(|| related_columns(plan, samples, last.squared_distances()))
+            .or_else(|| tied(|ties| ties.all()))
+    };
     match failure {
         Failure::Refused(error) => error,
         Failure::OutOfRange => first_not_finite(rows, parts).unwrap_or(FitError::OutOfRange),
-        Failure::Degenerate => ties(rows, parts, plan).unwrap_or(FitError::Subspace),
+        Failure::Degenerate => cause().unwrap_or(FitError::Subspace),
         Failure::Unconverged => {
             // A fit that has no solution can also wander without end.
             let exhausted = plan.max_iterations >= DEFAULT_MAX_ITERATIONS && last.residual() > 1e-6;
-            exhausted.then(|| ties(rows, parts, plan)).flatten().unwrap_or_else(|| {
-                FitError::NotConverged {
-                    iterations: last.iterations(),
-                    residual: last.residual(),
-                    tolerance: plan.tolerance,
-                    last: LastIterate(Arc::new(last.clone())),
-                }
+            exhausted.then(cause).flatten().unwrap_or_else(|| FitError::NotConverged {
+                iterations: last.iterations(),
+                residual: last.residual(),
+                tolerance: plan.tolerance,
+                last: LastIterate(Arc::new(last.clone())),
             })
         }
     }
@@ -48,44 +60,44 @@ fn first_not_finite(rows: &RealRows, parts: usize) -> Option<FitError> {
     first
 }
 
-/// A row that repeats past an M-estimator's breakdown point, or else a column that is mostly one value.
-fn ties(rows: &RealRows, parts: usize, plan: &Plan) -> Option<FitError> {
-    let dim = rows.width / parts;
-    let samples = (0..rows.count).filter(|&row| rows.weight(row) > 0.0).count();
+/// A row that repeats past an M-estimator's breakdown point, or else the `tied` columns.
+fn repeats_or(tied: &[Tie], rows: &RealRows, plan: &Plan, samples: usize) -> Option<FitError> {
     let repeated = most_repeated(rows)
-        .filter(|repeats| repeats.len() * (dim + 1) > samples || repeats.len() == samples);
-    let as_row_error = |repeats: Vec<usize>| match repeats.len() {
-        count if count == samples => FitError::Constant,
-        count => FitError::RepeatedRow { row: repeats[0], count, samples },
-    };
-
-    // Boyer and Moore's majority vote, for every column at once.
-    let mut votes = vec![([0.0; 2], 0_usize); dim];
-    rows.for_each_used(|_, row| {
-        for ((leader, lead), value) in votes.iter_mut().zip(row.chunks(parts)) {
-            if *lead == 0 {
-                leader[..parts].copy_from_slice(value);
-            }
-            *lead = if leader[..parts] == *value { *lead + 1 } else { *lead - 1 };
+        .filter(|repeats| repeats.len() * (plan.dim + 1) > samples || repeats.len() == samples);
+    let explains_ties =
+        |repeats: &Vec<usize>| tied.first().is_none_or(|tie| 10 * repeats.len() >= 9 * tie.count);
+    match (repeated.filter(explains_ties), tied) {
+        (Some(repeats), _) if repeats.len() == samples => Some(FitError::Constant),
+        (Some(repeats), _) => {
+            Some(FitError::RepeatedRow { row: repeats[0], count: repeats.len(), samples })
         }
-    });
-    let mut counts = vec![0; dim];
-    rows.for_each_used(|_, row| {
-        for ((count, (leader, _)), value) in counts.iter_mut().zip(&votes).zip(row.chunks(parts)) {
-            *count += usize::from(leader[..parts] == *value);
+        (None, &[Tie { column, count }, ref others @ ..]) => {
+            Some(FitError::TiedColumn { column, count, samples, others: others.to_vec() })
         }
-    });
-    // A constant column is no obstacle where the fit can move to the data's subspace.
-    let obstacles = counts
-        .into_iter()
-        .enumerate()
-        .filter(|&(_, count)| count < samples || !plan.has_equivariant_shape);
-    let tied = obstacles.filter(|&(_, count)| 2 * count > samples).max_by_key(|&(_, count)| count);
-    match (repeated, tied) {
-        (Some(repeats), Some((_, count))) if 10 * repeats.len() >= 9 * count => {
-            Some(as_row_error(repeats))
-        }
-        (_, Some((column, count))) => Some(FitError::TiedColumn { column, count, samples }),
-        (repeated, None) => repeated.map(as_row_error),
+        (None, []) => None,
     }
+}
+
+/// The columns of the relations that the half of the samples nearest to a collapsing fit keeps, if
+/// there are more of those than all samples keep.
+fn related_columns<T: Scalar>(
+    plan: &Plan,
+    samples: &Samples<T>,
+    distances: &[f64],
+) -> Option<FitError> {
+    let mut used: Vec<usize> =
+        (0..distances.len()).filter(|&row| samples.rows.weight(row) > 0.0).collect();
+    used.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
+    let mut weights = vec![0.0; samples.len()];
+    used.get(..(used.len() + plan.dim).div_ceil(2))?.iter().for_each(|&row| weights[row] = 1.0);
+    let frame = |samples| spanned_frame(plan.known_location.as_deref(), None, samples).ok();
+    let nearest = samples.clone().with_weights(&weights);
+    let (whole, half) = (frame(samples)?, frame(&nearest)?);
+    let takes_part = |&column: &usize| {
+        let mut entries = half.normals.iter().skip(column).step_by(plan.dim);
+        entries.any(|&entry| (entry * whole.spreads[column]).norm_sqr() > TAKES_PART.powi(2))
+    };
+    let columns: Vec<usize> = (0..plan.dim).filter(takes_part).collect();
+    (half.normals.len() > whole.normals.len() && columns.len() > 1)
+        .then_some(FitError::RelatedColumns { columns })
 }

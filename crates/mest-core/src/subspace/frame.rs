@@ -6,12 +6,18 @@ use ces_models::{Complex64, Scalar, Scatter};
 use crate::engine::{self, Failure, Plan, Poll};
 use crate::{Ellipsoid, Fit, FitError, Samples};
 
+/// A fit with less than this share of the data's spread in some direction has collapsed, and only
+/// rounding holds it up. The data's own directions have at least a hundred times as much.
+const COLLAPSED: f64 = 1e-13;
+
 /// Coordinates y = forward(z), so that z = origin + backward·y. Matrices are row-major.
 pub struct Frame<T> {
     /// Its origin is the location, if that is known.
     pub forward: AffineMap<T>,
     pub backward: Vec<T>,
     pub normals: Vec<T>,
+    /// Of the data's variables, if the frame was found from them.
+    pub spreads: Vec<f64>,
     /// Of backwardᴴ·backward.
     pub ln_det: f64,
 }
@@ -33,6 +39,7 @@ impl<T: Scalar> Frame<T> {
             forward: AffineMap { origin, axes: in_field(whitening.whitener_entries()) },
             backward: in_field(&row_major(target.factor())),
             normals: Vec::new(),
+            spreads: Vec::new(),
             ln_det: target.ln_det(),
         })
     }
@@ -61,6 +68,11 @@ impl<T: Scalar> Frame<T> {
         let outcome = engine.result(0, &mut fit.output(samples.len(), rank));
         if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
             fit.ellipsoid = self.carry_back(&fit.ellipsoid);
+            fit.summary.raw_ln_det = fit.summary.raw_ln_det.map(|inner| inner + self.ln_det);
+            let mut entries = fit.ellipsoid.whitener.iter().zip(self.spreads.iter().cycle());
+            if entries.any(|(&entry, spread)| (entry * (spread * COLLAPSED)).norm_sqr() > 1.0) {
+                return Err(Failure::Degenerate);
+            }
             let is_varying = |i: usize| {
                 self.backward[i * rank..][..rank].iter().any(|&entry| entry != T::default())
             };

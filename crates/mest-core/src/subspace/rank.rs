@@ -8,25 +8,16 @@ use ces_models::Scalar;
 use ces_models::linalg::{AffineMap, compress_rows, right_singular_vectors, transpose};
 
 use super::frame::Frame;
+use super::rounding::{least_noise, noise};
+use super::spread::Spreads;
 use crate::data::samples::RealRows;
 use crate::{FitError, Samples};
 
-const SUBSAMPLE: usize = 101;
+/// Consecutive rows, whose values are close enough to each other to show a grid.
+const RUN: usize = 1024;
 
-/// What a few operations in a floating-point type leave, relative to a variable's spread and to
-/// its offset.
-struct Rounding {
-    of_spread: f64,
-    of_offset: f64,
-}
-
-const SINGLE: Rounding = Rounding { of_spread: 5e-6, of_offset: f32::EPSILON as f64 };
-const DOUBLE: Rounding = Rounding { of_spread: 1e-11, of_offset: 4.0 * f64::EPSILON };
-
-/// One and a half times the standard deviation of rounding to a whole step.
-const STEP_NOISE: f64 = 0.43;
-/// Values whose step is more than this share of their spread are counts or categories, and exact.
-const COARSE_STEP: f64 = 0.2;
+/// A column of zeros has no units, so any other value lies off the subspace.
+const NOISE_OF_ZEROS: f64 = 1e-100;
 
 struct Variable {
     /// Zero for a constant.
@@ -37,16 +28,14 @@ struct Variable {
 /// Coordinates in which the samples have full rank and are roughly white.
 pub fn spanned_frame<T: Scalar>(
     known_location: Option<&[f64]>,
+    stated_rank: Option<usize>,
     samples: &Samples<T>,
 ) -> Result<Frame<T>, FitError> {
     let (rows, dim, parts) = (&samples.rows, samples.dim(), T::FIELD.parts());
-    let (mut origin, variables) =
-        centre_and_noise(rows, known_location.map(<[f64]>::to_vec), parts);
-    let spreads: Vec<f64> =
-        variables.iter().flat_map(|variable| [variable.spread].repeat(parts)).collect();
-    if known_location.is_none() {
-        origin = capped_mean(rows, &origin, &spreads);
-    }
+    let found = Spreads::of(rows, known_location, parts);
+    let (variables, spreads) = (variables(rows, &found, stated_rank.is_some()), found.of_parts());
+    let origin =
+        known_location.map_or_else(|| capped_mean(rows, &found.centre, &spreads), <[f64]>::to_vec);
 
     // Starts from zeros, so that the triangle is square however few the samples are.
     let mut stack = vec![0.0; dim * rows.width];
@@ -67,9 +56,13 @@ pub fn spanned_frame<T: Scalar>(
         right_singular_vectors(&compress_rows::<T>(cast_slice(&stack), dim), dim)
             .ok_or(FitError::OutOfRange)?;
     singular_values.iter_mut().for_each(|value| *value /= total_weight.sqrt());
-    let rank = singular_values.iter().take_while(|&&value| value > 1.0).count();
-    if rank == 0 {
+    let spanned = singular_values.iter().take_while(|&&value| value > 1.0).count();
+    let rank = stated_rank.unwrap_or(spanned);
+    if spanned == 0 {
         return Err(FitError::Constant);
+    } else if spanned < rank {
+        let requirement = format!("must be at most {spanned}, which is all that the samples span");
+        return Err(FitError::invalid("the stated rank", requirement));
     }
 
     // The samples are rows, so each is a combination of the rows of Vᴴ.
@@ -94,84 +87,71 @@ pub fn spanned_frame<T: Scalar>(
     };
     let forward =
         axes.iter().enumerate().map(|(i, entry)| entry.conj() * (varying(i) / size(i) / noise(i)));
+    let mut normals: Vec<T> =
+        off_axes.iter().enumerate().map(|(i, entry)| entry.conj() / noise(i)).collect();
+    // Whatever a stated rank leaves out is noise too.
+    for normal in normals.chunks_mut(dim).take(spanned - rank) {
+        let size = found.spread_along(normal, cast_slice(&origin)).max(1.0);
+        normal.iter_mut().for_each(|entry| *entry *= size.recip());
+    }
     Ok(Frame {
         forward: AffineMap { origin: cast_slice(&origin).to_vec(), axes: forward.collect() },
-        normals: off_axes.iter().enumerate().map(|(i, entry)| entry.conj() / noise(i)).collect(),
+        normals,
+        spreads: found.spreads,
         backward,
         ln_det,
     })
 }
 
-/// The medians, unless the location is known, and each variable's spread around them.
-fn centre_and_noise(
-    rows: &RealRows,
-    known_location: Option<Vec<f64>>,
-    parts: usize,
-) -> (Vec<f64>, Vec<Variable>) {
-    let mut subsample = vec![Vec::with_capacity(SUBSAMPLE); rows.width];
-    let mut buffer = Vec::new();
-    for index in rows.spread_indices::<SUBSAMPLE>() {
-        subsample
-            .iter_mut()
-            .zip(rows.read(index..index + 1, &mut buffer))
-            .for_each(|(column, &value)| column.push(value));
+/// The columns that are not constant, each in units of its spread.
+pub fn varying_frame<T: Scalar>(
+    known_location: Option<&[f64]>,
+    samples: &Samples<T>,
+) -> Result<Frame<T>, FitError> {
+    let (found, dim) =
+        (Spreads::of(&samples.rows, known_location, T::FIELD.parts()), samples.dim());
+    let variables = variables(&samples.rows, &found, true);
+    let (varying, constant): (Vec<_>, Vec<_>) = (0..dim).partition(|&j| variables[j].spread > 0.0);
+    if varying.is_empty() {
+        return Err(FitError::Constant);
     }
-    let median =
-        |mut values: Vec<f64>| *values.select_nth_unstable_by(SUBSAMPLE / 2, f64::total_cmp).1;
-    let centre = known_location.unwrap_or_else(|| subsample.iter().cloned().map(median).collect());
-    let ranges = rows.largest_deviations(&centre, parts);
-
-    let columns = subsample.chunks(parts).zip(centre.chunks(parts)).zip(ranges);
-    let variables = columns.map(|((columns, centre), range)| {
-        let deviation = |(column, centre): (&Vec<f64>, &f64)| {
-            median(column.iter().map(|value| (value - centre).abs()).collect())
-        };
-        let typical: f64 = columns.iter().zip(centre).map(deviation).sum();
-        let spread = if typical > 0.0 { typical } else { range };
-        let rounding =
-            if has_single_precision(columns.iter().flatten().copied()) { SINGLE } else { DOUBLE };
-        let offset: f64 = centre.iter().map(|part| part.abs()).sum();
-        let step = decimal_step(columns.iter().flatten().copied());
-        let written = if step < COARSE_STEP * spread {
-            STEP_NOISE * step * (parts as f64).sqrt()
-        } else {
-            0.0
-        };
-        let noise = written.max(rounding.of_spread * spread + rounding.of_offset * offset);
-        // A column of zeros has no units, so any other value lies off the subspace.
-        Variable { spread, noise: if noise > 0.0 { noise } else { 1e-100 } }
-    });
-    let variables = variables.collect();
-    (centre, variables)
-}
-
-/// Whether the values are `f32` numbers, or the shortest decimals of some. Whole numbers that
-/// `f32` holds exactly are taken to be exact.
-fn has_single_precision(mut values: impl Iterator<Item = f64> + Clone) -> bool {
-    let is_exact =
-        |value: f64| value.fract() == 0.0 && value.abs() < f64::from(1 << f32::MANTISSA_DIGITS);
-    let is_single = |value: f64| {
-        f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value)
+    let axes = |columns: &[usize], length: &dyn Fn(&Variable) -> f64| {
+        let mut axes = vec![T::default(); columns.len() * dim];
+        for (axis, &j) in axes.chunks_mut(dim).zip(columns) {
+            axis[j] = T::from(length(&variables[j]));
+        }
+        axes
     };
-    !values.clone().all(is_exact) && values.all(is_single)
+    let forward = axes(&varying, &|variable| variable.spread.recip());
+    Ok(Frame {
+        forward: AffineMap { origin: cast_slice(&found.centre).to_vec(), axes: forward },
+        backward: transpose(&axes(&varying, &|variable| variable.spread), dim),
+        normals: axes(&constant, &|variable| variable.noise.recip()),
+        ln_det: varying.iter().map(|&j| 2.0 * variables[j].spread.ln()).sum(),
+        spreads: found.spreads,
+    })
 }
 
-/// The typical place of the last digit, for values that were written with a fixed number of
-/// decimals or of significant digits.
-fn decimal_step(values: impl Iterator<Item = f64>) -> f64 {
-    // The exponent of each one's first digit, and how many digits it needs.
-    let forms: Vec<(i32, i32)> = values
-        .filter(|value| value.is_normal())
-        .filter_map(|value| {
-            let text = format!("{:e}", value.abs());
-            let (digits, exponent) = text.split_once('e')?;
-            Some((exponent.parse().ok()?, (digits.len() as i32 - 1).max(1)))
-        })
-        .collect();
-    let finest = forms.iter().map(|(first, digits)| first + 1 - digits).min().unwrap_or(0);
-    let longest = forms.iter().map(|form| form.1).max().unwrap_or(0);
-    let steps = forms.iter().map(|(first, _)| 10_f64.powi(finest.max(first + 1 - longest)));
-    steps.fold(0.0, f64::hypot) / (forms.len().max(1) as f64).sqrt()
+/// A stated rank needs no judgement of the rounding, and treats all columns alike.
+fn variables(rows: &RealRows, found: &Spreads, is_rank_stated: bool) -> Vec<Variable> {
+    let parts = rows.width / found.spreads.len();
+    let (mut runs, mut buffer) = (vec![Vec::new(); found.spreads.len()], Vec::new());
+    for index in (0..rows.count).filter(|&index| rows.weight(index) > 0.0).take(RUN) {
+        let row = rows.read(index..index + 1, &mut buffer);
+        runs.iter_mut().zip(row.iter().step_by(parts)).for_each(|(run, &value)| run.push(value));
+    }
+    let columns = found.subsample.chunks(parts).zip(found.centre.chunks(parts));
+    let variables =
+        columns.zip(runs).zip(&found.spreads).map(|(((columns, centre), run), &spread)| {
+            let offset: f64 = centre.iter().map(|part| part.abs()).sum();
+            let noise = if is_rank_stated && spread > 0.0 {
+                least_noise(spread)
+            } else {
+                noise(columns, run, spread, offset)
+            };
+            Variable { spread, noise: if noise > 0.0 { noise } else { NOISE_OF_ZEROS } }
+        });
+    variables.collect()
 }
 
 /// The factor that brings a far sample in to the size of a typical one.

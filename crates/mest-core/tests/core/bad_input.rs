@@ -1,6 +1,8 @@
 //! Bad input gets an error that names its cause.
 
 use mest_core::{Amount, Estimator, FitError, Samples, Scalar, Structure, Target};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 
 use crate::data::{all_estimators, fit, fit_gap, heavy, white};
 
@@ -9,7 +11,9 @@ in_both_fields!(
     invalid_options_are_named,
     the_last_iterate_is_kept,
     zero_samples_are_counted,
-    ties_are_named
+    ties_are_named,
+    every_flag_at_fault_is_named,
+    no_fit_rests_on_rounding,
 );
 
 fn error<T: Scalar>(estimator: &Estimator, values: &[T], dim: usize) -> FitError {
@@ -60,6 +64,12 @@ fn invalid_options_are_named<T: Scalar>() {
         (Estimator::tyler().with_shrinkage(Amount::Fixed(2.0), Target::Identity), "from 0 to 1"),
         (Estimator::mcd().with_shrinkage(Amount::Auto, Target::Identity), "not with MCD"),
         (Estimator::tyler().with_structure(Structure::LowRank { rank: 4 }), "rank"),
+        (Estimator::tyler().with_rank(0), "from 1 to the 4"),
+        (Estimator::tyler().with_rank(5), "from 1 to the 4"),
+        (
+            Estimator::tyler().with_rank(3).with_shrinkage(Amount::Auto, Target::Diagonal),
+            "combined",
+        ),
     ];
     for (estimator, words) in cases {
         let message = error(&estimator, &values, 4).to_string();
@@ -97,7 +107,7 @@ fn ties_are_named<T: Scalar>() {
     {
         let flagged = error(&estimator, &changed(190, &|row| row[2] = T::from(1.0)), 4);
         assert!(
-            matches!(flagged, FitError::TiedColumn { column: 2, count: 190, samples: 200 }),
+            matches!(flagged, FitError::TiedColumn { column: 2, count: 190, samples: 200, .. }),
             "{estimator:?}: {flagged}"
         );
         let filled = error(&estimator, &changed(130, &|row| row.fill(T::from(0.5))), 4);
@@ -106,6 +116,65 @@ fn ties_are_named<T: Scalar>() {
             "{estimator:?}: {filled}"
         );
         let flat = error(&estimator, &changed(190, &|row| row[3] = row[0] - row[1]), 4);
-        assert!(matches!(flat, FitError::Subspace), "{estimator:?}: {flat}");
+        assert!(
+            matches!(&flat, FitError::RelatedColumns { columns } if columns == &[0, 1, 3]),
+            "{estimator:?}: {flat}"
+        );
+    }
+}
+
+/// Two continuous columns, and then a flag for each share of zeros.
+fn with_flags<T: Scalar>(count: usize, zeros: &[f64], seed: u64) -> Vec<T> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let continuous = white::<T>(count, 2, seed);
+    let rows = continuous.chunks(2).map(|row| {
+        let flags = zeros.iter().map(|&share| T::from(f64::from(!rng.random_bool(share))));
+        row.iter().copied().chain(flags).collect::<Vec<T>>()
+    });
+    rows.flatten().collect()
+}
+
+fn every_flag_at_fault_is_named<T: Scalar>() {
+    let values = with_flags::<T>(1000, &[0.6, 0.97, 0.93, 0.78], 3);
+    let shrunk = Estimator::tyler().with_shrinkage(Amount::Fixed(0.1), Target::Diagonal);
+    // Tyler bears ties in 1 − 1/m of the samples: 78% are too many only once two columns are gone.
+    let cases = [
+        (Estimator::tyler(), vec![3, 4, 5]),
+        (shrunk, vec![3, 4, 5]),
+        (Estimator::mcd(), vec![3, 4, 5, 2]),
+        (Estimator::mcd().with_support_fraction(0.85), vec![3, 4]),
+        (Estimator::mm(), vec![3, 4, 5, 2]),
+    ];
+    for (estimator, expected) in cases {
+        let found = error(&estimator, &values, 6);
+        let FitError::TiedColumn { column, others, .. } = &found else { panic!("{found}") };
+        let named: Vec<_> =
+            [*column].into_iter().chain(others.iter().map(|tie| tie.column)).collect();
+        assert_eq!(named, expected, "{estimator:?}");
+        let rest = values.iter().enumerate().filter(|(at, _)| !named.contains(&(at % 6)));
+        let (rest, dim): (Vec<T>, _) = (rest.map(|(_, &value)| value).collect(), 6 - named.len());
+        assert_eq!(fit(&estimator, &rest, dim).rank(), dim);
+    }
+}
+
+fn no_fit_rests_on_rounding<T: Scalar>() {
+    let shrunk = Estimator::huber(0.9).with_shrinkage(Amount::Auto, Target::Diagonal);
+    for (seed, zeros) in (0..).zip([[0.52, 0.5], [0.7, 0.5], [0.62, 0.64], [0.8, 0.7], [0.95, 0.5]])
+    {
+        let values = with_flags::<T>(200, &zeros, seed);
+        for estimator in [all_estimators(), vec![shrunk.clone()]].concat() {
+            match estimator.fit(&Samples::new(&values, 4).unwrap()) {
+                Ok(fit) => assert!(
+                    (0..4).all(|i| fit.scatter()[(i, i)].re() > 1e-4),
+                    "{estimator:?} with {zeros:?}: {:?}",
+                    fit.scatter()
+                ),
+                Err(error) => assert!(
+                    matches!(error, FitError::TiedColumn { column: 2 | 3, .. })
+                        || matches!(&error, FitError::RelatedColumns { columns } if columns == &[2, 3]),
+                    "{estimator:?} with {zeros:?}: {error}"
+                ),
+            }
+        }
     }
 }

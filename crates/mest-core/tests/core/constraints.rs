@@ -1,13 +1,17 @@
 //! Shrinkage and structure.
 
-use mest_core::{Amount, Estimator, Fit, FitError, Samples, Scalar, Scatter, Structure, Target};
+use mest_core::{
+    Amount, Estimator, EstimatorOptions, Fit, FitError, NumberOrAuto, Samples, Scalar, Scatter,
+    Structure, Target,
+};
 
-use crate::data::{HEAVY, draw, fit, fit_gap, heavy, in_both_locations, toeplitz};
+use crate::data::{HEAVY, draw, fit, fit_gap, heavy, in_both_locations, largest_gap, toeplitz};
 use crate::naive::{self, Estimate};
 
 in_both_fields!(
     shrinkage_solves_its_equation,
     automatic_shrinkage_is_close_to_the_best_amount,
+    the_default_target_ignores_units_and_constant_columns,
     persymmetric_fits_equal_fits_of_reflected_samples,
     low_rank_fits_keep_the_leading_eigenvectors,
 );
@@ -143,4 +147,37 @@ fn few_samples_need_enough_shrinkage() {
     assert!(Estimator::tyler().fit(&samples).unwrap_err().to_string().contains("shrinkage"));
     let timid = Estimator::tyler().zero_mean().with_shrinkage(Amount::Fixed(0.5), Target::Identity);
     assert!(matches!(timid.fit(&samples), Err(FitError::TooLittleShrinkage { least: 0.5, .. })));
+}
+
+fn shrunk_by_default(estimator: Estimator) -> Estimator {
+    let mut options = EstimatorOptions::default();
+    options.shrinkage = Some(NumberOrAuto::Auto);
+    options.apply(estimator).unwrap()
+}
+
+fn the_default_target_ignores_units_and_constant_columns<T: Scalar>() {
+    for (count, dim) in [(60, 5), (12, 20)] {
+        let values = heavy::<T>(count, dim, 3);
+        let changed = values.chunks(dim).flat_map(|row| {
+            let rescaled = row.iter().zip(-8..).map(|(&value, power)| value * 10_f64.powi(power));
+            [T::default()].into_iter().chain(rescaled).chain([T::default()])
+        });
+        let changed: Vec<T> = changed.collect();
+        let estimators = [Estimator::tyler(), Estimator::huber(0.9), Estimator::student_auto()];
+        for estimator in in_both_locations(estimators.map(shrunk_by_default)) {
+            let (plain, found) =
+                (fit(&estimator, &values, dim), fit(&estimator, &changed, dim + 2));
+            assert_eq!((found.rank(), found.scatter()[(0, 0)]), (dim, T::default()));
+            let gap = largest_gap(plain.squared_distances(), found.squared_distances());
+            assert!(gap < 1e-6, "{estimator:?} at {count} × {dim}: {gap:e}");
+        }
+    }
+}
+
+#[test]
+fn a_structure_is_shrunk_to_the_identity_by_default() {
+    for structure in [Structure::Persymmetric, Structure::LowRank { rank: 1 }] {
+        let estimator = shrunk_by_default(Estimator::tyler().with_structure(structure));
+        assert_eq!(estimator.shrinkage.unwrap().target, Target::Identity);
+    }
 }

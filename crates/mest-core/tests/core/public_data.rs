@@ -54,6 +54,7 @@ fn mcd_ranks_known_outliers_first() {
         ("bushfire", 5, (7..=11).chain(31..=38).collect()),
         ("starsCYG", 2, vec![11, 20, 30, 34]),
         ("stackloss", 3, vec![1, 2, 3, 21]),
+        ("wood", 5, vec![4, 6, 8, 19]),
     ];
     for (name, dim, outliers) in cases {
         let values = table(name, dim);
@@ -66,4 +67,11 @@ fn mcd_ranks_known_outliers_first() {
         rows.sort_unstable();
         assert_eq!(rows, outliers, "{name}");
     }
+}
+
+#[test]
+#[ignore = "needs the public data in MEST_TEST_DATA"]
+fn mcd_reaches_scikit_learns_determinant_on_wood() {
+    let found = fit(&Estimator::mcd(), &table("wood", 5), 5).raw_ln_det().unwrap();
+    assert!((found + 36.67).abs() < 0.005, "{found}");
 }

@@ -50,7 +50,9 @@ fn check<T: Scalar>(estimator: &Estimator, fit: &Fit<T>, values: &[T], case: &st
     let (dim, scatter) = (fit.location().len(), fit.ellipsoid().scatter_entries());
     assert!(scatter.iter().chain(fit.location()).all(|entry| entry.is_finite()), "{case}");
     assert!(fit.weights().iter().all(|weight| weight.is_finite() && *weight >= 0.0), "{case}");
-    if !estimator.solves_plain_equation() || fit.rank() < dim {
+    // The weight of a row whose distance overflows is too small for `f64`, but the row still pulls.
+    let overflows = fit.squared_distances().contains(&f64::INFINITY);
+    if !estimator.solves_plain_equation() || fit.rank() < dim || overflows {
         return;
     }
     // The naive check starts from the rounded matrix and location, so it loses what they cannot hold.

@@ -60,3 +60,13 @@ fn every_version_up_to_the_current_one_is_read() {
     );
     assert_eq!(serde_json::to_string(&FormatVersion::<3>::default()).unwrap(), "3");
 }
+
+#[test]
+fn an_estimator_without_the_later_options_is_read_and_written_as_before() {
+    let read: Estimator = serde_json::from_str(r#"{"method": {"name": "mcd"}}"#).unwrap();
+    assert_eq!(read, Estimator::mcd());
+    let written = |estimator: &Estimator| serde_json::to_string(estimator).unwrap();
+    assert!(!written(&read).contains("rank") && !written(&read).contains("support"));
+    let tuned = read.with_support_fraction(0.75).with_rank(2);
+    assert_eq!(serde_json::from_str::<Estimator>(&written(&tuned)).unwrap(), tuned);
+}

@@ -1,6 +1,6 @@
 //! Singular, ill-conditioned and dirty data gives the right fit.
 
-use mest_core::{Control, Estimator, FillReason, Samples, Scalar, Screened};
+use mest_core::{Amount, Control, Estimator, FillReason, Samples, Scalar, Screened, Stack, Target};
 
 use crate::data::{all_estimators, fit, fit_gap, heavy, largest_gap, m_estimators, white};
 
@@ -8,7 +8,12 @@ in_both_fields!(
     a_dependent_column_changes_no_distance,
     rounding_to_f32_does_not_hide_a_subspace,
     poor_conditioning_is_not_rank_deficiency,
+    rescaled_single_precision_does_not_hide_a_subspace,
+    a_small_direction_beside_a_time_axis_stays,
+    a_stated_rank_is_used,
     huge_outliers_cost_no_digits,
+    the_largest_number_pulls_as_any_far_value_does,
+    gross_rows_do_not_set_students_nu,
     fill_values_and_missing_rows_are_left_out,
     ordinary_repeats_stay,
 );
@@ -107,6 +112,98 @@ fn huge_outliers_cost_no_digits<T: Scalar>() {
         );
         assert!(gap < 1e-7, "{estimator:?}: {gap:e}");
     }
+}
+
+fn the_largest_number_pulls_as_any_far_value_does<T: Scalar>() {
+    let shrunk = Estimator::tyler().with_shrinkage(Amount::Auto, Target::Diagonal);
+    let robust = all_estimators().into_iter().filter(|estimator| estimator.method.is_robust());
+    for estimator in robust.chain([shrunk]) {
+        for (unit, gross) in [(1.0, f64::MAX), (1.0, 1e160), (1e-120, 1e60), (1e100, f64::MAX)] {
+            let with = |size: f64| {
+                let mut values: Vec<T> = white::<T>(200, 4, 7).iter().map(|&z| z * unit).collect();
+                (values[1], values[8], values[10]) = (T::from(size), T::from(-size), T::from(size));
+                values
+            };
+            let (far, values) = (fit(&estimator, &with(1e15 * unit), 4), with(gross));
+            let batch = estimator.fit_batch(&Stack::new(&values, 200, 4).unwrap()).unwrap();
+            for found in [&fit(&estimator, &values, 4), batch[0].as_ref().unwrap()] {
+                assert!(fit_gap(found, &far) < 1e-6, "{estimator:?} with {gross:e}");
+                let distances = found.squared_distances();
+                assert_eq!([distances[0], distances[2]], [f64::INFINITY; 2]);
+                assert!(largest_gap(&distances[3..], &far.squared_distances()[3..]) < 1e-5);
+            }
+        }
+    }
+}
+
+fn gross_rows_do_not_set_students_nu<T: Scalar>() {
+    for clean in [white::<T>(200, 4, 8), heavy::<T>(200, 4, 8)] {
+        for (rows, size) in [(1, 1e4), (1, 1e10), (8, 1e10), (3, 1e80)] {
+            let mut values = clean.clone();
+            values[..4 * rows].iter_mut().for_each(|value| *value *= size);
+            let [found, rest] = [&values[..], &clean[4 * rows..]]
+                .map(|values| fit(&Estimator::student_auto(), values, 4));
+            assert!(fit_gap(&found, &rest) < 1e-6, "{rows} rows at {size:e}: {:?}", found.nu());
+            assert_eq!(found.weights()[..rows], vec![0.0; rows]);
+        }
+    }
+}
+
+/// Rows of 16 variables that span 12 dimensions.
+fn mixed<T: Scalar>(count: usize) -> Vec<T> {
+    let (sources, mixing) = (white::<T>(count, 12, 9), white::<T>(16, 12, 10));
+    let dot = |row: &[T], weights: &[T]| row.iter().zip(weights).map(|(&a, &b)| a * b).sum::<T>();
+    sources
+        .chunks(12)
+        .flat_map(|row| mixing.chunks(12).map(move |weights| dot(row, weights)))
+        .collect()
+}
+
+fn rescaled_single_precision_does_not_hide_a_subspace<T: Scalar>() {
+    for count in [60, 600, 3000] {
+        for (before, unit, after) in [(0.0, 1e-5, 0.0), (0.0, 0.3048, 27.3), (300.0, 1.8, -540.0)] {
+            let stored = mixed::<T>(count).into_iter().map(|z| to_single(z + T::from(before)));
+            let converted = stored
+                .zip((1..=16).cycle())
+                .map(|(value, column)| (value * unit + T::from(after)) / f64::from(column).sqrt());
+            let found = fit(&Estimator::tyler(), &converted.collect::<Vec<T>>(), 16);
+            assert_eq!(found.rank(), 12, "{count} rows, {before}, {unit}, {after}");
+        }
+    }
+}
+
+fn a_small_direction_beside_a_time_axis_stays<T: Scalar>() {
+    let noise = white::<T>(5000, 2, 11);
+    let rows = (0..).zip(noise.chunks(2)).flat_map(|(step, noise)| {
+        let time = T::from(f64::from(step) / 4999.0);
+        [time, time + noise[0] * 1e-8, noise[1]]
+    });
+    assert_eq!(fit(&Estimator::huber(0.9), &rows.collect::<Vec<T>>(), 3).rank(), 3);
+}
+
+fn a_stated_rank_is_used<T: Scalar>() {
+    let exact = mixed::<T>(600);
+    let mut noisy: Vec<T> = exact
+        .iter()
+        .zip(white::<T>(600, 16, 12))
+        .map(|(&value, noise)| value + noise * 1e-3)
+        .collect();
+    for estimator in all_estimators().into_iter().filter(|own| !own.method.searches_subsets()) {
+        let found = fit(&estimator.clone().with_rank(12), &noisy, 16);
+        let expected = fit(&estimator, &exact, 16);
+        assert_eq!(found.rank(), 12);
+        assert!(largest_gap(found.squared_distances(), expected.squared_distances()) < 0.01);
+    }
+    assert_eq!(fit(&Estimator::tyler().with_rank(12), &noisy[..14 * 16], 16).rank(), 12);
+    noisy[5] += T::from(1.0);
+    let broken = fit(&Estimator::mcd().with_rank(12), &noisy, 16);
+    assert!(broken.squared_distances()[0].is_infinite());
+    assert!(broken.squared_distances()[1..].iter().all(|distance| distance.is_finite()));
+
+    let single: Vec<T> = exact.iter().copied().map(to_single).collect();
+    assert_eq!(fit(&Estimator::scm().with_rank(16), &single, 16).rank(), 16);
+    let refused = Estimator::scm().with_rank(13).fit(&Samples::new(&exact, 16).unwrap());
+    assert!(refused.unwrap_err().to_string().contains("at most 12"));
 }
 
 fn screened<T: Scalar>(estimator: &Estimator, values: &[T], dim: usize) -> Screened<T> {

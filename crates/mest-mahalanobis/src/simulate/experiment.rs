@@ -54,7 +54,7 @@ impl Setting {
         // Such an error in a fit is far below its sampling noise.
         let tolerance = if samples < 4 * radial.dim() { 1e-5 } else { 1e-4 };
         let estimator = estimator.clone().with_tolerance(tolerance).at_origin();
-        estimator.validate(radial.field(), radial.dim())?;
+        estimator.validate_for_full_rank(radial.field(), radial.dim())?;
         Self { radial, samples, estimator, scatter: None }.with_samples(samples)
     }
 

@@ -1,7 +1,7 @@
 //! The simulated problem that stands for a real fit.
 
 use ces_models::{Law, Scalar, Scatter};
-use mest_core::faer::Mat;
+use mest_core::faer::{Mat, MatRef};
 use mest_core::{Control, Estimator, Fit, Samples, Screened, Target};
 use serde::{Deserialize, Serialize};
 
@@ -49,11 +49,13 @@ impl<T: Scalar> StandIn<T> {
         let flat = || {
             let weights = screened.row_weights(data);
             let rough = estimator.rough().fit_with(&data.clone().with_weights(&weights), control);
-            rough.ok().filter(|rough| rough.rank() < data.dim())
+            rough.ok().filter(|rough| rough.rank() < fit.rank())
         };
         let scatter = match &estimator.shrinkage {
             Some(shrinkage) => match flat() {
-                Some(flat) => Some(flat.ellipsoid().definite_scatter()?),
+                Some(flat) => {
+                    Some(in_fitted_columns(fit, flat.ellipsoid().definite_scatter()?.matrix())?)
+                }
                 None => Some(less_shrunk(fit, &shrinkage.target)?),
             },
             None if estimator.has_equivariant_shape() => None,
@@ -81,10 +83,18 @@ impl<T: Scalar> StandIn<T> {
     }
 }
 
+/// A matrix without the constant columns, which shrinkage to the diagonal leaves out of a fit.
+fn in_fitted_columns<T: Scalar>(fit: &Fit<T>, matrix: MatRef<T>) -> Result<Scatter<T>, Error> {
+    let kept: Vec<usize> =
+        (0..matrix.nrows()).filter(|&i| fit.scatter()[(i, i)].re() > 0.0).collect();
+    let entry = |i: usize, j: usize| matrix[(kept[i], kept[j])];
+    Ok(Scatter::new(Mat::from_fn(kept.len(), kept.len(), entry).as_ref())?)
+}
+
 /// A shrunk fit is nearer to its target than the truth is, so its distances would vary too little.
 /// Where the data's best share of the trace is a, a share of √a is as far from it as the truth.
 fn less_shrunk<T: Scalar>(fit: &Fit<T>, target: &Target) -> Result<Scatter<T>, Error> {
-    let (fitted, dim) = (Scatter::new(fit.scatter())?, fit.rank());
+    let (fitted, dim) = (in_fitted_columns(fit, fit.scatter())?, fit.rank());
     let target = Mat::from_fn(dim, dim, |i, j| match target {
         Target::Given(given) => T::from_parts(given.matrix()[(i, j)].re, given.matrix()[(i, j)].im),
         Target::Diagonal if i == j => fitted.matrix()[(i, i)],

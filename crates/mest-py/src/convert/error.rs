@@ -25,18 +25,29 @@ pub fn describe(error: &FitError) -> String {
         FitError::InvalidWeight { row, .. } | FitError::RepeatedRow { row, .. } => {
             format!("{error} (the row at index {row})")
         }
-        FitError::TiedColumn { column, .. } => format!("{error} (the column at index {column})"),
-        _ => error.to_string(),
+        _ => match &columns_at_fault(error)[..] {
+            [] => error.to_string(),
+            [column] => format!("{error} (the column at index {column})"),
+            columns => format!("{error} (the columns at indices {columns:?})"),
+        },
+    }
+}
+
+fn columns_at_fault(error: &FitError) -> Vec<usize> {
+    match error {
+        FitError::NotFinite { column, .. } => vec![*column],
+        FitError::TiedColumn { column, others, .. } => {
+            [*column].into_iter().chain(others.iter().map(|tie| tie.column)).collect()
+        }
+        FitError::RelatedColumns { columns } => columns.clone(),
+        _ => Vec::new(),
     }
 }
 
 pub fn from_fit(error: FitError) -> PyErr {
-    match error {
-        FitError::NotConverged { .. } => ConvergenceError::new_err(error.to_string()),
-        FitError::NotFinite { column, .. } | FitError::TiedColumn { column, .. } => {
-            MestError::new_err((describe(&error), column))
-        }
-        _ => MestError::new_err(describe(&error)),
+    match (&error, columns_at_fault(&error)) {
+        (FitError::NotConverged { .. }, _) => ConvergenceError::new_err(error.to_string()),
+        (_, columns) => MestError::new_err((describe(&error), columns.first().copied(), columns)),
     }
 }
 

@@ -1,5 +1,5 @@
 use ces_models::{Complex64, Elliptical, Field, Law, Scatter};
-use mest_core::{Control, Estimator, TylerScale};
+use mest_core::{Control, Estimator, Target, TylerScale};
 use mest_sim::{Comparison, Moments, Results, Scaling, SimError, Simulation, Study};
 
 fn small_study() -> Study {
@@ -51,13 +51,14 @@ fn a_stored_study_is_checked() {
         read("").unwrap(),
         Study::new(Estimator::tyler(), Law::Gaussian, Field::Real, 3, 30)
     );
-    assert!(read(r#", "version": 2"#).unwrap_err().to_string().contains("version 2"));
+    assert!(read(r#", "version": 3"#).unwrap_err().to_string().contains("version 3"));
     assert!(read(r#", "trails": 5"#).is_err() && read(r#", "law": "k:-1""#).is_err());
     for study in [
         study_of(0, 30),
         study_of(1 << 40, 30),
         study_of(3, usize::MAX),
         small_study().with_correlation(1.0),
+        Study::new(Estimator::tyler().with_rank(2), Law::Gaussian, Field::Real, 3, 30),
     ] {
         assert!(study.run(&Control::default()).is_err());
     }
@@ -101,4 +102,40 @@ fn theorem_iii_2_does_not_hold_for_tylers_trace_scale() {
     );
     let sigma2 = outcome.unwrap().value.mean();
     assert!(sigma2.value - 4.0 * sigma2.standard_error > 4.0 * 0.16, "{sigma2}");
+}
+
+#[test]
+fn an_unnamed_target_is_that_of_the_studys_version() {
+    let cases = [
+        (r#""version": 1,"#, r#""shrinkage": {}"#, Target::Identity),
+        (r#""version": 1,"#, r#""method": {"shrinkage": "auto"}"#, Target::Identity),
+        (r#""version": 1,"#, r#""shrinkage": {"target": "diagonal"}"#, Target::Diagonal),
+        ("", r#""shrinkage": {}"#, Target::Identity),
+        (r#""version": 2,"#, r#""shrinkage": {}"#, Target::Diagonal),
+        (r#""version": 2,"#, r#""shrinkage": {}, "structure": "persymmetric""#, Target::Identity),
+    ];
+    for (version, estimator, target) in cases {
+        let text = format!(
+            r#"{{{version} "field": "real", "dim": 3, "samples": 9, "estimator": {{{estimator}}}}}"#
+        );
+        let study: Study = serde_json::from_str(&text).unwrap();
+        assert_eq!(study.estimator.shrinkage.as_ref().unwrap().target, target, "{text}");
+        let again: Study = serde_json::from_str(&serde_json::to_string(&study).unwrap()).unwrap();
+        assert_eq!((again.version.number(), again), (2, study));
+    }
+}
+
+#[test]
+fn trials_of_the_first_releases_mcd_are_not_mixed_with_later_ones() {
+    let study = Study::new(Estimator::mcd(), Law::Gaussian, Field::Real, 2, 20);
+    let run = |trials| study.run_range(trials, &Control::default()).unwrap();
+    let as_first = |results: Results| -> Results {
+        let mut stored = serde_json::to_value(results).unwrap();
+        stored["version"] = 1.into();
+        serde_json::from_value(stored).unwrap()
+    };
+    let mut first = as_first(run(0..5));
+    assert!(matches!(first.merge(run(5..9)), Err(SimError::DifferentSearches)));
+    first.merge(as_first(run(5..9))).unwrap();
+    assert_eq!(first.trials(), 9);
 }

@@ -5,6 +5,7 @@
 //! variables on, and does the QR, SVD and eigenvalue work.
 
 pub mod distances;
+pub mod exchange;
 pub mod loading;
 pub mod matrix;
 pub mod quantile;

@@ -5,7 +5,7 @@ use crate::engine::simd::layout::{Layout, Vector, vectorized};
 use crate::memory::Buffer;
 
 /// Shares that differ by less than this are equal but for rounding.
-const SHARE_ROUNDING: f64 = 1e-11;
+pub const SHARE_ROUNDING: f64 = 1e-11;
 
 /// Batcher's odd–even merge sort, which sorts every lane at once.
 #[derive(Default)]

@@ -8,7 +8,7 @@ use super::quantile::is_exchanged;
 use crate::data::samples::{RealRows, Start};
 use crate::engine::plan::Plan;
 use crate::engine::simd::lanes::Lanes;
-use crate::engine::simd::layout::{Layout, Vector, vectorized};
+use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
 
 const SIZE: usize = 15;
 /// The standard normal's median absolute deviation.
@@ -20,6 +20,8 @@ pub struct Standardiser<L: Layout> {
     scale: Vec<Vector<L>>,
     inverse_scale: Vec<Vector<L>>,
     blank_row: Vec<f64>,
+    /// Whether a problem has a variable that never leaves the centre.
+    pub has_constant: [bool; MAX_PROBLEMS],
 }
 
 impl<L: Layout> Standardiser<L> {
@@ -31,6 +33,7 @@ impl<L: Layout> Standardiser<L> {
             scale: row.clone(),
             inverse_scale: row,
             blank_row: vec![0.0; order],
+            has_constant: [false; MAX_PROBLEMS],
         }
     }
 
@@ -71,7 +74,7 @@ impl<L: Layout> Standardiser<L> {
 
     pub fn estimate(&mut self, problems: &[&RealRows], plan: &Plan) {
         let order = self.order();
-
+        self.has_constant.fill(false);
         self.gather(problems);
         vectorized!(L, {
             for (centre, &known) in
@@ -149,6 +152,7 @@ impl<L: Layout> Standardiser<L> {
     fn replace_zero_scales(&mut self, lane: usize, rows: &RealRows, parts: usize) {
         let centre: Vec<f64> = self.centre().iter().map(|centre| centre.lane(lane)).collect();
         let ranges = rows.largest_deviations(&centre, parts);
+        self.has_constant[lane] = ranges.contains(&0.0);
         let widest = ranges.iter().copied().fold(0.0, f64::max);
         for (j, scale) in L::entries_mut(&mut self.scale)[..centre.len()].iter_mut().enumerate() {
             let candidates = [scale.lane(lane), ranges[j / parts], widest];

@@ -167,6 +167,22 @@ impl<L: Layout> WorkingCopy<L> {
         self.quantile(L::Entry::uniform(0.5))
     }
 
+    /// The share of the samples whose real variables from `first` on have these values.
+    pub fn share_at(&self, first: usize, values: &[L::Entry]) -> L::Entry {
+        vectorized!(L, {
+            let (zero, order) = (Vector::<L>::zero(), self.standardiser.order());
+            let mut total = zero;
+            for (sample, &share) in self.values.chunks_exact(order).zip(&*self.shares) {
+                let mut gap = zero;
+                for (&own, &value) in sample[first..].iter().zip(values) {
+                    gap = gap + (own - L::spread(value)).abs();
+                }
+                total = total + gap.if_positive(zero, share);
+            }
+            L::fold(total)
+        })
+    }
+
     fn quantile(&mut self, fraction: L::Entry) -> L::Entry {
         let Self { shares, census, quantiles, .. } = self;
         let mut result = fraction;

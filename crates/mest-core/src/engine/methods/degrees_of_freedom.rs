@@ -4,10 +4,13 @@
 //! scatter's size at a given shape. Shape and ν are orthogonal parameters, so few rounds are needed.
 //!
 //! That is Liu and Rubin's (1995) ECME, but for fitting the size with ν and for the secant, both ours.
+//!
+//! A row's pull on the scatter is bounded, but its pull on ν grows with the logarithm of its distance.
+//! So rows that even the fitted law cannot explain get no weight, and the others are fitted again.
 
 use std::ops::ControlFlow;
 
-use ces_models::special::{digamma, find_root};
+use ces_models::special::{beta_prime_upper_quantile, beta_prime_upper_tail, digamma, find_root};
 
 use super::m_estimators::COLLAPSE_MARGIN;
 use crate::engine::simd::flags::Flags;
@@ -21,17 +24,72 @@ const LEAST: f64 = 0.1;
 /// A larger estimate is reported as infinite: the Gaussian law.
 const GREATEST: f64 = 1000.0;
 const MAX_ROUNDS: usize = 200;
+/// The farthest rows are gross if the fitted law expects less than this share of them so far out.
+/// It is Benjamini and Hochberg's rule, so it touches at most this share of the fits to a t law.
+const GROSS_SHARE: f64 = 1e-3;
+/// Each refit can show rows that farther ones hid.
+const MAX_REFITS: usize = 4;
 
 impl<L: Layout> Solver<L> {
     pub fn solve_student_with_nu(&mut self, poll: Poll) -> ControlFlow<(), [f64; MAX_PROBLEMS]> {
+        let (mut nu, mut goal) = ([FIRST_GUESS; MAX_PROBLEMS], self.full_goal());
+        self.maximise_likelihood(&mut nu, goal, poll)?;
+        for _ in 0..MAX_REFITS {
+            let fitted = goal.active;
+            goal.active = Flags::from_fn(|lane| {
+                fitted.get(lane) && self.failures[lane].is_none() && self.drop_gross(lane, nu[lane])
+            });
+            if !goal.active.any() {
+                break;
+            }
+            // The shares in `f32` still hold the gross rows.
+            self.maximise_likelihood(&mut nu, Goal { start_narrow: false, ..goal }, poll)?;
+        }
+        ControlFlow::Continue(nu)
+    }
+
+    /// Takes the shares of one problem's gross rows away, and says whether it has any.
+    fn drop_gross(&mut self, lane: usize, nu: f64) -> bool {
+        let (a, b) = (self.plan.order() as f64 / 2.0, nu / 2.0);
+        let (scale, distances) = (b * self.plan.field.r(), L::entries(&self.data.distances));
+        let rows = || {
+            let rows = distances.iter().zip(L::entries(&self.data.shares));
+            rows.map(|(t, share)| (t.lane(lane), share.lane(lane))).filter(|row| row.1 > 0.0)
+        };
+        let farthest = rows().fold(0.0, |farthest, (t, _)| t.max(farthest));
+        if nu.is_infinite() {
+            return false;
+        }
+        let (least_tail, mut gross) = (beta_prime_upper_tail(a, b, farthest / scale), 0.5);
+        while least_tail < GROSS_SHARE * gross {
+            let limit = scale * beta_prime_upper_quantile(a, b, GROSS_SHARE * gross);
+            let beyond: f64 = rows().filter(|&(t, _)| t > limit).map(|(_, share)| share).sum();
+            if beyond >= gross {
+                for (share, t) in L::entries_mut(&mut self.data.shares).iter_mut().zip(distances) {
+                    let kept = f64::from(t.lane(lane) <= limit);
+                    share.elements_mut()[lane] *= kept / (1.0 - beyond);
+                }
+                return true;
+            }
+            gross = beyond;
+        }
+        false
+    }
+
+    /// Sets `nu` in the goal's problems.
+    fn maximise_likelihood(
+        &mut self,
+        nu: &mut [f64; MAX_PROBLEMS],
+        mut goal: Goal<L::Entry>,
+        poll: Poll,
+    ) -> ControlFlow<()> {
         let least = self.data.census.map(|census| {
             (COLLAPSE_MARGIN * self.plan.collapsing_nu(census.effective.max(2)))
                 .clamp(LEAST, GREATEST)
         });
-        let mut nu = least.map(|least| least.max(FIRST_GUESS));
+        goal.active.lanes().for_each(|lane| nu[lane] = least[lane].max(FIRST_GUESS));
         let final_tolerance = self.plan.tolerance;
-        let mut goal =
-            Goal { tolerance: L::Entry::uniform(final_tolerance.max(1e-2)), ..self.full_goal() };
+        goal.tolerance = L::Entry::uniform(final_tolerance.max(1e-2));
         let mut profile =
             Profile::<L> { samples: Vec::new(), half_order: self.plan.order() as f64 / 2.0 };
         let mut secants = [Secant::default(); MAX_PROBLEMS];
@@ -57,13 +115,13 @@ impl<L: Layout> Solver<L> {
             }
             goal.active = Flags::from_fn(|lane| unsettled[lane]);
             if !goal.active.any() {
-                return ControlFlow::Continue(nu);
+                return ControlFlow::Continue(());
             }
             self.inflate(inflation);
             goal.start_narrow = false;
         }
         self.fail(goal.active, &Failure::Unconverged);
-        ControlFlow::Continue(nu)
+        ControlFlow::Continue(())
     }
 }
 

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use super::high_breakdown::Tunings;
+use super::high_breakdown::{McdScratch, Tunings};
 use crate::data::samples::RealRows;
-use crate::engine::kernel::matrix::Matrix;
 use crate::engine::kernel::weighting::Weighting;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
@@ -26,8 +25,8 @@ pub struct Dispatcher<L: Layout> {
     nu: [Option<f64>; MAX_PROBLEMS],
     /// By sample size.
     tunings: HashMap<usize, HighBreakdownTuning>,
-    /// Empty unless the method starts from MCD.
-    mcd_maps: [Matrix<L>; 2],
+    mcd: McdScratch<L>,
+    raw_ln_det: Option<L::Entry>,
 }
 
 /// A method, with the constants that do not depend on the sample size.
@@ -60,8 +59,7 @@ impl<L: Layout> Dispatcher<L> {
             Method::S => Recipe::S(None),
             Method::Mm { efficiency } => Recipe::S(Some(mm_cutoff(field, dim, efficiency))),
         };
-        let mcd_order = if plan.method.is_high_breakdown() { plan.order() } else { 0 };
-        let mcd_maps = [(); 2].map(|()| Matrix::zeros(mcd_order));
+        let mcd = McdScratch::new(&plan);
         let results = Results::new(plan.order());
         Self {
             solver: Solver::new(plan),
@@ -69,7 +67,8 @@ impl<L: Layout> Dispatcher<L> {
             recipe,
             nu: [None; MAX_PROBLEMS],
             tunings: HashMap::new(),
-            mcd_maps,
+            mcd,
+            raw_ln_det: None,
         }
     }
 
@@ -77,6 +76,9 @@ impl<L: Layout> Dispatcher<L> {
         let (plan, census) = (&self.solver.plan, self.solver.data.census[lane]);
         if !census.finite {
             return Err(Failure::OutOfRange);
+        }
+        if plan.drops_constant_columns() && self.solver.data.standardiser.has_constant[lane] {
+            return Err(Failure::Degenerate);
         }
         plan.check_size(census.used).map_err(Failure::Refused)?;
         let least = plan.collapsing_nu(census.effective);
@@ -92,10 +94,15 @@ impl<L: Layout> Dispatcher<L> {
         let Solver { plan, data, .. } = &self.solver;
         data.census.map(|census| {
             let samples = census.effective.max(plan.dim + 2);
-            *self
-                .tunings
-                .entry(samples)
-                .or_insert_with(|| HighBreakdownTuning::new(plan.field, plan.dim, samples))
+            *self.tunings.entry(samples).or_insert_with(|| {
+                HighBreakdownTuning::new(
+                    plan.field,
+                    plan.dim,
+                    samples,
+                    plan.located(),
+                    plan.support_fraction,
+                )
+            })
         })
     }
 
@@ -133,12 +140,12 @@ impl<L: Layout> Dispatcher<L> {
             }
             Recipe::Mcd => {
                 let tunings = self.tunings();
-                self.solver.solve_raw_mcd(&tunings, &mut self.mcd_maps, poll)?;
+                self.raw_ln_det = Some(self.solver.solve_raw_mcd(&tunings, &mut self.mcd, poll)?);
                 self.solver.reweight(&tunings);
             }
             Recipe::S(mm_cutoff) => {
                 let tunings = self.tunings();
-                self.solver.solve_raw_mcd(&tunings, &mut self.mcd_maps, poll)?;
+                self.solver.solve_raw_mcd(&tunings, &mut self.mcd, poll)?;
                 self.solver.solve_s(&tunings, poll)?;
                 if let Some(cutoff) = mm_cutoff {
                     self.solver.solve_mm(&tunings, cutoff, poll)?;
@@ -196,8 +203,14 @@ impl<L: Layout> Engine for Dispatcher<L> {
                 samples_used: census.used,
                 zero_samples: census.zero_samples,
                 nu: self.nu[lane],
+                raw_ln_det: self.raw_ln_det.map(|ln_det| ln_det.lane(lane)),
                 shrinkage: constraint.map_or(0.0, |constraint| constraint.amount.lane(lane)),
             };
+        } else if matches!(failure, Some(Failure::Degenerate)) {
+            let distances = L::entries(&self.solver.data.distances);
+            for (own, distance) in output.squared_distances.iter_mut().zip(distances) {
+                *own = distance.lane(lane);
+            }
         }
         failure.map_or(Ok(()), Err)
     }

@@ -1,6 +1,8 @@
 //! Each estimator, as the equations that it hands to the solver.
 
+mod climber;
 pub mod degrees_of_freedom;
 pub mod dispatch;
 pub mod high_breakdown;
 pub mod m_estimators;
+mod subset_search;

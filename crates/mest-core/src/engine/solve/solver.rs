@@ -105,7 +105,10 @@ impl<L: Layout> Solver<L> {
     /// Sets the limit past which the loaded problems count as degenerate.
     pub fn set_condition_limit(&mut self) {
         self.condition_limit = vectorized!(L, {
-            if self.plan.shrinkage.is_some() {
+            if self.plan.shrinks_to_diagonal() {
+                // Such a target follows a variance that collapses.
+                L::Entry::splat(FULL_RANK_CONDITION_LIMIT)
+            } else if self.plan.shrinkage.is_some() {
                 L::Entry::splat(f64::MAX)
             } else if self.plan.structure != Structure::Free {
                 L::Entry::splat(STRUCTURED_CONDITION_LIMIT)
