@@ -28,6 +28,7 @@ def run() -> Iterable[Table]:
             "Tyler",
             "Huber",
             "Student",
+            "Tyler, to the identity",
             "Tyler at the best fixed ρ",
             "Ledoit–Wolf",
             "statsmodels",
@@ -39,6 +40,8 @@ def run() -> Iterable[Table]:
             shape_error(mest.fit(stack, name, shrinkage="auto", assume_centered=True).scatter)
             for name in ("tyler", "huber", "student")
         ]
+        to_identity = mest.fit(stack, shrinkage="auto", shrink_to="identity", assume_centered=True)
+        automatic.append(shape_error(to_identity.scatter))
         amounts = [rho for rho in np.arange(1, 50) / 50 if rho > 1.01 - count / DIM]
         best, amount = min(
             (
