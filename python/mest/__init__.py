@@ -7,7 +7,7 @@ from ._boundary.errors import ConvergenceError, DataWarning, MestError
 from ._fit import channel_scatter, fit
 from ._models import Coefficients, Threshold, coefficients, sample, threshold
 from ._native import VERSION as __version__
-from ._report import Report
+from ._report import Group, Report
 from ._results import BatchFit, Fit
 from ._scan import Evaluation, Scan, Status, doppler_steering, scan
 from ._study import Figure, Simulation, simulate
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MCD", "MM", "BatchFit", "Coefficients", "ConvergenceError", "DataWarning", "Evaluation",
-    "Figure", "Fit", "Huber", "MestError", "OutlierDetector", "Report", "Scan", "Simulation",
+    "Figure", "Fit", "Group", "Huber", "MestError", "OutlierDetector", "Report", "Scan", "Simulation",
     "Status", "Student", "Threshold", "Tyler", "__version__", "channel_scatter", "coefficients",
     "doppler_steering", "fit", "sample", "scan", "simulate", "threshold",
 ]  # fmt: skip

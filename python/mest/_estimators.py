@@ -98,7 +98,7 @@ class ScatterEstimator(FittedToTable):
         return with_estimator(self._name, options)
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Fits the rows of `X`, real or complex, without those that are missing or fill values."""
+        """Fits the rows of `X`, real or complex, without those that have a missing value."""
         values = self._table(X, training=True)
         self._keep(fit_table(X, values, None, self._options(), job(self.n_jobs)))
         return self

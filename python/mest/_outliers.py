@@ -13,9 +13,17 @@ from ._boundary.data import Floats, name_column
 from ._boundary.errors import MestError, warn
 from ._boundary.job import job
 from ._boundary.options import whole, with_estimator
+from ._boundary.stored import Attributes
 from ._estimators import FittedToTable, ScatterEstimator
 from ._fit.table import as_fit
 from ._report import Report
+
+
+def _add_groups(attributes: Attributes) -> None:
+    """Version 1 of `OutlierDetector` knew no groups."""
+    attributes.update(groups="auto", keep_repeats=False)
+    if "report_" in attributes:
+        attributes.update(groups_=[])
 
 
 class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
@@ -23,7 +31,9 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
 
     Parameters
     ----------
-    estimator : estimator of this package, or its name, default MCD
+    estimator : estimator of this package, or its name, optional
+        By default the background takes any table: discrete, wide or of several populations.
+        With a named `law` it is MCD.
     pfa : float
         The share of clean rows that is flagged.
     law : str
@@ -32,6 +42,11 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     correction : {"none", "fwer", "fdr"}
         Makes `pfa` the chance of any false alarm, or their share of the flagged rows, among the
         training rows and in `test`.
+    groups : {"auto", "flag"}
+        Rows beyond a deep gap are a second population if they are over a quarter of all, and are
+        not flagged. "flag" flags them too.
+    keep_repeats : bool
+        Fit a much repeated row as often as it occurs. By default it counts once.
     seed : int
         For the simulation that calibrates.
 
@@ -39,6 +54,8 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     ----------
     p_values_, outliers_ : ndarray
         The training rows' p-values, and the indices of those that are flagged.
+    groups_ : list of Group
+        The training rows that a deep gap parts from the others.
     report_ : Report
         The whole verdict on them, with a self-check.
     law_ : str
@@ -46,7 +63,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     threshold_, offset_ : float
         The squared distance beyond which a new row is flagged, and its negative.
     location_, covariance_, precision_, fit_
-        The estimate.
+        The estimate, of the largest population.
 
     Examples
     --------
@@ -59,6 +76,8 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     array([ 1, -1])
     """
 
+    _migrations = (_add_groups,)
+
     def __init__(
         self,
         estimator: ScatterEstimator | str | None = None,
@@ -66,26 +85,29 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         pfa: float = 0.01,
         law: str = "auto",
         correction: Literal["none", "fwer", "fdr"] = "none",
+        groups: Literal["auto", "flag"] = "auto",
+        keep_repeats: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator, self.pfa, self.law = estimator, pfa, law
         self.correction, self.seed, self.n_jobs = correction, seed, n_jobs
+        self.groups, self.keep_repeats = groups, keep_repeats
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fits, calibrates, and tests the training rows."""
         values = self._table(X, training=True)
-        policy = {name: getattr(self, name) for name in ("law", "pfa", "correction")}
+        policy = {name: getattr(self, name) for name in ("law", "pfa", "correction", "groups")}
         policy["seed"] = whole("seed", self.seed)
         try:
-            found = _native.detect(values, self._options(), policy, job(self.n_jobs))
+            found = _native.detect(values, self._options(), policy, self.keep_repeats, job(self.n_jobs))
         except MestError as error:
             name_column(error, X)
             raise
         self._keep(as_fit(found["fit"], X))
         self.report_ = Report(**found["report"])
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
-        self.law_ = self.report_.law
+        self.law_, self.groups_ = self.report_.law, self.report_.groups
         self._test_with(found["trained"])
         return self
 
@@ -128,7 +150,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
             return self.estimator._options()
         if not isinstance(self.estimator, str | None):
             raise MestError(f"estimator must be one of mest's, or its name, not {self.estimator!r}")
-        return with_estimator(self.estimator, {})
+        return with_estimator(None if self.estimator == "auto" else self.estimator, {})
 
     def _test_with(self, trained: _native.FittedDetector) -> None:
         self._trained, self.threshold_ = trained, trained.threshold()

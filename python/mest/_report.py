@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from . import _native
 from ._boundary.data import Floats, Indices
 from ._boundary.stored import Attributes, Stored
+
+
+class Group(NamedTuple):
+    """Rows, or pixels in reading order, that a deep gap parts from the others.
+
+    They are outliers if `flagged`, and otherwise a second population with a fit of their own.
+    """
+
+    rows: Indices
+    flagged: bool
 
 
 @dataclass(eq=False, kw_only=True)
@@ -19,6 +30,7 @@ class Findings(Stored):
     ----------
     law : str
         The law that was given or learnt: "empirical" if the scores bear out no named one.
+    groups : list of Group
     cutoff : float
         The largest p-value that is flagged: the false-alarm rate, unless it is corrected.
     threshold : float
@@ -32,17 +44,21 @@ class Findings(Stored):
     """
 
     law: str
+    groups: list[Group] = field(repr=False)
     cutoff: float
     threshold: float
     relative_error: float
     tail_rates: list[tuple[float, float]] = field(repr=False)
     self_check: str
 
+    def __post_init__(self) -> None:
+        self.groups = [Group(*group) for group in self.groups]
+
 
 def _add_law_and_cutoff(attributes: Attributes) -> None:
     """Version 1 of `Report` kept neither, so the cutoff is the least that flags the same rows."""
     flagged = attributes["p_values"][attributes["outliers"]]
-    attributes.update(law="unknown", cutoff=float(np.max(flagged, initial=0.0)))
+    attributes.update(law="unknown", groups=[], cutoff=float(np.max(flagged, initial=0.0)))
 
 
 @dataclass(eq=False, kw_only=True)

@@ -20,7 +20,7 @@ from ._report import Findings
 
 Widths = int | tuple[int, int]
 
-_POLICY = {"law": "auto", "pfa": 0.01, "correction": "none", "seed": 0}
+_POLICY = {"law": "auto", "pfa": 0.01, "correction": "none", "groups": "auto", "seed": 0}
 
 
 class ScanOptions(EstimatorOptions, total=False):
@@ -35,6 +35,8 @@ class ScanOptions(EstimatorOptions, total=False):
     pfa: float
     law: str
     correction: Literal["none", "fwer", "fdr"]
+    groups: Literal["auto", "flag"]
+    keep_repeats: bool
     seed: int
 
 
@@ -61,7 +63,7 @@ class Evaluation(NamedTuple):
 
 def _add_findings(attributes: Attributes) -> None:
     """Version 1 of `Scan` had no correction and no self-check."""
-    attributes.update(cutoff=attributes["pfa"], relative_error=np.nan, tail_rates=[])
+    attributes.update(cutoff=attributes["pfa"], relative_error=np.nan, tail_rates=[], groups=[])
     attributes.update(self_check="the scan was made without a self-check")
 
 
@@ -131,7 +133,7 @@ def scan(
         A pixel full of the target (the default for real data), or what the target adds.
     statistic : {"anmf", "ace", "amf", "kelly"}, default "anmf"
     pfa : float, default 0.01
-    law, correction
+    law, correction, groups, keep_repeats
         As in `OutlierDetector`.
     calibration : array, optional
         A clean scene with the same bands, for conformal p-values that hold under any law.
@@ -198,16 +200,16 @@ class Scanning:
         )
 
     def prepare(
-        self, take: Callable[[_native.Survey], Sequence[Values]], how: Job
+        self, take: Callable[[_native.Survey], Sequence[list[Values]]], how: Job
     ) -> _native.Preparation:
-        """`take` gives a survey's pixels from each chunk."""
+        """`take` gives a survey's pixels from each chunk, and those on the scene's edge."""
         rows, columns = (*self.shape, 1)[:2]
         survey = self.scanner.first_survey((rows, columns), self.bands)
         while True:
-            pixels = _joined(take(survey))
+            pixels, edge = map(_joined, zip(*take(survey), strict=True))
             denser = survey.denser(len(pixels) // self.bands)
             if denser is None:
-                return self.scanner.prepare(survey, pixels, how)
+                return self.scanner.prepare(survey, pixels, edge, how)
             survey = denser
 
     def finish(

@@ -25,7 +25,7 @@ pub fn from_one<S: serde::Serializer>(rows: &[usize], serializer: S) -> Result<S
 impl Skipped {
     /// Of the input's fit. It says on standard error what that left out.
     pub fn of_fit<T: FileScalar>(input: &Input, screened: &Screened<T>) -> Self {
-        let skipped = Self::of_test(input, screened.missing.clone(), screened.notices());
+        let skipped = Self::of_test(input, screened.missing.clone(), screened.notices.clone());
         Self { fill: screened.fill_rows(), ..skipped }
     }
 
@@ -56,9 +56,10 @@ pub fn explain<T: FileScalar>(
     error: FitError,
     input: &Input,
     samples: &Samples<T>,
-    estimator: &Estimator,
+    estimator: Option<&Estimator>,
 ) -> anyhow::Error {
-    let shrink = if !estimator.method.takes_shrinkage() {
+    let is_unshrunk = estimator.is_some_and(|estimator| estimator.shrinkage.is_none());
+    let shrink = if estimator.is_none_or(|estimator| !estimator.method.takes_shrinkage()) {
         "--estimator tyler --shrinkage auto"
     } else {
         "--shrinkage auto"
@@ -71,7 +72,7 @@ pub fn explain<T: FileScalar>(
         ),
         FitError::TooFewSamples { samples: usable, dim, needed } => {
             let mut advice = Vec::from_iter(most_missing(input, samples));
-            if usable >= 3 && estimator.shrinkage.is_none() {
+            if usable >= 3 && is_unshrunk {
                 advice.push(format!("{shrink} fits fewer"));
             }
             if dim > samples.len() {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use mest_mahalanobis::{Correction, Findings, LawChoice, Policy, SelfCheck, Source};
+use mest_mahalanobis::{Correction, Findings, Groups, LawChoice, Policy, SelfCheck, Source};
 use serde::Serialize;
 
 use crate::global_args::Global;
@@ -21,13 +21,17 @@ pub struct PolicyArgs {
     /// Make --pfa the chance of any false alarm (fwer), or their share of the flagged rows (fdr)
     #[arg(long, value_name = "none|fwer|fdr", default_value_t)]
     correction: Correction,
+    /// Rows beyond a deep gap are a second population if they are over a quarter of all (auto), or
+    /// are flagged whatever their number (flag)
+    #[arg(long, value_name = "auto|flag", default_value = "auto")]
+    groups: Groups,
 }
 
 impl PolicyArgs {
     pub fn policy(&self, global: &Global) -> Policy {
         let mut policy = Policy::default();
         (policy.pfa, policy.law, policy.correction) = (self.pfa, self.law, self.correction);
-        policy.seed = global.seed.unwrap_or_default();
+        (policy.groups, policy.seed) = (self.groups, global.seed.unwrap_or_default());
         policy
     }
 }

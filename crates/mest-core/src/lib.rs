@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod algorithm;
 mod any_float;
 mod batch;
 mod control;
@@ -13,6 +14,9 @@ mod model;
 mod notice;
 mod subspace;
 
+pub use algorithm::floored::{Floored, FlooredFit};
+pub use algorithm::mixture::MixtureEstimator;
+pub use algorithm::standardised::Standardised;
 pub use any_float::AnyFloat;
 pub use batch::fitter::Fitter;
 pub use batch::problems::{Problems, Stack};
@@ -25,7 +29,8 @@ pub use ces_models::{
 };
 pub use control::{Control, InstructionSet};
 pub use data::samples::Samples;
-pub use data::screen::{Fill, FillReason, Screened};
+pub use data::screen::{Fill, Screened};
+pub use data::spread::{aperiodic, spread_rows};
 pub use error::{FitError, LastIterate, Tie};
 pub use estimator::constraints::{Amount, Location, Shrinkage, Structure, Target, TylerScale};
 pub use estimator::method::{CustomWeight, Method};
@@ -36,8 +41,9 @@ pub use estimator::{Estimator, MAX_DIM};
 pub use format_version::FormatVersion;
 pub use model::ellipsoid::Ellipsoid;
 pub use model::fit::Fit;
+pub use model::mixture::{Component, Mixture};
 #[cfg(feature = "nalgebra")]
 pub use nalgebra;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
-pub use notice::{Names, Notice, Omission};
+pub use notice::{Names, Notice, Omission, Relation};

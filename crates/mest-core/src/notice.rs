@@ -1,6 +1,8 @@
 //! What users should know about a result, worded once for every front end.
 
-/// How many runs of rows, or names of columns, a sentence shows.
+use ces_models::Complex64;
+
+/// How many runs of rows, or relations, a sentence shows.
 const SHOWN: usize = 8;
 
 /// Something that was done to the data, or found in it. Rows and columns count from 0.
@@ -22,11 +24,44 @@ pub enum Notice {
         rank: usize,
         /// The columns.
         dim: usize,
-        /// Those that never vary.
-        constant: Vec<usize>,
     },
+    /// Columns that never vary.
+    Constant(Vec<usize>),
+    /// Columns that the others determine.
+    Related(Vec<Relation>),
+    /// [Spikes](crate::Samples::spikes).
+    Repeated {
+        /// How many distinct rows they are.
+        spikes: usize,
+        /// Where they occur, in ascending order.
+        rows: Vec<usize>,
+        /// Whether the fit counted each once, or as often as it occurs.
+        once: bool,
+    },
+    /// The rows are too few for a fit without shrinkage.
+    Shrunk {
+        /// The rows.
+        rows: usize,
+        /// The columns.
+        dim: usize,
+        /// How far the correlations were shrunk.
+        amount: f64,
+    },
+    /// Training rows that are flagged as a group, but whose like new rows are not.
+    UsualGroups(Vec<usize>),
     /// Conformal p-values cannot be as small as the correction asks.
     CannotFlag,
+}
+
+/// A column that is a combination of others, but for rounding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Relation {
+    /// That column.
+    pub column: usize,
+    /// The others, each with its coefficient.
+    pub terms: Vec<(usize, Complex64)>,
+    /// What is added to them.
+    pub constant: Complex64,
 }
 
 /// Why rows were left out.
@@ -39,8 +74,8 @@ pub enum Omission {
     Missing,
     /// Their weight is missing.
     Unweighted,
-    /// They repeat one row.
-    Fill,
+    /// They repeat one pixel, and reach the image's edge.
+    Border,
     /// They are exactly at the known location, where Tyler's estimator finds no direction.
     AtLocation,
     /// Their window could not be fitted. It holds why the first could not.
@@ -69,6 +104,20 @@ impl Notice {
         (count > 0).then_some(Self::LeftOut { reason, count, rows: Vec::new() })
     }
 
+    /// [`Self::Related`], unless there are no `relations`.
+    pub fn related(relations: Vec<Relation>) -> Option<Self> {
+        (!relations.is_empty()).then_some(Self::Related(relations))
+    }
+
+    pub(crate) fn repeated<'a>(
+        spikes: impl ExactSizeIterator<Item = &'a [usize]>,
+        once: bool,
+    ) -> Option<Self> {
+        let (spikes, mut rows) = (spikes.len(), Vec::from_iter(spikes.flatten().copied()));
+        rows.sort_unstable();
+        (spikes > 0).then_some(Self::Repeated { spikes, rows, once })
+    }
+
     /// A sentence without its capital and full stop.
     pub fn describe(&self, names: &Names) -> String {
         match self {
@@ -77,7 +126,7 @@ impl Notice {
                     Omission::Masked => "that the mask sets to 0",
                     Omission::Missing => "with a missing value",
                     Omission::Unweighted => "without a weight",
-                    Omission::Fill => "taken for a fill value (all the same, and far or frequent)",
+                    Omission::Border => "as a no-data border (all the same, and reaching the edge)",
                     Omission::AtLocation => "exactly at the location, with no direction",
                     Omission::Unfitted(cause) => {
                         &format!("whose window could not be fitted; of the first, {cause}")
@@ -86,22 +135,71 @@ impl Notice {
                 let colon = if rows.is_empty() { "" } else { ": " };
                 format!("left out {} {why}{colon}{}", names.count(*count), names.rows(rows, SHOWN))
             }
-            Self::Subspace { rank, dim, constant } => {
-                let columns = names.columns(constant);
-                let cause = match constant.len() {
-                    0 => "some columns are combinations of others".into(),
-                    count if count == dim - rank => format!("constant: {columns}"),
-                    _ => format!("constant: {columns}; and some are combinations of others"),
-                };
-                format!(
-                    "the {dim} columns have rank {rank} ({cause}), so they were fitted in their subspace"
-                )
+            Self::Subspace { rank, dim } => {
+                format!("the {dim} columns have rank {rank}, so they were fitted in their subspace")
             }
+            Self::Constant(columns) => format!("constant: {}", names.columns(columns)),
+            Self::Related(relations) => {
+                let spelt = relations.iter().take(SHOWN).map(|relation| relation.describe(names));
+                let others = Vec::from_iter(relations.iter().skip(SHOWN).map(|other| other.column));
+                let others = (!others.is_empty())
+                    .then(|| format!("and {} follow from others too", names.columns(&others)));
+                format!("exact relation: {}", spelt.chain(others).collect::<Vec<_>>().join("; "))
+            }
+            Self::Repeated { spikes, rows, once } => format!(
+                "{} repeat {} far more often than the data explains, and the fit counts {}: {}",
+                names.count(rows.len()),
+                if *spikes == 1 { format!("one {}", names.noun) } else { names.count(*spikes) },
+                match (once, spikes) {
+                    (false, _) => "them all",
+                    (true, 1) => "it once",
+                    (true, _) => "each once",
+                },
+                names.rows(rows, SHOWN),
+            ),
+            Self::Shrunk { rows, dim, amount } => format!(
+                "{} are few for {dim} columns, so the correlations were shrunk by {:.0}%",
+                names.count(*rows),
+                100.0 * amount
+            ),
+            Self::UsualGroups(rows) => format!(
+                "the training data has many clusters, so new {}s like its group of {} count as \
+                 clean, unless all groups are to be flagged: {}",
+                names.noun,
+                names.count(rows.len()),
+                names.rows(rows, SHOWN),
+            ),
             Self::CannotFlag => {
                 "no p-value can be small enough for this correction: calibration needs more rows"
                     .into()
             }
         }
+    }
+}
+
+impl Relation {
+    /// Such as `"total" = "net" + 0.5 × "tax" - 6`.
+    pub fn describe(&self, names: &Names) -> String {
+        let columns =
+            self.terms.iter().map(|&(column, factor)| (factor, Some(names.column(column))));
+        let constant = (self.constant != Complex64::ZERO).then_some((self.constant, None));
+        let mut text = format!("{} =", names.column(self.column));
+        for (index, (factor, column)) in columns.chain(constant).enumerate() {
+            let is_negative = factor.im == 0.0 && factor.re < 0.0;
+            text += match (index, is_negative) {
+                (_, true) => " - ",
+                (0, false) => " ",
+                (_, false) => " + ",
+            };
+            let size =
+                if factor.im == 0.0 { factor.re.abs().to_string() } else { format!("({factor})") };
+            text += &match column {
+                Some(column) if size == "1" => column,
+                Some(column) => format!("{size} × {column}"),
+                None => size,
+            };
+        }
+        text
     }
 }
 
@@ -127,7 +225,7 @@ impl Names<'_> {
     }
 
     fn columns(&self, columns: &[usize]) -> String {
-        listed(columns.iter().map(|&column| self.column(column)), SHOWN)
+        columns.iter().map(|&column| self.column(column)).collect::<Vec<_>>().join(", ")
     }
 }
 

@@ -30,6 +30,9 @@ pub struct Detector<T> {
     pub components: Option<usize>,
     /// Without one, the score is the squared distance from the background: the RX anomaly detector.
     pub target: Option<Target<T>>,
+    /// Whether a pixel that repeats is data like any other, even as a border.
+    #[serde(default)]
+    pub keeps_repeats: bool,
     /// The law, the rate, the correction and the seed.
     #[serde(flatten)]
     pub policy: Policy,
@@ -45,7 +48,14 @@ impl<T: Scalar> Default for Detector<T> {
 impl<T: Scalar> Detector<T> {
     /// Anomalies against the whole scene, in all bands, with a learnt law, for a rate of 1%.
     pub fn new(estimator: Estimator) -> Self {
-        Self { estimator, window: None, components: None, target: None, policy: Policy::default() }
+        Self {
+            estimator,
+            window: None,
+            components: None,
+            target: None,
+            keeps_repeats: false,
+            policy: Policy::default(),
+        }
     }
 
     /// Sets [`Self::window`].

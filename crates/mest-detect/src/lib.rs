@@ -14,7 +14,7 @@ pub use detector::{Detector, SCAN_TOLERANCE, default_estimator};
 pub use error::DetectError;
 pub use evaluation::{Evaluation, detections};
 pub use mest_core::{self, Control, Estimator, Samples, ces_models};
-pub use mest_mahalanobis::{self, Calibration, Correction, Findings, LawChoice, Policy};
+pub use mest_mahalanobis::{self, Calibration, Correction, Findings, Groups, LawChoice, Policy};
 pub use scan::Scan;
 pub use scene::maps::{Scores, Status};
 pub use scene::pixels::Scene;

@@ -71,12 +71,19 @@ impl<T: Scalar> Detector<T> {
             let pixels = survey.take(scene, 0);
             match survey.denser(pixels.len() / scene.bands()) {
                 Some(denser) => survey = denser,
-                None => return self.prepare_from(&survey, pixels, control),
+                None => {
+                    return self.prepare_from(
+                        &survey,
+                        pixels,
+                        &survey.take_edge(scene, 0),
+                        control,
+                    );
+                }
             }
         }
     }
 
-    /// [`Self::prepare`], from the `pixels` that `survey` took.
+    /// [`Self::prepare`], from the `pixels` and the `edge` that `survey` took.
     ///
     /// # Errors
     /// As [`Self::scan`].
@@ -84,9 +91,10 @@ impl<T: Scalar> Detector<T> {
         &self,
         survey: &Survey,
         pixels: Vec<T>,
+        edge: &[T],
         control: &Control,
     ) -> Result<Preparation<T>, DetectError> {
         self.validate(survey.bands)?;
-        without_counts(control, |control| Preparation::new(self, survey, pixels, control))
+        without_counts(control, |control| Preparation::new(self, survey, pixels, edge, control))
     }
 }

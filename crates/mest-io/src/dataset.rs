@@ -43,6 +43,8 @@ pub struct ReadOptions {
     pub columns: Vec<String>,
     /// A column to read into [`Dataset::aside`] and not as a variable.
     pub aside: Option<String>,
+    /// Read a table's columns of text into [`Dataset::text_columns`].
+    pub keeps_text: bool,
     /// The array to read from a MATLAB or .npz file. A structure's field is `name.field`.
     pub variable: Option<String>,
     /// Without `variable`, prefer the array with this many values: a scene's mask, for instance.
@@ -71,6 +73,7 @@ impl Default for ReadOptions {
         Self {
             columns: Vec::new(),
             aside: None,
+            keeps_text: false,
             variable: None,
             expected_len: None,
             variable_axis: None,
@@ -100,6 +103,8 @@ pub struct Dataset {
     pub kept_columns: Option<KeptColumns>,
     /// A table's row names or dates.
     pub row_names: Option<RowNames>,
+    /// A table's columns of text, if [`ReadOptions::keeps_text`] asked for them.
+    pub text_columns: Vec<RowNames>,
     /// Where an ENVI image lies on the ground.
     pub map_info: MapInfo,
     /// Every file that was read, headers included: what a writer must not replace.
@@ -118,6 +123,7 @@ impl Dataset {
             column_names: Vec::new(),
             kept_columns: None,
             row_names: None,
+            text_columns: Vec::new(),
             map_info: MapInfo::default(),
             sources: Vec::new(),
             notices: Vec::new(),

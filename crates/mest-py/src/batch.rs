@@ -38,6 +38,7 @@ pub fn fit_batch<'py>(
     data: &Bound<'py, PyUntypedArray>,
     weights: Weights<'py>,
     options: Options,
+    keep_repeats: bool,
     per_sample: bool,
     job: Job,
 ) -> PyResult<Fields<'py>> {
@@ -52,7 +53,7 @@ pub fn fit_batch<'py>(
     let kept = if per_sample { samples } else { 0 };
     with_scalar!(rows.field(), T => {
         let packed = rows.as_slice().and_then(|values| Stack::new(values, samples, rows.dim()).ok());
-        Batch::<T> { estimator, rows: &rows, packed, weights, samples }
+        Batch::<T> { estimator, rows: &rows, packed, weights, samples, keep_repeats }
             .fit(data.py(), leading, kept, &job)
     })
 }
@@ -63,6 +64,7 @@ struct Batch<'a, T> {
     packed: Option<Stack<'a, T>>,
     weights: Option<&'a [f64]>,
     samples: usize,
+    keep_repeats: bool,
 }
 
 impl<T: NumpyScalar> Problems<T> for Batch<'_, T> {
@@ -89,7 +91,7 @@ impl<T: NumpyScalar> Problems<T> for Batch<'_, T> {
                 Samples::new(buffer, dim).expect("these are whole rows")
             }
         };
-        (weighted(samples, weights), ())
+        (weighted(samples, weights).keeping_repeats(self.keep_repeats), ())
     }
 }
 

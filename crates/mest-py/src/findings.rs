@@ -4,6 +4,7 @@ use mest_core::{Names, Notice};
 use mest_mahalanobis::{Findings, Policy};
 use pyo3::prelude::*;
 
+use crate::convert::array::indices;
 use crate::convert::error::parsed;
 use crate::convert::fields::{Fields, fields};
 
@@ -14,6 +15,7 @@ pub struct PolicyKeywords {
     law: String,
     pfa: f64,
     correction: String,
+    groups: String,
     seed: u64,
 }
 
@@ -21,7 +23,7 @@ impl PolicyKeywords {
     pub fn policy(&self) -> PyResult<Policy> {
         let mut policy = Policy::default();
         (policy.law, policy.correction) = (parsed(&self.law)?, parsed(&self.correction)?);
-        (policy.pfa, policy.seed) = (self.pfa, self.seed);
+        (policy.pfa, policy.groups, policy.seed) = (self.pfa, parsed(&self.groups)?, self.seed);
         Ok(policy)
     }
 }
@@ -29,7 +31,9 @@ impl PolicyKeywords {
 /// The fields of Python's `Findings`.
 pub fn findings_fields<'py>(py: Python<'py>, findings: &Findings) -> PyResult<Fields<'py>> {
     let rates = findings.self_check.rates.iter().map(|rate| (rate.nominal, rate.realised));
+    let groups = findings.groups.iter().map(|group| (indices(py, &group.rows), group.flagged));
     Ok(fields!(py, {
+        groups: Vec::from_iter(groups),
         law: findings.law_name(),
         cutoff: findings.cutoff,
         threshold: findings.threshold,

@@ -21,13 +21,14 @@ pub fn fit<'py>(
     data: &Bound<'py, PyUntypedArray>,
     weights: Weights<'py>,
     options: Options,
+    keep_repeats: bool,
     job: Job,
 ) -> PyResult<Fields<'py>> {
     let estimator = options.apply(Estimator::tyler())?;
     let (py, rows) = (data.py(), Rows::new(data)?);
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
     with_scalar!(rows.field(), T => {
-        let samples = weighted(rows.samples::<T>(), weights);
+        let samples = weighted(rows.samples::<T>(), weights).keeping_repeats(keep_repeats);
         let extent = Extent::of_data(rows.count(), rows.dim());
         match job.run(py, extent, |control| estimator.fit_screened(&samples, control))? {
             Ok(screened) => fit_fields(py, &screened),
@@ -77,7 +78,7 @@ where
         weights: vector(py, fit.weights()),
         missing_rows: indices(py, &screened.missing),
         fill_rows: indices(py, &screened.fill_rows()),
-        notices: Notices::any(screened.notices()),
+        notices: Notices::any(screened.notices.clone()),
         zero_samples: fit.zero_samples(),
         _ellipsoid: Ellipsoid::from(fit.ellipsoid().clone()),
     }))

@@ -31,13 +31,17 @@ pub fn detect<'py>(
     data: &Bound<'py, PyUntypedArray>,
     options: Options,
     policy: PolicyKeywords,
+    keep_repeats: bool,
     job: Job,
 ) -> PyResult<Fields<'py>> {
     let (py, rows) = (data.py(), Rows::new(data)?);
-    let estimator = options.apply(Estimator::mcd())?;
-    let detector = Detector::new().with_estimator(estimator).with_policy(policy.policy()?);
+    let mut detector = Detector::new().with_policy(policy.policy()?);
+    if !options.0.is_empty() {
+        detector = detector.with_estimator(options.apply(Estimator::mcd())?);
+    }
     with_scalar!(rows.field(), T, wrap => {
-        let found = job.run(py, Extent::OPEN, |control| detector.fit(&rows.samples::<T>(), control));
+        let samples = rows.samples::<T>().keeping_repeats(keep_repeats);
+        let found = job.run(py, Extent::OPEN, |control| detector.fit(&samples, control));
         let Detection { screened, report, detector, .. } = found?.map_err(from_detection)?;
         Ok(fields!(py, {
             fit: fit_fields(py, &screened)?,

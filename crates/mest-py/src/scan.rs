@@ -69,6 +69,8 @@ struct ScanArguments {
     components: Option<usize>,
     target_kind: Option<SignatureKind>,
     statistic: Option<String>,
+    #[serde(default)]
+    keep_repeats: bool,
 }
 
 impl ScanArguments {
@@ -107,7 +109,7 @@ impl Scanner {
             let mut detector = Detector::new(estimator);
             (detector.window, detector.components) = (arguments.window()?, arguments.components);
             detector.target = arguments.target(signatures.map(parameter::<T>).transpose()?)?;
-            detector.policy = policy.policy()?;
+            (detector.policy, detector.keeps_repeats) = (policy.policy()?, arguments.keep_repeats);
             detector.validate(bands).map_err(from_detection)?;
             Ok(Self(wrap(detector)))
         })
@@ -120,17 +122,20 @@ impl Scanner {
         })
     }
 
-    /// `pixels` are those that the survey took.
+    /// `pixels` and `edge` are those that the survey took.
     fn prepare(
         &self,
         survey: &Survey,
         pixels: &Bound<'_, PyUntypedArray>,
+        edge: &Bound<'_, PyUntypedArray>,
         job: Job,
     ) -> PyResult<Preparation> {
         either_field!(&self.0, detector, wrap => {
-            let values = if pixels.shape() == [0] { Vec::new() } else { parameter(pixels)? };
+            let [values, edge] = [pixels, edge]
+                .map(|taken| if taken.shape() == [0] { Ok(Vec::new()) } else { parameter(taken) });
+            let (values, edge) = (values?, edge?);
             let prepared = job.run(pixels.py(), Extent::OPEN, |control| {
-                detector.prepare_from(&survey.0, values, control)
+                detector.prepare_from(&survey.0, values, &edge, control)
             });
             Ok(Preparation(wrap(prepared?.map_err(from_detection)?)))
         })
@@ -143,12 +148,13 @@ pickled_methods! {
             self.0.denser(found).map(Self)
         }
 
-        /// The values of the survey's pixels in a chunk.
-        fn take<'py>(&self, chunk: Chunk<'py>, first_row: usize) -> PyResult<Bound<'py, PyAny>> {
+        /// The values of the survey's pixels in a chunk, and of those on the scene's edge.
+        fn take<'py>(&self, chunk: Chunk<'py>, first_row: usize) -> PyResult<[Bound<'py, PyAny>; 2]> {
             let (py, rows) = (chunk.values.py(), Rows::new(&chunk.values)?);
             with_scalar!(rows.field(), T => {
                 let scene = chunk.scene::<T>(&rows)?;
-                Ok(PyArray1::from_vec(py, py.detach(|| self.0.take(&scene, first_row))).into_any())
+                let take = || [self.0.take(&scene, first_row), self.0.take_edge(&scene, first_row)];
+                Ok(py.detach(take).map(|values| PyArray1::from_vec(py, values).into_any()))
             })
         }
     }

@@ -21,6 +21,7 @@ def fit(
     *,
     sample_weight: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
+    keep_repeats: bool = False,
     per_sample: bool = False,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -67,6 +68,8 @@ def fit(
         Whole numbers act as repetitions, and 0 or False leaves a row out.
     nodata : number or list of numbers, optional
         Values that mean "missing".
+    keep_repeats : bool
+        Fit a much repeated row as often as it occurs. By default a robust estimator counts it once.
     per_sample : bool
         For a stack, keep each sample's squared distance and weight. A single fit always does.
     n_jobs : int, optional
@@ -96,8 +99,8 @@ def fit(
     weights = None if sample_weight is None else as_weights(sample_weight, values)
     chosen, how = with_estimator(estimator, options), job(n_jobs, progress)
     if values.ndim > 2:
-        return as_batch_fit(_native.fit_batch(values, weights, chosen, per_sample, how))
-    return fit_table(X, values, weights, chosen, how)
+        return as_batch_fit(_native.fit_batch(values, weights, chosen, keep_repeats, per_sample, how))
+    return fit_table(X, values, weights, chosen, how, keep_repeats)
 
 
 def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:

@@ -10,11 +10,11 @@ from .._results import Fit
 
 
 def fit_table(
-    X: object, values: Values, weights: Floats | None, options: _native.Options, how: Job
+    X: object, values: Values, weights: Floats | None, options: _native.Options, how: Job, keep_repeats: bool = False
 ) -> Fit:
     """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        return as_fit(_native.fit(values, weights, options, how), X)
+        return as_fit(_native.fit(values, weights, options, keep_repeats, how), X)
     except MestError as error:
         name_column(error, X)
         raise

@@ -92,7 +92,7 @@ impl FitArgs {
             start.iter().fold(input.samples::<T>(), |samples, start| samples.with_start(start));
         let screened = Progress::new("fitting", None)
             .run(|control| estimator.fit_screened(&samples, control))
-            .map_err(|error| explain(error, input, &samples, estimator))?;
+            .map_err(|error| explain(error, input, &samples, Some(estimator)))?;
         let (fit, skipped) = (&screened.fit, &Skipped::of_fit(input, &screened));
         if let Some(destination) = destination {
             save(destination, input, fit, skipped)?;

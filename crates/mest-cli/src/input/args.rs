@@ -37,6 +37,9 @@ pub struct InputArgs {
     /// A weight for each row: whole numbers act as repetitions
     #[arg(long, value_name = "COLUMN|FILE[:VAR]")]
     weights: Option<String>,
+    /// Fit a much repeated row as often as it occurs; by default a robust fit counts it once
+    #[arg(long)]
+    pub keep_repeats: bool,
     /// Whether a table has a header [default: worked out]
     #[arg(long, value_name = "yes|no", hide_possible_values = true, value_parser = clap::builder::BoolishValueParser::new())]
     header: Option<bool>,
@@ -82,9 +85,25 @@ enum Decimal {
 impl InputArgs {
     /// Reads a command's main file, with its mask and weights, and says what was left out.
     pub fn load(&self, path: &Path) -> Result<Input> {
+        self.load_with(path, self.options())
+    }
+
+    /// [`Self::load`], with a table's columns of text.
+    pub fn load_with_text(&self, path: &Path) -> Result<Input> {
+        let mut options = self.options();
+        options.keeps_text = true;
+        self.load_with(path, options)
+    }
+
+    /// Reads another file by the options for its format, without the mask and the weights.
+    pub fn load_other(&self, path: &Path) -> Result<Input> {
+        Input::new(self.read(path, &self.options())?, None, None, self.keep_repeats)
+    }
+
+    fn load_with(&self, path: &Path, mut options: ReadOptions) -> Result<Input> {
         let weights_file = self.weights.as_ref().filter(|name| split_variable(name).0.is_file());
-        let aside = self.weights.clone().filter(|_| weights_file.is_none());
-        let mut dataset = self.read(path, aside)?;
+        options.aside = self.weights.clone().filter(|_| weights_file.is_none());
+        let mut dataset = self.read(path, &options)?;
         let (array, sources) = (&dataset.array, &mut dataset.sources);
         let mut per_row = |file: &String| read_per_row(file, array, sources);
         let mask = self.mask.as_ref().map(&mut per_row).transpose().context("--mask")?;
@@ -92,14 +111,12 @@ impl InputArgs {
             Some(column) => Some(real_values(column)),
             None => weights_file.map(per_row),
         };
-        Input::new(dataset, mask, weights.transpose().context("--weights")?)
+        Input::new(dataset, mask, weights.transpose().context("--weights")?, self.keep_repeats)
     }
 
-    /// Reads a file by the options for its format, without the mask and the weights.
-    pub fn read(&self, path: &Path, aside: Option<String>) -> Result<Dataset> {
+    fn read(&self, path: &Path, options: &ReadOptions) -> Result<Dataset> {
         let path = if path == "-" { Path::new("/dev/stdin") } else { path };
-        let options = self.options(aside);
-        let mut dataset = mest_io::read(path, &options).map_err(|error| {
+        let mut dataset = mest_io::read(path, options).map_err(|error| {
             match error.remedy().and_then(advice) {
                 Some(advice) => anyhow!("{error}; {advice}"),
                 None => error.into(),
@@ -111,9 +128,8 @@ impl InputArgs {
         Ok(dataset)
     }
 
-    fn options(&self, aside: Option<String>) -> ReadOptions {
+    fn options(&self) -> ReadOptions {
         let mut options = ReadOptions::default();
-        options.aside = aside;
         options.columns = self.columns.clone();
         options.variable = self.variable.clone();
         options.variable_axis = self.axis.or(self.transpose.then_some(0));

@@ -23,6 +23,7 @@ pub struct Input {
     pub weights: Option<Vec<f64>>,
     /// The rows whose weight is missing.
     pub unweighted: Vec<usize>,
+    keeps_repeats: bool,
 }
 
 impl Input {
@@ -30,6 +31,7 @@ impl Input {
         dataset: Dataset,
         mask: Option<Vec<f64>>,
         mut weights: Option<Vec<f64>>,
+        keeps_repeats: bool,
     ) -> Result<Self> {
         let rows_where = |values: &Option<Vec<f64>>, holds: fn(f64) -> bool| -> Vec<usize> {
             let values = values.iter().flatten().enumerate();
@@ -43,7 +45,7 @@ impl Input {
         for &row in masked.iter().chain(&unweighted) {
             weights.get_or_insert_with(|| vec![1.0; dataset.array.rows()])[row] = 0.0;
         }
-        Ok(Self { dataset, masked, weights, unweighted })
+        Ok(Self { dataset, masked, weights, unweighted, keeps_repeats })
     }
 
     pub fn field(&self) -> Field {
@@ -53,7 +55,7 @@ impl Input {
     /// Masked rows have a weight of zero, and missing values are NaN. `T` must be complex if the
     /// data is.
     pub fn samples<T: FileScalar>(&self) -> Samples<'_, T> {
-        let samples = rows_of(&self.dataset.array);
+        let samples = rows_of(&self.dataset.array).keeping_repeats(self.keeps_repeats);
         self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
     }
 

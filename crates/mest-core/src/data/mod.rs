@@ -3,4 +3,5 @@
 pub mod repeats;
 pub mod samples;
 pub mod screen;
+pub mod spread;
 mod views;

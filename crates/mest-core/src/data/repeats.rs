@@ -1,18 +1,18 @@
 //! Finds rows that repeat, by hashing some of them.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use super::samples::RealRows;
+use super::spread::{GOLDEN, spread_rows};
 
-/// A fill value repeats at least this many times as often as any ordinary row.
-const PROMINENCE: usize = 4;
-const MAX_FILL_VALUES: usize = 8;
+/// A spike repeats at least this many times as often as it should. The rows of a bootstrap sample
+/// and the usual values of discrete data stay well below.
+pub const EXCESS: f64 = 8.0;
 /// Repeats are looked for among about this many values, in a number of rows within this range. A
-/// fill value is found if it makes up a few thousandths of a large table.
+/// spike is found if it makes up a few thousandths of a large table.
 const COUNTED_VALUES: usize = 1 << 17;
 const COUNTED_ROWS: [usize; 2] = [1 << 11, 1 << 13];
-
-const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Whether a distance repeats, as those of equal rows do. That costs a tenth of comparing the rows.
 /// `seen` need not be cleared, since each `problem` leaves other marks in it.
@@ -25,19 +25,21 @@ pub fn repeats(distances: &[f64], problem: usize, seen: &mut [u64]) -> bool {
     })
 }
 
-/// The occurrences of the few rows that repeat far more often than all others. In discrete data
-/// many rows repeat, and none stands out.
+/// The occurrences of each row that repeats far more often than the rarer ones do on average. In
+/// discrete data many rows repeat, and few stand out.
 pub fn prominent_repeats(rows: &RealRows) -> Vec<Vec<usize>> {
     if !may_repeat(rows) {
         return Vec::new();
     }
     let repeats = count_repeats(rows);
-    let count = |rank: usize| repeats.get(rank).map_or(1, |&(count, _)| count);
-    let prominent =
-        (1..=MAX_FILL_VALUES).rev().find(|&rank| count(rank - 1) >= PROMINENCE * count(rank));
-    let mut found = occurrences(rows, &repeats[..prominent.unwrap_or(0)]);
-    found.retain(|rows| rows.len() >= PROMINENCE);
-    found
+    let mut rarer = counted_rows(rows).filter(|&row| rows.weight(row) > 0.0).count();
+    let mut distinct = rarer - repeats.iter().map(|repeat| repeat.0 - 1).sum::<usize>();
+    let stands_out = |&(count, _): &(usize, usize)| {
+        (rarer, distinct) = (rarer - count, distinct - 1);
+        distinct > 0 && (count * distinct) as f64 >= EXCESS * rarer as f64
+    };
+    let prominent = Vec::from_iter(repeats.iter().map(stands_out));
+    occurrences(rows, &repeats[..prominent.iter().rposition(|&is| is).map_or(0, |last| last + 1)])
 }
 
 /// The occurrences of the row that repeats most often.
@@ -45,19 +47,8 @@ pub fn most_repeated(rows: &RealRows) -> Option<Vec<usize>> {
     occurrences(rows, count_repeats(rows).get(..1)?).pop()
 }
 
-/// The number of rows that are counted, and the row for each of them: one from each of equal runs,
-/// at an offset that no period of an image follows.
-fn counted_rows(rows: &RealRows) -> (usize, impl Fn(usize) -> usize) {
-    let all = rows.count;
-    let counted = all.min((COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]));
-    let row_of = move |slot: usize| {
-        if counted == all {
-            return slot;
-        }
-        let (start, end) = (slot * all / counted, (slot + 1) * all / counted);
-        start + ((slot as u64).wrapping_mul(GOLDEN) >> 32) as usize % (end - start)
-    };
-    (counted, row_of)
+fn counted_rows(rows: &RealRows) -> impl ExactSizeIterator<Item = usize> + Clone {
+    spread_rows(rows.count, (COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]))
 }
 
 fn hash(values: &[f64]) -> u64 {
@@ -67,16 +58,16 @@ fn hash(values: &[f64]) -> u64 {
     (mixed ^ (mixed >> 32)).wrapping_mul(GOLDEN)
 }
 
-/// Rules out fill values in most tables, from the ends of the rows alone.
+/// Rules out spikes in most tables, from the ends of the rows alone.
 fn may_repeat(rows: &RealRows) -> bool {
-    let ((counted, row_of), mut buffer) = (counted_rows(rows), Vec::new());
-    let mut counts = vec![0_u8; (16 * counted).next_power_of_two()];
+    let (mut counted, mut buffer) = (counted_rows(rows), Vec::new());
+    let mut counts = vec![0_u8; (16 * counted.len()).next_power_of_two()];
     let mask = counts.len() - 1;
-    (0..counted).map(row_of).any(|index| {
+    counted.any(|index| {
         let row = rows.read(index..index + 1, &mut buffer);
         let count = &mut counts[(hash(&[row[0], row[row.len() - 1]]) >> 40) as usize & mask];
         *count += 1;
-        usize::from(*count) == PROMINENCE
+        f64::from(*count) >= EXCESS
     })
 }
 
@@ -88,11 +79,10 @@ fn count_repeats(rows: &RealRows) -> Vec<(usize, usize)> {
         first: u16,
         count: u16,
     }
-    let (counted, row_of) = counted_rows(rows);
-    let mut table = vec![Slot::default(); (3 * counted).next_power_of_two()];
+    let counted = Vec::from_iter(counted_rows(rows));
+    let mut table = vec![Slot::default(); (3 * counted.len()).next_power_of_two()];
     let (mut repeated, mut buffer) = (Vec::new(), Vec::new());
-    for slot in 0..counted {
-        let index = row_of(slot);
+    for (slot, &index) in counted.iter().enumerate() {
         if rows.weight(index) == 0.0 {
             continue;
         }
@@ -114,7 +104,7 @@ fn count_repeats(rows: &RealRows) -> Vec<(usize, usize)> {
     }
     let mut repeats: Vec<_> = repeated
         .into_iter()
-        .map(|at| (table[at].count.into(), row_of(table[at].first.into())))
+        .map(|at| (table[at].count.into(), counted[usize::from(table[at].first)]))
         .collect();
     repeats.retain(|&(_, row)| {
         !rows.read(row..row + 1, &mut buffer).iter().any(|value| value.is_nan())
@@ -128,13 +118,15 @@ fn occurrences(rows: &RealRows, repeats: &[(usize, usize)]) -> Vec<Vec<usize>> {
     let mut buffer = Vec::new();
     let wanted: Vec<Vec<f64>> =
         repeats.iter().map(|&(_, row)| rows.read(row..row + 1, &mut buffer).to_vec()).collect();
+    let by_hash: HashMap<u64, usize> = wanted.iter().map(|row| hash(row)).zip(0..).collect();
     let mut found = vec![Vec::new(); wanted.len()];
     if !wanted.is_empty() {
         rows.for_each_used(|index, row| {
-            if let Some(which) = wanted.iter().position(|wanted| wanted == row) {
+            if let Some(&which) = by_hash.get(&hash(row)).filter(|&&which| wanted[which] == row) {
                 found[which].push(index);
             }
         });
     }
+    found.retain(|rows| !rows.is_empty());
     found
 }

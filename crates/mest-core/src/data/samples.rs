@@ -25,6 +25,7 @@ pub(crate) struct RealRows<'a> {
     pub width: usize,
     pub weights: Option<&'a [f64]>,
     pub start: Option<Start<'a>>,
+    pub keeps_repeats: bool,
     source: Source<'a>,
 }
 
@@ -103,7 +104,14 @@ impl<'a, T: Scalar> Samples<'a, T> {
     fn from_source(count: usize, dim: usize, source: Source<'a>) -> Self {
         let width = dim * T::FIELD.parts();
         Self {
-            rows: RealRows { count, width, weights: None, start: None, source },
+            rows: RealRows {
+                count,
+                width,
+                weights: None,
+                start: None,
+                keeps_repeats: false,
+                source,
+            },
             scalar: PhantomData,
         }
     }
@@ -115,6 +123,40 @@ impl<'a, T: Scalar> Samples<'a, T> {
         'a: 'b,
     {
         Samples { rows: RealRows { weights: Some(weights), ..self.rows }, scalar: PhantomData }
+    }
+
+    /// Whether every row counts as often as it occurs, so that none is a [spike](Self::spikes).
+    pub fn keeping_repeats(mut self, keeps: bool) -> Self {
+        self.rows.keeps_repeats = keeps;
+        self
+    }
+
+    /// Checks that there are samples, and that their weights are valid.
+    ///
+    /// # Errors
+    /// Names what is wrong.
+    pub fn validate(&self) -> Result<(), FitError> {
+        self.rows.validate(self.rows.width)
+    }
+
+    /// The rows of positive weight that hold no NaN.
+    pub fn complete_rows(&self) -> Vec<usize> {
+        self.rows_where(false)
+    }
+
+    /// The other rows of positive weight.
+    pub fn incomplete_rows(&self) -> Vec<usize> {
+        self.rows_where(true)
+    }
+
+    fn rows_where(&self, has_nan: bool) -> Vec<usize> {
+        let mut rows = Vec::new();
+        self.rows.for_each_used(|index, row| {
+            // Without an early exit, so that it vectorises.
+            let found = row.iter().fold(false, |found, value| found | value.is_nan());
+            rows.extend((found == has_nan).then_some(index));
+        });
+        rows
     }
 
     /// The number of samples, K.
@@ -150,7 +192,14 @@ impl<'a> RealRows<'a> {
     /// Without weights or a start.
     pub fn of_slice(values: &'a [f64], width: usize) -> Self {
         let count = values.len() / width;
-        Self { count, width, weights: None, start: None, source: Source::Slice(values) }
+        Self {
+            count,
+            width,
+            weights: None,
+            start: None,
+            keeps_repeats: false,
+            source: Source::Slice(values),
+        }
     }
 
     #[inline]

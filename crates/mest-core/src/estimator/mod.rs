@@ -273,7 +273,7 @@ impl Estimator {
 
     /// A quick Tyler's fit with the same location, which only finds the data's shape and rank.
     pub fn rough(&self) -> Self {
-        Self::tyler()
+        Self { rank: self.rank, ..Self::tyler() }
             .with_location(self.location.clone())
             .with_tolerance(1e-2)
             .with_max_iterations(100)

@@ -66,6 +66,11 @@ pub struct EstimatorOptions {
 }
 
 impl EstimatorOptions {
+    /// Whether they name nothing.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// Whether the options name or imply a method. A location, a rank or a stopping rule does neither.
     pub fn chooses_method(&self) -> bool {
         self.name.is_some() || self.tunings().next().is_some() || self.constrains()

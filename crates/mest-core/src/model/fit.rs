@@ -90,6 +90,15 @@ impl<T: Scalar> Fit<T> {
         self.summary.raw_ln_det
     }
 
+    pub(crate) fn new(
+        ellipsoid: Ellipsoid<T>,
+        squared_distances: Vec<f64>,
+        weights: Vec<f64>,
+        summary: Summary,
+    ) -> Self {
+        Self { ellipsoid, squared_distances, weights, summary }
+    }
+
     pub(crate) fn empty() -> Self {
         Self {
             ellipsoid: Ellipsoid::empty(),

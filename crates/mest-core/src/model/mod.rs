@@ -2,3 +2,4 @@
 
 pub mod ellipsoid;
 pub mod fit;
+pub mod mixture;

@@ -1,6 +1,6 @@
 //! Singular, ill-conditioned and dirty data gives the right fit.
 
-use mest_core::{Amount, Control, Estimator, FillReason, Samples, Scalar, Screened, Stack, Target};
+use mest_core::{Amount, Control, Estimator, Samples, Scalar, Screened, Stack, Target};
 
 use crate::data::{all_estimators, fit, fit_gap, heavy, largest_gap, m_estimators, white};
 
@@ -14,7 +14,7 @@ in_both_fields!(
     huge_outliers_cost_no_digits,
     the_largest_number_pulls_as_any_far_value_does,
     gross_rows_do_not_set_students_nu,
-    fill_values_and_missing_rows_are_left_out,
+    missing_rows_are_left_out_and_spikes_count_once,
     ordinary_repeats_stay,
 );
 
@@ -210,29 +210,22 @@ fn screened<T: Scalar>(estimator: &Estimator, values: &[T], dim: usize) -> Scree
     estimator.fit_screened(&Samples::new(values, dim).unwrap(), &Control::default()).unwrap()
 }
 
-fn fill_values_and_missing_rows_are_left_out<T: Scalar>() {
+fn missing_rows_are_left_out_and_spikes_count_once<T: Scalar>() {
     let clean = white::<T>(500, 6, 5);
-    let cases = [
-        (10, -9999.0, FillReason::Outlying),
-        (50, 0.0, FillReason::TooFrequent),
-        (900, -3.4e38, FillReason::Outlying),
-    ];
-    for (count, fill, reason) in cases {
+    for (count, fill) in [(10, -9999.0), (50, 0.0), (900, -3.4e38)] {
         let mut missing = clean[..6].to_vec();
         missing[3] = T::from(f64::NAN);
         let values = [clean.clone(), missing, vec![T::from(fill); 6 * count]].concat();
+        let once = [clean.clone(), vec![T::from(fill); 6]].concat();
         for estimator in [Estimator::tyler(), Estimator::student_auto(), Estimator::mm()] {
-            let Screened { fit: fitted, missing, fills } = screened(&estimator, &values, 6);
+            let Screened { fit: fitted, missing, fills, .. } = screened(&estimator, &values, 6);
             assert_eq!(missing, [500]);
-            assert_eq!(
-                (fills.len(), &fills[0].rows, fills[0].reason),
-                (1, &(501..501 + count).collect(), reason)
-            );
-            assert!(
-                fit_gap(&fitted, &fit(&estimator, &clean, 6)) < 1e-6,
-                "{estimator:?} with {fill}"
-            );
+            assert_eq!((fills.len(), &fills[0].rows), (1, &(501..501 + count).collect()));
+            assert!(fit_gap(&fitted, &fit(&estimator, &once, 6)) < 1e-6, "{estimator:?}, {fill}");
         }
+        assert_eq!(screened(&Estimator::scm(), &values, 6).fit.samples_used(), 500 + count);
+        let kept = Samples::new(&values, 6).unwrap().keeping_repeats(true);
+        assert!(kept.spikes().is_empty());
     }
 }
 

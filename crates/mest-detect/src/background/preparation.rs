@@ -3,17 +3,14 @@
 use ces_models::Scalar;
 use ces_models::linalg::AffineMap;
 use mest_core::{
-    Amount, Control, Ellipsoid, Estimator, Fill, Fit, FitError, FormatVersion, Method, Notice,
-    Omission, Samples, Screened,
+    Amount, Control, Ellipsoid, Estimator, Fit, FitError, FormatVersion, Method, Notice, Omission,
+    Samples,
 };
 use mest_mahalanobis::StandIn;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::{DetectError, Detector, Status, Survey};
-
-/// The largest share of the pixels that identical targets are taken to have.
-const TARGET_SHARE: f64 = 0.02;
 
 /// A detector that is ready for one scene. It serialises with a format version, so that any process
 /// can score any rows with it.
@@ -25,6 +22,7 @@ pub struct Preparation<T> {
     /// In the working coordinates.
     pub(crate) detector: Detector<T>,
     pub(crate) bands: usize,
+    /// The pixels of no-data borders.
     pub(crate) fills: Vec<Vec<T>>,
     pub(crate) projection: Option<AffineMap<T>>,
     /// The whole scene's fit, in the working coordinates. Windows can do without it.
@@ -44,6 +42,7 @@ impl<T: Scalar> Preparation<T> {
         detector: &Detector<T>,
         survey: &Survey,
         mut pixels: Vec<T>,
+        edge: &[T],
         control: &Control,
     ) -> Result<Self, DetectError> {
         if pixels.is_empty() {
@@ -61,6 +60,7 @@ impl<T: Scalar> Preparation<T> {
             scores_training: detector.window.is_none() && survey.is_complete(),
             stand_in: None,
         };
+        prepared.remove_borders(&mut pixels, edge)?;
         if let Some(count) = detector.components {
             let plain = Estimator::scm().with_location(detector.estimator.location.clone());
             // One huge value leaves the sample covariance singular to rounding.
@@ -68,15 +68,14 @@ impl<T: Scalar> Preparation<T> {
             let fit = prepared.fit_by_either([plain, robust], &pixels, control)?;
             let projection =
                 fit.ellipsoid().principal_components(count).ok_or(FitError::OutOfRange)?;
-            let kept = pixels.chunks_exact(survey.bands).filter(|pixel| !prepared.is_fill(pixel));
-            pixels = projection.of_points(kept.flatten().copied().collect());
+            pixels = projection.of_points(pixels);
             prepared.work_in(projection);
         }
         match detector.window {
             None => {
                 let estimator = prepared.detector.estimator.clone();
-                let screened = prepared.fit_pixels(&estimator, &pixels, control)?;
-                let samples = Samples::new(&pixels, prepared.coordinates())?;
+                let samples = prepared.samples_of(&pixels)?;
+                let screened = estimator.fit_screened(&samples, control)?;
                 prepared.stand_in =
                     Some(StandIn::of_fit(&estimator, &screened, &samples, control)?);
                 prepared.samples = screened.fit.samples_used();
@@ -124,14 +123,14 @@ impl<T: Scalar> Preparation<T> {
     ) -> Vec<Notice> {
         let omissions = [
             (Status::Missing, Omission::Missing),
-            (Status::Fill, Omission::Fill),
+            (Status::Fill, Omission::Border),
             (Status::Unfitted, Omission::Unfitted(first_failure.unwrap_or_default().into())),
         ];
         let left_out =
             omissions.map(|(status, reason)| Notice::left_out_count(reason, count(status)));
         let (rank, dim) = (self.dim(), self.bands);
         let is_flat = rank < self.detector.components.unwrap_or(dim);
-        let subspace = is_flat.then(|| Notice::Subspace { rank, dim, constant: Vec::new() });
+        let subspace = is_flat.then_some(Notice::Subspace { rank, dim });
         left_out.into_iter().chain([subspace]).flatten().collect()
     }
 
@@ -154,42 +153,39 @@ impl<T: Scalar> Preparation<T> {
         Ok(())
     }
 
-    /// [`Self::fit_pixels`] by the first estimator that succeeds.
+    /// A spike that reaches the edge is no data. Any other, such as a saturated target, is scored.
+    fn remove_borders(&mut self, pixels: &mut Vec<T>, edge: &[T]) -> Result<(), FitError> {
+        let bands = self.bands;
+        let spikes = self.samples_of(pixels)?.spikes().into_iter();
+        let spikes = spikes.map(|rows| pixels[rows[0] * bands..][..bands].to_vec());
+        self.fills =
+            spikes.filter(|spike| edge.chunks_exact(bands).any(|pixel| pixel == spike)).collect();
+        if !self.fills.is_empty() {
+            let kept = pixels.chunks_exact(bands).filter(|pixel| !self.is_fill(pixel));
+            *pixels = kept.flatten().copied().collect();
+        }
+        Ok(())
+    }
+
+    fn samples_of<'a>(&self, pixels: &'a [T]) -> Result<Samples<'a, T>, FitError> {
+        Ok(Samples::new(pixels, self.coordinates())?.keeping_repeats(self.detector.keeps_repeats))
+    }
+
+    /// The survey's fit by the first estimator that succeeds.
     fn fit_by_either(
-        &mut self,
+        &self,
         estimators: [Estimator; 2],
         pixels: &[T],
         control: &Control,
     ) -> Result<Fit<T>, FitError> {
+        let samples = self.samples_of(pixels)?;
         let [first, second] =
             estimators.map(|one| able_to_fit(one, pixels.len(), self.coordinates()));
-        let screened = match self.fit_pixels(&first, pixels, control) {
+        let screened = match first.fit_screened(&samples, control) {
             Err(FitError::Cancelled) => Err(FitError::Cancelled),
-            result => result.or_else(|_| self.fit_pixels(&second, pixels, control)),
+            result => result.or_else(|_| second.fit_screened(&samples, control)),
         };
         screened.map(|screened| screened.fit)
-    }
-
-    /// Fits the survey. In the scene's own coordinates, that finds the fill values too.
-    fn fit_pixels(
-        &mut self,
-        estimator: &Estimator,
-        pixels: &[T],
-        control: &Control,
-    ) -> Result<Screened<T>, FitError> {
-        let dim = self.coordinates();
-        let screened = estimator.fit_screened(&Samples::new(pixels, dim)?, control)?;
-        // A rare spectrum that repeats is a pure or implanted target. A marker is flat.
-        let pixel = |fill: &Fill| &pixels[fill.rows[0] * dim..][..dim];
-        let is_fill = |fill: &&Fill| {
-            fill.rows.len() as f64 > TARGET_SHARE * screened.fit.samples_used() as f64
-                || pixel(fill).iter().all(|value| *value == pixel(fill)[0])
-        };
-        if self.projection.is_none() {
-            self.fills =
-                screened.fills.iter().filter(is_fill).map(|fill| pixel(fill).to_vec()).collect();
-        }
-        Ok(screened)
     }
 
     #[inline]
@@ -261,7 +257,7 @@ fn able_to_fit(estimator: Estimator, values: usize, dim: usize) -> Estimator {
     if values / dim >= estimator.fewest_samples(dim) {
         return estimator;
     }
-    estimator.with_method(Method::Tyler).with_shrinkage(Amount::Auto, mest_core::Target::Identity)
+    estimator.with_method(Method::Tyler).with_shrinkage(Amount::Auto, mest_core::Target::Diagonal)
 }
 
 /// Runs work that can be cancelled, but whose fits are not the pixels that progress counts.

@@ -224,7 +224,7 @@ fn describe(error: &FitError) -> String {
         FitError::RepeatedRow { count, samples, .. } => {
             format!("{count} of its {samples} pixels are the same")
         }
-        FitError::TiedColumn { .. } | FitError::Subspace => {
+        FitError::TiedColumn { .. } | FitError::RelatedColumns { .. } | FitError::Subspace => {
             "its pixels, or most of them, vary in fewer dimensions than the scene's".into()
         }
         other => other.to_string(),

@@ -13,7 +13,7 @@ pub enum Status {
     Masked = 1,
     /// It holds a NaN or an infinity.
     Missing = 2,
-    /// It holds a fill value: one pixel that is repeated far too often to be data.
+    /// It is part of a no-data border: one pixel, repeated far too often, that reaches the edge.
     Fill = 3,
     /// Its window could not be fitted.
     Unfitted = 4,

@@ -1,6 +1,7 @@
 //! The pixels that stand for the whole scene.
 
 use ces_models::Scalar;
+use mest_core::aperiodic;
 use serde::{Deserialize, Serialize};
 
 use crate::Scene;
@@ -12,11 +13,12 @@ const FEWEST_PIXELS_PER_BAND: usize = 8;
 /// Neighbours that are taken together, since a band-by-band file delivers them together.
 const RUN: usize = 8;
 
-/// The pixels that the principal components, the fill values and a whole-scene background come
+/// The pixels that the principal components, the spikes and a whole-scene background come
 /// from: all of them, or an evenly spread part of a large scene.
 ///
 /// [`Detector::prepare`](crate::Detector::prepare) surveys a scene itself. For a scene in chunks,
-/// join what [`Self::take`] gives for each chunk, repeat that if [`Self::denser`] says so, and call
+/// join what [`Self::take`] gives for each chunk, repeat that if [`Self::denser`] says so, join what
+/// [`Self::take_edge`] gives, and call
 /// [`Detector::prepare_from`](crate::Detector::prepare_from).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Survey {
@@ -37,7 +39,6 @@ impl Survey {
 
     /// The survey's pixels with data in `chunk`, which holds the scene's rows from `first_row` on.
     pub fn take<T: Scalar>(&self, chunk: &Scene<T>, first_row: usize) -> Vec<T> {
-        const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
         let [rows, columns] = chunk.shape();
         let (start, end) = (first_row * columns, (first_row + rows) * columns);
         let run = if self.stride == 1 { end } else { RUN };
@@ -45,13 +46,31 @@ impl Survey {
         let expected = self.wanted.min((end - start) / self.stride + 2 * RUN);
         let (mut taken, mut buffer) = (Vec::with_capacity(expected * self.bands), Vec::new());
         for stretch in start / period..end.div_ceil(period) {
-            // At an offset that no period of the image follows.
-            let offset = ((stretch as u64).wrapping_mul(GOLDEN) >> 32) as usize % self.stride;
+            let offset = aperiodic(stretch) % self.stride;
             let first = stretch * period + offset * run;
             let [first, last] = [first, first + run].map(|pixel| pixel.clamp(start, end) - start);
             chunk.visit(first..last, &mut buffer, |pixel| {
                 taken.extend_from_slice(pixel.unwrap_or_default())
             });
+        }
+        taken
+    }
+
+    /// The pixels with data on the scene's edge that `chunk` holds. A series has only its two ends.
+    pub fn take_edge<T: Scalar>(&self, chunk: &Scene<T>, first_row: usize) -> Vec<T> {
+        let ([rows, columns], mut taken, mut buffer) = (chunk.shape(), Vec::new(), Vec::new());
+        for row in 0..rows {
+            let (start, end) = (row * columns, (row + 1) * columns);
+            let runs = match first_row + row {
+                line if line == 0 || line + 1 == self.shape[0] => [start..end, 0..0],
+                _ if columns > 1 => [start..start + 1, end - 1..end],
+                _ => continue,
+            };
+            for run in runs {
+                chunk.visit(run, &mut buffer, |pixel| {
+                    taken.extend_from_slice(pixel.unwrap_or_default())
+                });
+            }
         }
         taken
     }

@@ -30,8 +30,10 @@ fn chunks_in_other_processes_give_the_same_scan() {
         let survey = Survey::new::<f64>(shape, 6);
         let pixels =
             cuts.windows(2).flat_map(|cut| survey.take(&cube.rows(cut[0]..cut[1]), cut[0]));
+        let edge = cuts.windows(2).map(|cut| survey.take_edge(&cube.rows(cut[0]..cut[1]), cut[0]));
+        let edge = Vec::from_iter(edge.flatten());
         let preparation: Preparation<f64> =
-            stored(&detector.prepare_from(&survey, pixels.collect(), &control).unwrap());
+            stored(&detector.prepare_from(&survey, pixels.collect(), &edge, &control).unwrap());
         assert_eq!(preparation, whole.preparation);
         let mut scores = Scores::default();
         for cut in cuts.windows(2) {

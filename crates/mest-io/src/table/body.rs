@@ -19,8 +19,8 @@ pub(super) struct Plan<'a> {
     pub width: usize,
     /// The fields to parse as numbers.
     pub fields: Vec<usize>,
-    /// The field to keep as text.
-    pub label: Option<usize>,
+    /// The fields to keep as text.
+    pub labels: Vec<usize>,
     pub complex: bool,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Body<'a> {
     parts: usize,
     pub rows: usize,
     pub comments: usize,
-    pub labels: RowNames,
+    pub labels: Vec<RowNames>,
     pub tallies: Vec<Tally<'a>>,
 }
 
@@ -71,7 +71,8 @@ impl<'a> Plan<'a> {
 
     fn empty_body(&self) -> Body<'a> {
         let tallies = vec![Tally::default(); self.fields.len()];
-        Body { parts: 1 + usize::from(self.complex), tallies, ..Body::default() }
+        let labels = vec![RowNames::default(); self.labels.len()];
+        Body { parts: 1 + usize::from(self.complex), tallies, labels, ..Body::default() }
     }
 
     fn explain(&self, Misfit { start, fields }: Misfit) -> Error {
@@ -112,12 +113,11 @@ impl<'a> Plan<'a> {
                     chunk.values.push(im);
                 }
             }
-            match self.label.map(|field| fields[field]) {
-                Some(label) if label.contains('"') => {
-                    chunk.labels.push(&label.replace("\"\"", "\""))
+            for (&field, labels) in self.labels.iter().zip(&mut chunk.labels) {
+                match fields[field] {
+                    label if label.contains('"') => labels.push(&label.replace("\"\"", "\"")),
+                    label => labels.push(label),
                 }
-                Some(label) => chunk.labels.push(label),
-                None => {}
             }
             chunk.rows += 1;
             if chunk.rows == 1 {
@@ -152,7 +152,7 @@ impl Body<'_> {
     fn append(&mut self, later: Self) {
         self.rows += later.rows;
         self.comments += later.comments;
-        self.labels.append(&later.labels);
+        self.labels.iter_mut().zip(&later.labels).for_each(|(labels, later)| labels.append(later));
         self.values.extend_from_slice(&later.values);
         for (total, tally) in self.tallies.iter_mut().zip(later.tallies) {
             total.missing += tally.missing;

@@ -100,7 +100,10 @@ impl Table<'_> {
             |field: &str| matches!(Content::parse(field, decimal), Content::Complex(_));
         let complex = self.rows().any(|row| fields.iter().any(|&f| is_complex(row.fields[f])));
         let (text, delimiter) = (self.text, self.sample.delimiter);
-        let mut plan = Plan { text, delimiter, decimal, width: *width, fields, label, complex };
+        let is_kept_text = |&field: &usize| options.keeps_text && roles[field] == Role::Text;
+        let texts = Vec::from_iter((0..*width).filter(is_kept_text));
+        let labels = texts.iter().copied().chain(label).collect();
+        let mut plan = Plan { text, delimiter, decimal, width: *width, fields, labels, complex };
         let mut body = plan.parse(range.clone())?;
         if body.rows == 0 {
             return Err(fault!(Malformed, "the table has no rows"));
@@ -136,7 +139,10 @@ impl Table<'_> {
         }
 
         let mut labels = std::mem::take(&mut body.labels);
-        labels.title = label.and_then(|field| names.get(field)).cloned().unwrap_or_default();
+        for (labels, &field) in labels.iter_mut().zip(&plan.labels) {
+            labels.title = names.get(field).cloned().unwrap_or_default();
+        }
+        let row_names = labels.split_off(texts.len()).pop();
         let labelled = label.is_some_and(|field| {
             roles[field] != Role::Empty && !kept.iter().any(|&index| plan.fields[index] == field)
         });
@@ -144,7 +150,8 @@ impl Table<'_> {
         let array = Array::from_parts(body.into_values(&kept, complex), complex, &shape)?;
         let mut dataset = Dataset::new(array);
         dataset.column_names = kept.iter().map(|&index| self.name(plan.fields[index])).collect();
-        dataset.row_names = labelled.then_some(labels);
+        dataset.row_names = row_names.filter(|_| labelled);
+        dataset.text_columns = labels;
         dataset.notices = notices;
         if aside.is_some() {
             dataset.aside = Some(dataset.array.select_columns(&[variables]));

@@ -1,7 +1,7 @@
 //! A detector after training.
 
 use ces_models::Scalar;
-use mest_core::{Ellipsoid, FormatVersion, Samples};
+use mest_core::{Ellipsoid, FormatVersion, Mixture, Samples};
 use serde::{Deserialize, Serialize};
 
 use crate::{Calibration, Error, LawChoice, NullLaw, Policy, Report};
@@ -13,6 +13,8 @@ pub struct FittedDetector<T> {
     /// Version 1 lacks only fields that have a default, so it needs no upgrade.
     format_version: FormatVersion<2>,
     ellipsoid: Ellipsoid<T>,
+    /// The ellipsoids whose nearest scores a row, unless that is the one above.
+    mixture: Option<Mixture<T>>,
     null_law: NullLaw,
     /// With the law that was given or learnt.
     #[serde(flatten)]
@@ -20,16 +22,27 @@ pub struct FittedDetector<T> {
 }
 
 impl<T: Scalar> FittedDetector<T> {
-    pub(crate) fn new(ellipsoid: Ellipsoid<T>, calibration: &Calibration, policy: &Policy) -> Self {
+    pub(crate) fn new(
+        ellipsoid: Ellipsoid<T>,
+        mixture: Option<Mixture<T>>,
+        calibration: &Calibration,
+        policy: &Policy,
+    ) -> Self {
         Self {
             format_version: FormatVersion::default(),
             ellipsoid,
+            mixture,
             null_law: calibration.null_law().clone(),
             policy: Policy { law: calibration.law(), ..*policy },
         }
     }
 
-    /// The fitted location and scatter.
+    /// The ellipsoids whose nearest scores a row, if the background is more than [`Self::ellipsoid`].
+    pub fn mixture(&self) -> Option<&Mixture<T>> {
+        self.mixture.as_ref()
+    }
+
+    /// The location and scatter of the largest population.
     pub fn ellipsoid(&self) -> &Ellipsoid<T> {
         &self.ellipsoid
     }
@@ -71,7 +84,10 @@ impl<T: Scalar> FittedDetector<T> {
     }
 
     fn squared_distances(&self, samples: &Samples<T>) -> Result<Vec<f64>, Error> {
-        let mut distances = self.ellipsoid.squared_distances(samples)?;
+        let mut distances = match &self.mixture {
+            Some(mixture) => mixture.squared_distances(samples),
+            None => self.ellipsoid.squared_distances(samples),
+        }?;
         skip_unweighted(&mut distances, samples);
         Ok(distances)
     }

@@ -6,12 +6,15 @@ use mest_core::{Control, Estimator, FitError, Samples, Screened};
 use super::fitted::skip_unweighted;
 use super::folds::{FOLDS, held_out};
 use crate::learn::strata::Outliers;
+use crate::simulate::stand_in::equivalent_size;
 use crate::{Calibration, Distances, Error, LawChoice, Policy, Report, StandIn, Tested};
 
 pub struct NamedFit<T> {
     pub screened: Screened<T>,
     pub report: Report,
     stand_in: StandIn<T>,
+    /// Those of the fit.
+    weights: Vec<f64>,
     /// The largest p-value beyond a gap.
     gap: Option<f64>,
 }
@@ -24,6 +27,9 @@ impl<T: Scalar> NamedFit<T> {
         policy: &Policy,
         control: &Control,
     ) -> Result<Self, Error> {
+        let weights = reliabilities(samples)?;
+        let samples =
+            &weights.iter().fold(samples.clone(), |rows, weights| rows.with_weights(weights));
         let screened = estimator.fit_screened(samples, control)?;
         let stand_in = StandIn::of_fit(estimator, &screened, samples, control)?;
         let mut distances = screened.fit.squared_distances().to_vec();
@@ -32,7 +38,8 @@ impl<T: Scalar> NamedFit<T> {
         let model = Distances { stand_in: &stand_in, tested: Tested::Training };
         let calibration = policy.calibrate(&model, scored, control)?;
         let report = Report::new(distances, &calibration, policy);
-        Ok(Self { screened, report, stand_in, gap: calibration.gap() })
+        let weights = screened.row_weights(samples);
+        Ok(Self { screened, report, stand_in, weights, gap: calibration.gap() })
     }
 
     /// The law of a new row's distance.
@@ -53,7 +60,7 @@ impl<T: Scalar> NamedFit<T> {
             LawChoice::Empirical => (Policy { law: Law::Gaussian.into(), ..*policy }, Vec::new()),
             law => (Policy { law, ..*policy }, Vec::new()),
         };
-        let (strata, outliers) = ([stratum].into_iter(), Some(Outliers::Removed(None)));
+        let (strata, outliers) = ([stratum].into_iter(), Some(Outliers::None));
         policy.calibrate_for(&model, scored.into_iter(), strata, outliers, control)
     }
 
@@ -68,7 +75,7 @@ impl<T: Scalar> NamedFit<T> {
         let rows: Vec<usize> = (0..p_values.len()).filter(|&row| !p_values[row].is_nan()).collect();
         let mut scored = Vec::with_capacity(rows.len());
         for fold in 0..FOLDS {
-            let mut weights = self.screened.row_weights(samples);
+            let mut weights = self.weights.clone();
             held_out(&rows, fold).iter().for_each(|&row| weights[row] = 0.0);
             let others = samples.clone().with_weights(&weights).with_start(whole.ellipsoid());
             let fit = self.stand_in.estimator().fit_with(&others, control);
@@ -82,4 +89,14 @@ impl<T: Scalar> NamedFit<T> {
         }
         Ok(scored)
     }
+}
+
+/// Each row is one test, so its weight says how reliable it is and not how often it occurs. The
+/// weights are scaled to add up to the number of equal ones that they are worth.
+fn reliabilities<T: Scalar>(samples: &Samples<T>) -> Result<Option<Vec<f64>>, FitError> {
+    samples.validate()?;
+    Ok(samples.weights().map(|weights| {
+        let (size, total) = (equivalent_size(weights) as f64, weights.iter().sum::<f64>());
+        weights.iter().map(|weight| weight * size / total).collect()
+    }))
 }

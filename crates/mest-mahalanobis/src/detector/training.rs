@@ -1,14 +1,16 @@
 //! From data to flagged outliers in one call.
 
 use ces_models::Scalar;
-use mest_core::{Control, Estimator, Samples, Screened, TylerScale};
+use mest_core::{Amount, Control, Estimator, Notice, Samples, Screened, Target, TylerScale};
 
+use super::automatic::{AutomaticFit, is_wide};
 use super::named::NamedFit;
-use crate::{Correction, Error, FittedDetector, LawChoice, Policy, Report};
+use crate::{Correction, Error, FittedDetector, Groups, LawChoice, Policy, Report};
 
 /// Finds outliers at a false-alarm rate that is true. It holds no data.
 ///
-/// By default it fits the reweighted MCD, learns the law, and flags at 1%.
+/// By default it takes any table, discrete, wide or of several populations, learns the law, and flags
+/// at 1%. An estimator or a law that is named is used as named. With a law alone, the estimator is MCD.
 #[derive(Clone, Debug, Default)]
 pub struct Detector {
     estimator: Option<Estimator>,
@@ -62,6 +64,12 @@ impl Detector {
         self
     }
 
+    /// Sets [`Policy::groups`].
+    pub fn with_groups(mut self, groups: Groups) -> Self {
+        self.policy.groups = groups;
+        self
+    }
+
     /// Sets [`Policy::seed`].
     pub fn with_seed(mut self, seed: u64) -> Self {
         self.policy.seed = seed;
@@ -77,10 +85,16 @@ impl Detector {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<Detection<T>, Error> {
-        let own = self.fit_named(samples, control)?;
-        let calibration = own.calibrate_new_rows(samples, &self.policy, control)?;
+        let policy = &self.policy;
+        let Some(estimator) = self.estimator(samples)? else {
+            let mut own = AutomaticFit::new(samples, policy, control)?;
+            let detector = own.detector(policy, control)?;
+            return Ok(Detection { screened: own.screened, report: own.report, detector });
+        };
+        let own = self.fit_named(&estimator, samples, control)?;
+        let calibration = own.calibrate_new_rows(samples, policy, control)?;
         let ellipsoid = own.screened.fit.ellipsoid().clone();
-        let detector = FittedDetector::new(ellipsoid, &calibration, &self.policy);
+        let detector = FittedDetector::new(ellipsoid, None, &calibration, policy);
         Ok(Detection { screened: own.screened, report: own.report, detector })
     }
 
@@ -93,16 +107,41 @@ impl Detector {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<(Screened<T>, Report), Error> {
-        self.fit_named(samples, control).map(|own| (own.screened, own.report))
+        match self.estimator(samples)? {
+            Some(named) => {
+                self.fit_named(&named, samples, control).map(|own| (own.screened, own.report))
+            }
+            None => AutomaticFit::new(samples, &self.policy, control)
+                .map(|own| (own.screened, own.report)),
+        }
+    }
+
+    /// The estimator for these samples, or `None` for the background that needs no option.
+    ///
+    /// # Errors
+    /// If an option is invalid, or the samples have too many variables.
+    pub fn estimator<T: Scalar>(&self, samples: &Samples<T>) -> Result<Option<Estimator>, Error> {
+        self.policy.validate()?;
+        Estimator::default().validate(T::FIELD, samples.dim())?;
+        // A named law is simulated with the fit, so the fit must be an estimator.
+        let for_law = || match is_wide(samples.len(), samples.dim()) {
+            true => Estimator::tyler().with_shrinkage(Amount::Auto, Target::Diagonal),
+            false => Estimator::mcd(),
+        };
+        Ok(self.estimator.clone().or_else(|| (!self.policy.law.is_learnt()).then(for_law)))
     }
 
     fn fit_named<T: Scalar>(
         &self,
+        estimator: &Estimator,
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<NamedFit<T>, Error> {
-        self.policy.validate()?;
-        let estimator = self.estimator.clone().unwrap_or_else(Estimator::mcd);
-        NamedFit::new(&estimator, samples, &self.policy, control)
+        let mut own = NamedFit::new(estimator, samples, &self.policy, control)?;
+        let (fit, dim) = (&own.screened.fit, samples.dim());
+        let shrunk = Notice::Shrunk { rows: fit.samples_used(), dim, amount: fit.shrinkage() };
+        let is_unasked = self.estimator.is_none() && estimator.shrinkage.is_some();
+        own.screened.notices.extend(is_unasked.then_some(shrunk));
+        Ok(own)
     }
 }

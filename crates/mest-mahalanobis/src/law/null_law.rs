@@ -133,6 +133,10 @@ impl NullLaw {
         Err(Error::Invalid(message))
     }
 
+    pub(crate) fn scaled_beta_prime(a: f64, b: f64, scale: f64) -> Self {
+        Self(Form::BetaPrime { a, b, scale })
+    }
+
     pub(crate) fn asymptotic(curve: TailCurve) -> Self {
         Self(Form::Asymptotic(curve))
     }

@@ -10,15 +10,15 @@ use crate::{Error, TailCurve};
 const STUDENT_NU: [f64; 15] =
     [1.0, 1.4, 2.0, 2.5, 3.0, 4.0, 5.0, 6.5, 8.0, 11.0, 15.0, 22.0, 35.0, 60.0, 120.0];
 const K_NU: [f64; 9] = [0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0];
-const LOG_NORMAL_DEVIATIONS: [f64; 6] = [0.6, 0.9, 1.2, 1.6, 2.1, 2.8];
+const LOG_NORMAL_DEVIATIONS: [f64; 8] = [0.6, 0.9, 1.2, 1.6, 2.1, 2.8, 3.7, 5.0];
 
 // The prior weight of each family. They balance the rates of small tables on the simulated grid,
 // where more weight on the Gaussian means more false alarms in heavy tails.
-const GAUSSIAN_PRIOR: f64 = 0.45;
-const STUDENT_PRIOR: f64 = 0.25;
-const K_PRIOR: f64 = 0.06;
+const GAUSSIAN_PRIOR: f64 = 0.66;
+const STUDENT_PRIOR: f64 = 0.14;
+const K_PRIOR: f64 = 0.08;
 const LOG_NORMAL_PRIOR: f64 = 0.06;
-pub const PARETO_PRIOR: f64 = 0.18;
+pub const PARETO_PRIOR: f64 = 0.06;
 
 /// A candidate is tabulated down to this tail, and is a power law beyond.
 const SMALLEST_TAIL: f64 = 1e-15;

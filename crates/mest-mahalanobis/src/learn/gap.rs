@@ -7,7 +7,7 @@
 use super::candidates::Candidates;
 use super::posterior::Posterior;
 
-/// The evidence from which a gap counts. Chance gives as much in under 1% of clean tables.
+/// The evidence from which a gap counts. Chance gives as much in about 1% of clean tables.
 pub const EVIDENCE: f64 = 6.0;
 /// A dip has at most this share of the density on each side of it, and is shown to have less than
 /// the second share.
@@ -20,11 +20,21 @@ const REACH: usize = 80;
 /// With more values than this, a dip is the better test.
 const LARGEST_PILE: usize = 24;
 /// The spread of a pile over its distance from the rest. An even spread has 0.58, and a tail 1.
-const PILE_SPREAD: std::ops::Range<f64> = 0.1..0.45;
+const PILE_SPREAD: std::ops::Range<f64> = 0.05..0.45;
+/// Leaving the outer rows of a small table out of its fit makes them a pile of this spread or more,
+const LOOSE_SPREAD: f64 = 0.2;
+/// whose median score seldom exceeds the largest of the rest by this factor.
+const LOOSE_PILE_RATIO: f64 = 7.0;
 /// The number of values that the rest's tail is expected to put beyond a gap.
-const EXPECTED_BEYOND: f64 = 0.05;
+const EXPECTED_BEYOND: f64 = 0.015;
+/// This many of a reference's quantiles show whether it has a dip of its own.
+const MODEL_SCORES: usize = 1000;
 /// Only the widest few spacings are tested against the rest's tail.
 const TESTED_SPACINGS: usize = 3;
+/// This many of the rest's largest scores give a first measure of that tail.
+const TAIL_SCORES: usize = 12;
+/// No tail ends within this many of their mean excesses, which spares most posteriors.
+const LEAST_EXCESSES: f64 = 1.5;
 
 /// Where descending values part.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,12 +49,12 @@ pub fn beyond_gap(candidates: &Candidates, scores: &[f64], most: usize) -> usize
     let most = most.min(scores.len().saturating_sub(1) / 2);
     // A high-breakdown fit to few samples gives two modes on its own.
     let has_one_mode = || {
-        let count = scores.len().min(1000);
-        let share = |rank: usize| (rank as f64 + 0.5) / count as f64;
-        let expected = (0..count).map(|rank| candidates.reference().ln_quantile(share(rank)));
-        dip(&Vec::from_iter(expected), count / 2).evidence == 0.0
+        let share = |rank: usize| (rank as f64 + 0.5) / MODEL_SCORES as f64;
+        let expected =
+            (0..MODEL_SCORES).map(|rank| candidates.reference().ln_quantile(share(rank)));
+        dip(&Vec::from_iter(expected), MODEL_SCORES / 2).evidence < 0.5 * EVIDENCE
     };
-    let gaps = [dip(scores, most), pile(scores, most)].into_iter();
+    let gaps = [dip(scores, most), pile(scores, most, LOOSE_PILE_RATIO.ln())].into_iter();
     let by_density = gaps.filter(|gap| gap.evidence >= EVIDENCE).map(|gap| gap.beyond).max();
     by_density.filter(|_| has_one_mode()).unwrap_or_else(|| past_the_tail(candidates, scores, most))
 }
@@ -108,8 +118,8 @@ fn shortfall(count: f64, peak: f64, width: f64) -> f64 {
 }
 
 /// The most values whose excesses over the next are bunched, as a gamma law of large shape, and do
-/// not thin out as an exponential tail.
-pub fn pile(values: &[f64], most: usize) -> Gap {
+/// not thin out as an exponential tail. A loose pile must also lie `loose_reach` beyond the rest.
+pub fn pile(values: &[f64], most: usize, loose_reach: f64) -> Gap {
     let mut best = Gap::default();
     for size in 2..=most.min(LARGEST_PILE) {
         let (beyond, count) = (&values[..size], size as f64);
@@ -123,8 +133,11 @@ pub fn pile(values: &[f64], most: usize) -> Gap {
             let evidence = (count - 1.0) * (1.0 - entropy);
             // Strays in the gap belong to the rest.
             let cut = mean + (values[size] - mean) * 0.6;
-            if evidence > best.evidence.min(EVIDENCE) {
-                best = Gap { evidence, beyond: beyond.partition_point(|&value| value > cut) };
+            let beyond = beyond.partition_point(|&value| value > cut);
+            let is_clear =
+                spread < LOOSE_SPREAD || values[beyond / 2] - values[beyond] > loose_reach;
+            if is_clear && evidence > best.evidence.min(EVIDENCE) {
+                best = Gap { evidence, beyond };
             }
         }
     }
@@ -143,7 +156,10 @@ fn past_the_tail(candidates: &Candidates, scores: &[f64], most: usize) -> usize 
     ranks.sort_unstable();
     let is_past = |&rank: &usize| {
         let expected = |rest: Posterior| rest.tail(scores[rank - 1]).0 * scores.len() as f64;
-        width(&rank) > 0.0
+        let top = &scores[rank..scores.len().min(rank + TAIL_SCORES.min(scores.len() / 4 + 2))];
+        let mean_excess =
+            top.iter().map(|score| score - top[top.len() - 1]).sum::<f64>() / top.len() as f64;
+        scores[rank - 1] - scores[rank] > LEAST_EXCESSES * mean_excess
             && Posterior::new(candidates, &scores[rank..], 1).map(expected) < Some(EXPECTED_BEYOND)
     };
     ranks.into_iter().rev().find(is_past).unwrap_or(0)

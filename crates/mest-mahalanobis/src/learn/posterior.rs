@@ -12,6 +12,8 @@ use crate::TailCurve;
 const TAIL_SIZE: f64 = 8.0;
 /// The nearest scores say nothing of the tail, and are often ties.
 const LARGEST_TAIL_SHARE: f64 = 0.8;
+/// Nor do those this many times below the top tenth, such as discrete rows at a patch's centre.
+const TAIL_RANGE: f64 = 30.0;
 const BINS: usize = 14;
 /// A scale's grid has this many steps to each side, of half a standard error each.
 const SCALE_STEPS: i32 = 8;
@@ -142,6 +144,8 @@ impl Counts {
         let total = scores.len() as f64;
         let size =
             (TAIL_SIZE * total.sqrt() + 2.0 * censored as f64).min(LARGEST_TAIL_SHARE * total);
+        let lowest = scores.get(scores.len() / 10)? - TAIL_RANGE.ln();
+        let size = size.min(scores.partition_point(|&score| score > lowest) as f64);
         let first = (censored as f64).min(size / 3.0).floor() + 1.0;
         let mut ranks: Vec<usize> = (0..BINS)
             .map(|bin| (first * (size / first).powf(bin as f64 / (BINS - 1) as f64)).round())

@@ -21,6 +21,8 @@ pub enum Outliers {
     AtMost(usize),
     /// They have been taken out, and this is the least of their scores that exceeds all others.
     Removed(Option<f64>),
+    /// The scores are of held-out rows, which stand for the clean rows to come.
+    None,
 }
 
 pub struct Learnt {
@@ -58,6 +60,7 @@ pub fn learn(
         pooled.sort_unstable_by(|a, b| b.total_cmp(a));
         let (apart, gap) = match outliers {
             Outliers::Removed(least) => (0, least.map(logarithm)),
+            Outliers::None => (0, None),
             Outliers::AtMost(most) => {
                 let apart = beyond_gaps(&candidates, &untied(&pooled), most);
                 // A tie is on one side of a gap.
@@ -65,7 +68,8 @@ pub fn learn(
                 (apart, pooled[..apart].last().copied())
             }
         };
-        count(&candidates, &pooled[apart..], gap).map(|law| (law, gap))
+        count(&candidates, &pooled[apart..], gap, matches!(outliers, Outliers::None))
+            .map(|law| (law, gap))
     };
     let mut matched = quantiles(Texture::Constant)?;
     let (mut law, mut gap) = pooled_law(&matched)?;

@@ -7,6 +7,7 @@
 pub mod calibration;
 pub mod check;
 pub mod correction;
+pub mod group;
 pub mod model;
 pub mod policy;
 pub mod report;

@@ -1,6 +1,7 @@
 //! What users ask of a test, and the laws that follow from it.
 
 use std::collections::BTreeSet;
+use std::str::FromStr;
 
 use ces_models::Law;
 use mest_core::Control;
@@ -20,9 +21,9 @@ const ROUGH: Accuracy = Accuracy::for_rate(0.01).with_relative_error(0.06).with_
 /// Corrected cutoffs are smaller by the number of rows, and tables of many more need no simulation.
 const CORRECTED_ROWS: f64 = 100.0;
 /// A group of up to this share of the rows is flagged.
-const LARGEST_FLAGGED_SHARE: f64 = 0.25;
+pub const LARGEST_FLAGGED_SHARE: f64 = 0.25;
 /// So is one with fewer rows than this for each variable, which are too few for a fit of their own.
-const ROWS_FOR_OWN_FIT: usize = 5;
+pub const ROWS_FOR_OWN_FIT: usize = 5;
 
 /// The options that all detectors share.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,14 +36,50 @@ pub struct Policy {
     pub pfa: f64,
     /// What it is a rate of.
     pub correction: Correction,
+    /// What becomes of a large group.
+    pub groups: Groups,
     /// For whatever the calibration draws at random.
     pub seed: u64,
+}
+
+/// What becomes of rows beyond a deep gap. Nothing in the data tells outliers from a second
+/// population, so this is a policy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Groups {
+    /// `auto`: they are flagged if they are at most a quarter of the rows, or too few for a fit of
+    /// their own. More are a second population, which is not flagged.
+    #[default]
+    Auto,
+    /// `flag`: they are flagged, up to half of the rows.
+    Flag,
+}
+
+impl FromStr for Groups {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "flag" => Ok(Self::Flag),
+            _ => Err(Error::Invalid(format!(
+                "unknown policy for groups {text:?}: expected auto or flag"
+            ))),
+        }
+    }
 }
 
 impl Default for Policy {
     /// A learnt law, and a rate of 1% for each row.
     fn default() -> Self {
-        Self { law: LawChoice::Auto, pfa: Self::DEFAULT_PFA, correction: Correction::None, seed: 0 }
+        Self {
+            law: LawChoice::Auto,
+            pfa: Self::DEFAULT_PFA,
+            correction: Correction::None,
+            groups: Groups::Auto,
+            seed: 0,
+        }
     }
 }
 
@@ -101,7 +138,7 @@ impl Policy {
     ) -> Result<Calibration, Error> {
         // The learnt laws only make the strata comparable.
         let learning = Self { law: LawChoice::Auto, ..*self };
-        let outliers = Some(Outliers::Removed(None));
+        let outliers = Some(Outliers::None);
         let learnt = learning.calibrate_for(model, clean.clone(), strata, outliers, control)?;
         learnt.ranked_among(clean, self.pfa)
     }
@@ -193,6 +230,11 @@ impl Policy {
 
     /// Of so many `rows` in `dim` variables. A larger group is a second population.
     pub(crate) fn largest_flagged_group(&self, rows: usize, dim: usize) -> usize {
-        ((LARGEST_FLAGGED_SHARE * rows as f64) as usize).max(ROWS_FOR_OWN_FIT * dim - 1)
+        match self.groups {
+            Groups::Auto => {
+                ((LARGEST_FLAGGED_SHARE * rows as f64) as usize).max(ROWS_FOR_OWN_FIT * dim - 1)
+            }
+            Groups::Flag => rows,
+        }
     }
 }

@@ -5,10 +5,8 @@ use std::ops::Deref;
 use mest_core::{AnyFloat, FormatVersion, Notice};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::group::{Group, SMALLEST_GROUP};
 use crate::{Calibration, LawChoice, NullLaw, Policy, SelfCheck, Source};
-
-/// Fewer rows beyond a gap are isolated outliers.
-pub const SMALLEST_GROUP: usize = 3;
 
 /// What a test found, in a table or a scene. Rows count from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,16 +30,6 @@ pub struct Findings {
     pub source: Source,
     /// Whether the rows bear their law out.
     pub self_check: SelfCheck,
-}
-
-/// Rows that a deep gap parts from the others.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Group {
-    /// In ascending order.
-    pub rows: Vec<usize>,
-    /// Whether they are outliers. If not, they are a second population with a fit of their own.
-    pub flagged: bool,
 }
 
 /// Each row's distance and p-value, with the [`Findings`] that it dereferences to. It serialises with
@@ -113,8 +101,17 @@ impl Report {
         calibration: &Calibration,
         policy: &Policy,
     ) -> Self {
+        let p_values = calibration.null_law().p_values(&squared_distances);
+        Self::with_p_values(squared_distances, p_values, calibration, policy)
+    }
+
+    pub(crate) fn with_p_values(
+        squared_distances: Vec<f64>,
+        p_values: Vec<f64>,
+        calibration: &Calibration,
+        policy: &Policy,
+    ) -> Self {
         let null_law = calibration.null_law().clone();
-        let p_values = null_law.p_values(&squared_distances);
         let findings = Findings::new(&p_values, calibration, policy);
         Self {
             squared_distances,

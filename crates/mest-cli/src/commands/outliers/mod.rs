@@ -1,5 +1,6 @@
 //! `mest outliers`: the rows that lie too far out, at a given false-alarm rate.
 
+mod groups;
 mod plot;
 mod summary;
 
@@ -10,9 +11,9 @@ use ces_models::{Complex64, Field};
 use clap::Args;
 use mest_core::{Estimator, Notice, Omission};
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
-use mest_mahalanobis::{Detector, Error, FittedDetector, LawChoice, Report};
+use mest_mahalanobis::{Detector, Error, FittedDetector, Report};
 
-use crate::estimator_args::EstimatorArgs;
+use crate::estimator_args::{EstimatorArgs, apply};
 use crate::fitting::{Skipped, explain};
 use crate::global_args::Global;
 use crate::input::args::InputArgs;
@@ -20,7 +21,7 @@ use crate::input::data::{FileScalar, Input};
 use crate::output;
 use crate::progress::Progress;
 use crate::testing::{PolicyArgs, Tested};
-use summary::Summary;
+use summary::{Background, Summary};
 
 #[derive(Args)]
 pub struct OutliersArgs {
@@ -57,9 +58,11 @@ struct Files {
 impl OutliersArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::new();
-        let estimator = self.estimator.apply(Estimator::mcd(), &mut sources)?;
+        let mut options = self.estimator.options(&mut sources)?;
+        options.name.take_if(|name| name.eq_ignore_ascii_case("auto"));
+        let named = (!options.is_empty()).then(|| apply(&options, Estimator::mcd())).transpose()?;
         ensure!(
-            estimator.has_data_units(),
+            named.as_ref().is_none_or(Estimator::has_data_units),
             "--scale must be median: only distances in the data's units have a null law"
         );
         ensure!(
@@ -68,14 +71,14 @@ impl OutliersArgs {
         );
         let files = self.open(sources)?;
         match files.tested.field() {
-            Field::Real => self.run_in::<f64>(&estimator, &files, global),
-            Field::Complex => self.run_in::<Complex64>(&estimator, &files, global),
+            Field::Real => self.run_in::<f64>(named, &files, global),
+            Field::Complex => self.run_in::<Complex64>(named, &files, global),
         }
     }
 
     fn open(&self, mut sources: Vec<PathBuf>) -> Result<Files> {
-        let mut tested = self.input.load(&self.file)?;
-        let read = |path: &PathBuf| Input::new(self.input.read(path, None)?, None, None);
+        let mut tested = self.input.load_with_text(&self.file)?;
+        let read = |path: &PathBuf| self.input.load_other(path);
         let train = self.train.as_ref().map(read).transpose().context("--train")?;
         let mut calibration =
             self.calibration.as_ref().map(read).transpose().context("--calibration")?;
@@ -97,34 +100,34 @@ impl OutliersArgs {
 
     fn run_in<T: FileScalar>(
         &self,
-        estimator: &Estimator,
+        named: Option<Estimator>,
         files: &Files,
         global: &Global,
     ) -> Result<()> {
         let policy = self.policy.policy(global);
-        let mut detector = Detector::new().with_estimator(estimator.clone()).with_policy(policy);
-        if files.calibration.is_some() {
-            // Conformal p-values replace the law's, so none need be learnt.
-            detector = detector.with_law(LawChoice::ChiSquared);
-        }
+        let detector = Detector::new().with_policy(policy);
+        let detector = named.into_iter().fold(detector, Detector::with_estimator);
         let (input, train) = (&files.tested, files.train.as_ref().unwrap_or(&files.tested));
         let samples = train.samples::<T>();
+        let estimator = detector.estimator(&samples)?;
         let explained = |error| match error {
-            Error::Fit(error) => explain(error, train, &samples, estimator),
+            Error::Fit(error) => explain(error, train, &samples, estimator.as_ref()),
             other => other.into(),
         };
         let progress = Progress::new("fitting and calibrating", None);
-        let (screened, report, skipped) = if files.train.is_some() {
+        let (screened, report, skipped, mixed) = if files.train.is_some() {
             let found = progress.run(|control| detector.fit(&samples, control));
             let found = found.map_err(explained).context("--train")?;
             Skipped::of_fit(train, &found.screened);
+            let mixed = found.detector.mixture().map(|mixture| mixture.components().len());
             let (report, skipped) = test_new_rows(found.detector, files)?;
-            (found.screened, report, skipped)
+            (found.screened, report, skipped, mixed)
         } else {
             let (screened, report) =
                 progress.run(|control| detector.report(&samples, control)).map_err(explained)?;
             let skipped = Skipped::of_fit(input, &screened);
-            (screened, report, skipped)
+            let others = report.groups.iter().filter(|group| !group.flagged).count();
+            (screened, report, skipped, (others > 0).then_some(others + 1))
         };
         output::notices(report.notices(), &input.names());
         if let Some(destination) = &files.table {
@@ -135,9 +138,14 @@ impl OutliersArgs {
             destination.write_with(|out| out.write_all(picture.as_bytes()))?;
         }
         let tested = Tested::new(&report, &policy);
-        let is_new = files.train.is_some();
-        let summary =
-            Summary::new(estimator, input, &screened.fit, &report, tested, &skipped, is_new);
+        let background = Background {
+            estimator: estimator.as_ref(),
+            rank: screened.fit.rank(),
+            samples_used: screened.fit.samples_used(),
+            ellipsoids: mixed.unwrap_or(1),
+            is_of_other_rows: files.train.is_some(),
+        };
+        let summary = Summary::new(background, input, &report, tested, &skipped);
         output::report(global, &summary, |out| summary.write(out))
     }
 }

@@ -112,8 +112,9 @@ impl ScanArgs {
         detector.components = self.components;
         detector.target = self.target.build(&input.dataset, &mut sources)?;
         detector.policy = self.policy.policy(global);
-        let clean = self.calibration.as_ref().map(|path| self.input.read(path, None));
-        let clean = clean.transpose().context("--calibration")?;
+        detector.keeps_repeats = self.input.keep_repeats;
+        let clean = self.calibration.as_ref().map(|path| self.input.load_other(path));
+        let clean = clean.transpose().context("--calibration")?.map(|clean| clean.dataset);
         sources.extend(clean.iter().flat_map(|clean| clean.sources.clone()));
         let clean = clean.as_ref().map(|clean| {
             ensure!(clean.array.is_complex() == array.is_complex(), "only one scene is complex");

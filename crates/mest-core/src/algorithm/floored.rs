@@ -1,0 +1,229 @@
+//! Student's estimator with a floor under each variance, and each row's distance from the others.
+//!
+//! The iteration is Kent, Tyler and Vardi's, which divides by the sum of the weights. The floor, and
+//! the weights from left-out distances on wide tables, are ours.
+
+use ces_models::linalg::{multiply, subtract, weighted_outer_products};
+use ces_models::{Scalar, Scatter};
+use faer::MatRef;
+
+use super::standardised::{LEAST_FLOOR, Standardised};
+use crate::data::spread::spread_rows;
+use crate::engine::Summary;
+use crate::{Ellipsoid, Fit, FitError};
+
+/// Heavy enough to follow real tables, and 90% efficient on Gaussian data of a few columns.
+pub const NU: f64 = 4.0;
+/// The iteration ends once distances change by this share, or a tenth of their sampling noise.
+const TOLERANCE: f64 = 0.005;
+/// More rows than this, or than 50 for each column, change no distance by a percent.
+const FITTED_ROWS: usize = 1 << 15;
+/// With less, a table of fewer rows than columns has distances that only its floors bound.
+const LEAST_SHRINKAGE: f64 = 0.05;
+
+/// A robust ellipsoid that no data makes singular, in the units of its [`Standardised`] rows. Its
+/// scatter is near the covariance for Gaussian data.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FlooredFit<T> {
+    /// The location and the scatter.
+    pub ellipsoid: Ellipsoid<T>,
+    /// Each row's squared distance from the fit of the others, with their weights held.
+    pub distances: Vec<f64>,
+    /// The share of each covariance that was taken off.
+    pub shrinkage: f64,
+    /// The number of dimensions that the rows themselves set, rather than floors or shrinkage.
+    pub freedom: f64,
+    /// The number of rows that took part.
+    pub rows: usize,
+    /// Each row's share of the scatter.
+    shares: Vec<f64>,
+    steps: usize,
+    change: f64,
+}
+
+/// How a [`FlooredFit`] is made.
+#[derive(Clone, Copy, Debug)]
+pub struct Floored<'a, T> {
+    /// Whether correlations are shrunk, as wide tables need.
+    pub shrinks: bool,
+    /// The most steps. One gives the weighted covariance of the rows as the start sees them.
+    pub steps: usize,
+    /// Without one, each column is first taken on its own.
+    pub start: Option<&'a Ellipsoid<T>>,
+}
+
+impl<T: Scalar> Floored<'_, T> {
+    /// Fits the rows of `table`, each with its weight. Zero leaves a row out, and some must be positive.
+    ///
+    /// # Errors
+    /// If rounding leaves the scatter indefinite.
+    pub fn fit(&self, table: &Standardised<T>, weights: &[f64]) -> Result<FlooredFit<T>, FitError> {
+        let most = FITTED_ROWS.max(50 * table.dim());
+        if table.len() <= most {
+            return self.iterate(table, weights);
+        }
+        let used: Vec<usize> = (0..table.len()).filter(|&row| weights[row] > 0.0).collect();
+        let rows: Vec<usize> = spread_rows(used.len(), most).map(|index| used[index]).collect();
+        let part = self
+            .iterate(&table.select(&rows), &Vec::from_iter(rows.iter().map(|&row| weights[row])))?;
+        let mut distances = part.ellipsoid.squared_distances(&table.samples())?;
+        let mut shares = vec![0.0; table.len()];
+        for (index, &row) in rows.iter().enumerate() {
+            (distances[row], shares[row]) = (part.distances[index], part.shares[index]);
+        }
+        Ok(FlooredFit { distances, shares, ..part })
+    }
+
+    fn iterate(&self, table: &Standardised<T>, weights: &[f64]) -> Result<FlooredFit<T>, FitError> {
+        let (dim, r) = (table.varying() as f64, T::FIELD.r());
+        let shift = 0.5 * r * NU;
+        // To second order, the factor that makes the scatter the Gaussian covariance.
+        let consistency = 1.0 + r / (dim + shift);
+        let rows = weights.iter().filter(|&&weight| weight > 0.0).count();
+        let mut distances = match self.start {
+            Some(start) => start.squared_distances(&table.samples())?,
+            None => {
+                table.values().chunks_exact(table.dim()).map(ces_models::squared_norm).collect()
+            }
+        };
+        let mut steps = 0;
+        loop {
+            // Shrunk distances, and those from another fit, have no scale of their own.
+            let unit = if self.shrinks {
+                dim / median(&distances, weights).max(f64::MIN_POSITIVE)
+            } else {
+                consistency
+            };
+            let robust =
+                distances.iter().zip(weights).map(|(t, weight)| weight / (unit * t + shift));
+            let shares = normalised(robust.collect());
+            let (location, mut scatter) = moments(table.values(), &shares);
+            let shrinkage =
+                if self.shrinks { best_shrinkage(&scatter, table, &shares) } else { 0.0 };
+            for (index, entry) in scatter.iter_mut().enumerate() {
+                *entry *= consistency
+                    * if index % (table.dim() + 1) == 0 { 1.0 } else { 1.0 - shrinkage };
+            }
+            let ellipsoid = with_floors(&location, scatter, table.floors())?;
+            let own = ellipsoid.squared_distances(&table.samples())?;
+            let leverages = || {
+                own.iter()
+                    .zip(&shares)
+                    .map(|(t, share)| consistency * (1.0 - shrinkage) * share * t)
+            };
+            // Sherman and Morrison's formula, for a row that also pulls the location.
+            let left_out = || -> Vec<f64> {
+                let rows = own.iter().zip(&shares).zip(leverages());
+                let distance = |((t, share), leverage): ((&f64, &f64), f64)| {
+                    t / ((1.0 - share) * (1.0 - share - leverage)).max(f64::EPSILON)
+                };
+                rows.map(distance).collect()
+            };
+            // With few rows, a row's own distance hardly depends on where it lies.
+            let next = if self.shrinks { left_out() } else { own.clone() };
+            let changes = next.iter().zip(&distances).zip(&shares);
+            let change: f64 = changes
+                .map(|((new, old), share)| share * (new - old).abs() / (new.max(*old) + shift))
+                .sum();
+            steps += 1;
+            if steps >= self.steps || change < TOLERANCE {
+                let (distances, freedom) = (left_out(), leverages().sum());
+                return Ok(FlooredFit {
+                    ellipsoid,
+                    distances,
+                    shrinkage,
+                    freedom,
+                    rows,
+                    shares,
+                    steps,
+                    change,
+                });
+            }
+            distances = next;
+        }
+    }
+}
+
+impl<T: Scalar> FlooredFit<T> {
+    /// The degrees of freedom of its weights.
+    pub const NU: f64 = NU;
+
+    /// As a fit of all `count` samples in their own units, of which `table` holds these `rows`.
+    /// The others have no distance.
+    ///
+    /// # Errors
+    /// As [`Standardised::restore`].
+    pub fn restore(
+        &self,
+        table: &Standardised<T>,
+        rows: &[usize],
+        count: usize,
+    ) -> Result<Fit<T>, FitError> {
+        let (mut distances, mut weights) = (vec![f64::NAN; count], vec![0.0; count]);
+        let own = self.ellipsoid.squared_distances(&table.samples())?;
+        for ((&row, distance), share) in rows.iter().zip(own).zip(&self.shares) {
+            (distances[row], weights[row]) = (distance, share * self.rows as f64);
+        }
+        let summary = Summary {
+            iterations: self.steps,
+            residual: self.change,
+            samples_used: self.rows,
+            zero_samples: 0,
+            nu: Some(NU),
+            shrinkage: self.shrinkage,
+            raw_ln_det: None,
+        };
+        Ok(Fit::new(table.restore(&self.ellipsoid)?, distances, weights, summary))
+    }
+}
+
+pub(super) fn normalised(mut weights: Vec<f64>) -> Vec<f64> {
+    let inverse = weights.iter().sum::<f64>().recip();
+    weights.iter_mut().for_each(|weight| *weight *= inverse);
+    weights
+}
+
+/// The mean and the covariance of rows with these `shares`, which add up to 1.
+pub(super) fn moments<T: Scalar>(values: &[T], shares: &[f64]) -> (Vec<T>, Vec<T>) {
+    let dim = values.len() / shares.len();
+    let (mut mean, mut covariance) = (vec![T::default(); dim], vec![T::default(); dim * dim]);
+    let parts = bytemuck::cast_slice::<T, f64>(values);
+    multiply(bytemuck::cast_slice_mut(&mut mean), shares, parts, shares.len());
+    let mut centred = values.to_vec();
+    subtract(&mut centred, &mean);
+    weighted_outer_products(&mut covariance, &centred, shares);
+    (mean, covariance)
+}
+
+pub(super) fn with_floors<T: Scalar>(
+    location: &[T],
+    mut scatter: Vec<T>,
+    floors: &[f64],
+) -> Result<Ellipsoid<T>, FitError> {
+    let dim = location.len();
+    for (variance, floor) in scatter.iter_mut().step_by(dim + 1).zip(floors) {
+        *variance += T::from(floor.max(LEAST_FLOOR * variance.re()));
+    }
+    let scatter = Scatter::new(MatRef::from_row_major_slice(&scatter, dim, dim));
+    Ellipsoid::new(location, &scatter.map_err(|_| FitError::OutOfRange)?)
+}
+
+fn median(values: &[f64], weights: &[f64]) -> f64 {
+    let used = values.iter().zip(weights).filter(|pair| *pair.1 > 0.0);
+    let mut used: Vec<f64> = used.map(|pair| *pair.0).collect();
+    let middle = used.len() / 2;
+    *used.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+/// The share of the squared correlations that is sampling noise (Schäfer and Strimmer's amount).
+fn best_shrinkage<T: Scalar>(scatter: &[T], table: &Standardised<T>, shares: &[f64]) -> f64 {
+    let dim = table.dim();
+    let variance = |column: usize| scatter[column * (dim + 1)].re() + table.floors()[column];
+    let pairs = (0..dim).flat_map(|i| (0..i).map(move |j| (i, j)));
+    let squares: f64 =
+        pairs.map(|(i, j)| scatter[i * dim + j].norm_sqr() / (variance(i) * variance(j))).sum();
+    let rows = shares.iter().filter(|&&share| share > 0.0).count() as f64;
+    let noise = 0.5 * (table.varying() * (table.varying() - 1)) as f64 / (rows - 1.0).max(1.0);
+    (noise / squares.max(f64::MIN_POSITIVE)).clamp(LEAST_SHRINKAGE, 1.0)
+}

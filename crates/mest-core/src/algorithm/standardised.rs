@@ -1,0 +1,225 @@
+//! A copy of some rows, with each column centred and in units of its spread.
+
+use std::sync::Arc;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use ces_models::Scalar;
+use ces_models::rand::rngs::ChaCha8Rng;
+use ces_models::rand::{RngExt, SeedableRng};
+
+use super::resolution::Resolution;
+use crate::data::spread::spread_rows;
+use crate::{Ellipsoid, FitError, Samples};
+
+/// Columns are described from at most this many rows.
+const DESCRIBED_ROWS: usize = 1 << 13;
+/// Values are held within this many spreads, so that no squared distance overflows.
+const FARTHEST: f64 = 1e100;
+/// Every column's floor, as a share of its variance: ten times what rounding leaves of a
+/// dependent column in a factorisation of the most variables.
+pub(super) const LEAST_FLOOR: f64 = 5e-11;
+/// A constant's floor, as a share of its square: a few thousand units in its last place.
+const CONSTANT_FLOOR: f64 = 1e-24;
+/// A finer step, in spreads, leaves no mark on distances.
+const FINEST_BLURRED_STEP: f64 = 1e-3;
+/// Flags and categories are blurred by this many steps each way, since several often move together.
+const TIED_BLUR: f64 = 2.0;
+
+/// Rows for the fits that put a floor under each column's variance: that of its rounding step or,
+/// where many rows share one value, a small share of its variance. Flags, counts, ties and exact
+/// relations then cannot make a fit singular, and a row that breaks a relation is simply far.
+#[derive(Clone, Debug)]
+pub struct Standardised<T> {
+    values: Vec<T>,
+    columns: Arc<Columns>,
+}
+
+#[derive(Debug)]
+struct Columns {
+    /// For each real part, in the data's units.
+    parts: Vec<Resolution>,
+    scales: Vec<f64>,
+    /// Variances, in those scales.
+    floors: Vec<f64>,
+    constant: Vec<usize>,
+}
+
+impl<T: Scalar> Standardised<T> {
+    /// Of these `rows` of `samples`, in ascending order. They must exist, and hold no NaN.
+    ///
+    /// # Panics
+    /// If there are none.
+    pub fn new(samples: &Samples<T>, rows: &[usize]) -> Self {
+        let (dim, parts) = (samples.dim(), T::FIELD.parts());
+        let (mut values, mut buffer) = (Vec::with_capacity(rows.len() * dim), Vec::new());
+        for run in rows.chunk_by(|row, next| row + 1 == *next).flat_map(|run| run.chunks(1024)) {
+            values.extend_from_slice(samples.read(run[0]..run[0] + run.len(), &mut buffer));
+        }
+        let numbers: &mut [f64] = cast_slice_mut(&mut values);
+        let described = Vec::from_iter(spread_rows(rows.len(), DESCRIBED_ROWS));
+        let describe = |part: usize| {
+            let finite = |&row: &usize| {
+                numbers[row * dim * parts + part].clamp(-f64::MAX / 2.0, f64::MAX / 2.0)
+            };
+            Resolution::new(&mut Vec::from_iter(described.iter().map(finite)))
+        };
+        let mut columns = Columns {
+            parts: (0..dim * parts).map(describe).collect(),
+            scales: Vec::new(),
+            floors: Vec::new(),
+            constant: Vec::new(),
+        };
+        for (column, parts) in columns.parts.chunks(parts).enumerate() {
+            let size = |of: fn(&Resolution) -> f64| parts.iter().map(of).fold(0.0, f64::hypot);
+            let (scale, floor) = match (size(|part| part.spread), size(|part| part.median)) {
+                (0.0, value) => {
+                    columns.constant.push(column);
+                    let size = if value == 0.0 { 1.0 } else { value };
+                    let step = step_of_like_flags(&columns.parts, parts[0].median);
+                    step.map_or((size, CONSTANT_FLOOR), |step| (step, (rows.len() as f64).recip()))
+                }
+                (spread, _) => {
+                    (spread, (size(|part| part.floor) / spread).powi(2).max(LEAST_FLOOR))
+                }
+            };
+            columns.scales.push(scale);
+            columns.floors.push(floor);
+        }
+        let maps: Vec<(f64, f64)> = (0..dim * parts)
+            .map(|part| (columns.parts[part].median, columns.scales[part / parts].recip()))
+            .collect();
+        for row in numbers.chunks_exact_mut(dim * parts) {
+            for (value, (centre, inverse)) in row.iter_mut().zip(&maps) {
+                *value = ((*value - centre) * inverse).clamp(-FARTHEST, FARTHEST);
+            }
+        }
+        Self { values, columns: Arc::new(columns) }
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.values.len() / self.dim()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The number of columns.
+    pub fn dim(&self) -> usize {
+        self.columns.scales.len()
+    }
+
+    /// The columns that never vary.
+    pub fn constant_columns(&self) -> &[usize] {
+        &self.columns.constant
+    }
+
+    /// The number of the others, or 1 if there are none.
+    pub fn varying(&self) -> usize {
+        (self.dim() - self.columns.constant.len()).max(1)
+    }
+
+    /// Row by row.
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    /// The same, as the estimators take them.
+    pub fn samples(&self) -> Samples<'_, T> {
+        Samples::from_whole_rows(&self.values, self.len(), self.dim())
+    }
+
+    /// The least variance of each column.
+    pub fn floors(&self) -> &[f64] {
+        &self.columns.floors
+    }
+
+    /// These rows alone, with the same scales and floors.
+    ///
+    /// # Panics
+    /// If one does not exist.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let mut values = Vec::with_capacity(rows.len() * self.dim());
+        rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
+        Self { values, columns: Arc::clone(&self.columns) }
+    }
+
+    /// With each value moved at random within its rounding step, and a value that many rows share
+    /// as far as its neighbours. A gap that is left is one that no discrete column explains.
+    pub fn blurred(&self, seed: u64) -> Self {
+        let (mut blurred, mut rng) = (self.clone(), ChaCha8Rng::seed_from_u64(seed));
+        let (numbers, width) =
+            (cast_slice_mut::<T, f64>(&mut blurred.values), self.columns.parts.len());
+        for (part, resolution) in self.columns.parts.iter().enumerate() {
+            let inverse = self.columns.scales[part / T::FIELD.parts()].recip();
+            let reach = if resolution.tie.is_some() { TIED_BLUR } else { 0.5 };
+            let half_step = reach * resolution.step * inverse;
+            let tie =
+                resolution.tie.map(|tie| ((tie.value - resolution.median) * inverse, tie.room));
+            if tie.is_none() && 2.0 * half_step < FINEST_BLURRED_STEP {
+                continue;
+            }
+            for value in numbers[part..].iter_mut().step_by(width) {
+                let [below, above] = match tie {
+                    Some((tied, room)) if tied == *value => {
+                        room.map(|room| (room * inverse).min(FARTHEST).max(half_step))
+                    }
+                    _ => [half_step; 2],
+                };
+                *value += rng.random::<f64>() * (below + above) - below;
+            }
+        }
+        blurred
+    }
+
+    /// An ellipsoid of these rows, in the data's own units.
+    ///
+    /// # Errors
+    /// If its scatter is beyond the range of `f64` there.
+    pub fn restore(&self, ellipsoid: &Ellipsoid<T>) -> Result<Ellipsoid<T>, FitError> {
+        let (mut restored, scales, dim) = (ellipsoid.clone(), &self.columns.scales, self.dim());
+        for ((value, &centre), &scale) in
+            restored.location.iter_mut().zip(&self.centre()).zip(scales)
+        {
+            *value = centre + *value * scale;
+        }
+        for (index, (entry, whitening)) in
+            restored.scatter.iter_mut().zip(&mut restored.whitener).enumerate()
+        {
+            *entry = *entry * scales[index / dim] * scales[index % dim];
+            *whitening = *whitening / scales[index % dim];
+        }
+        let in_range =
+            restored.scatter.iter().chain(&restored.whitener).all(|entry| entry.is_finite());
+        in_range.then_some(restored).ok_or(FitError::OutOfRange)
+    }
+
+    pub(super) fn row(&self, row: usize) -> &[T] {
+        &self.values[row * self.dim()..][..self.dim()]
+    }
+
+    pub(super) fn scales(&self) -> &[f64] {
+        &self.columns.scales
+    }
+
+    pub(super) fn centre(&self) -> Vec<T> {
+        cast_slice(&Vec::from_iter(self.columns.parts.iter().map(|part| part.median))).to_vec()
+    }
+
+    /// The logarithm of the volume within which rows look the same. Constants take no part.
+    pub(super) fn ln_cell_volume(&self) -> f64 {
+        let parts = self.columns.parts.iter().enumerate().filter(|(_, part)| part.step > 0.0);
+        parts
+            .map(|(index, part)| (part.step / self.columns.scales[index / T::FIELD.parts()]).ln())
+            .sum()
+    }
+}
+
+/// A constant that is the usual value of other columns is taken for a flag or a count like them, which
+/// has not moved yet. It gets the variance that one move would have given it.
+fn step_of_like_flags(columns: &[Resolution], constant: f64) -> Option<f64> {
+    let ties = columns.iter().filter_map(|column| column.tie).filter(|tie| tie.value == constant);
+    ties.map(|tie| tie.room[1]).reduce(f64::min)
+}

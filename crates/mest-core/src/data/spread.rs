@@ -1,0 +1,21 @@
+//! Some rows that stand for many.
+
+/// The golden ratio's bits, whose multiples follow no period.
+pub const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A number that no period of an image or a series follows, for picking one row from a `run`.
+pub fn aperiodic(run: usize) -> usize {
+    ((run as u64).wrapping_mul(GOLDEN) >> 32) as usize
+}
+
+/// At most `most` of `count` rows, in ascending order: one from each of equal runs.
+pub fn spread_rows(count: usize, most: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+    let taken = count.min(most);
+    (0..taken).map(move |run| {
+        if taken == count {
+            return run;
+        }
+        let (start, end) = (run * count / taken, (run + 1) * count / taken);
+        start + aperiodic(run) % (end - start)
+    })
+}

@@ -1,0 +1,125 @@
+//! One population's ellipsoid.
+
+use ces_models::Scalar;
+use ces_models::linalg::normalise;
+use ces_models::special::gamma_upper_tail;
+use mest_core::{FitError, Floored, FlooredFit, Standardised};
+
+use crate::pipeline::policy::{LARGEST_FLAGGED_SHARE, ROWS_FOR_OWN_FIT};
+use crate::{Error, NullLaw, TailCurve};
+
+/// Far more than a fit needs, unless a tie slowly draws it in.
+pub const MOST_STEPS: usize = 20;
+/// The chance that elliptical data is taken for lopsided.
+const LOPSIDED_CHANCE: f64 = 0.01;
+
+/// Rows that each count once, with the user's weights.
+pub struct Rows<T> {
+    pub table: Standardised<T>,
+    pub weights: Vec<f64>,
+}
+
+impl<T: Scalar> Rows<T> {
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            table: self.table.select(rows),
+            weights: rows.iter().map(|&row| self.weights[row]).collect(),
+        }
+    }
+}
+
+/// Whether so many rows leave too few to spare for a fit without shrinkage.
+pub fn is_wide(rows: usize, dim: usize) -> bool {
+    rows < 2 * dim
+}
+
+pub struct Population<T> {
+    /// In ascending order.
+    pub rows: Vec<usize>,
+    /// For each row of the whole table, the weight that it had in the fit.
+    pub weights: Vec<f64>,
+    /// It has a distance for each row of the whole table.
+    pub fit: FlooredFit<T>,
+}
+
+impl<T: Scalar> Population<T> {
+    /// Outliers that no gap parts from the rest still stretch a fit towards themselves. So where the
+    /// quarter that is farthest, column by column, lies to one side, the fit is of the others.
+    /// Elliptical data keeps all of its rows, and an estimate without bias.
+    pub fn new(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
+        let (table, dim) = (&all.table, all.table.varying());
+        let mut weights = vec![0.0; table.len()];
+        rows.iter().for_each(|&row| weights[row] = all.weights[row]);
+        let method = Floored { shrinks: is_wide(rows.len(), dim), steps: MOST_STEPS, start: None };
+        let mut fit = method.fit(table, &weights)?;
+        if rows.len() >= ROWS_FOR_OWN_FIT * dim {
+            let is_near =
+                nearest_by_columns(&table.select(&rows), &fit, 1.0 - LARGEST_FLAGGED_SHARE);
+            let far =
+                Vec::from_iter(rows.iter().zip(is_near).filter(|row| !row.1).map(|row| *row.0));
+            if is_lopsided(&table.select(&far), &fit) {
+                far.iter().for_each(|&row| weights[row] = 0.0);
+                fit = Floored { start: Some(&fit.ellipsoid), ..method }.fit(table, &weights)?;
+            }
+        }
+        Ok(Self { rows, weights, fit })
+    }
+}
+
+/// Which rows are among the `share` that is nearest to the fit's location, with no regard to
+/// correlations. Clusters cannot mask themselves in that distance.
+pub fn nearest_by_columns<T: Scalar>(
+    table: &Standardised<T>,
+    fit: &FlooredFit<T>,
+    share: f64,
+) -> Vec<bool> {
+    let variances = fit.ellipsoid.scatter_entries().iter().step_by(table.dim() + 1);
+    let columns: Vec<(T, f64)> = fit
+        .ellipsoid
+        .location()
+        .iter()
+        .zip(variances)
+        .map(|(&centre, variance)| (centre, variance.re().recip()))
+        .collect();
+    let distance = |row: &[T]| -> f64 {
+        row.iter()
+            .zip(&columns)
+            .map(|(&value, &(centre, inverse))| (value - centre).norm_sqr() * inverse)
+            .sum()
+    };
+    let distances = Vec::from_iter(table.values().chunks_exact(table.dim()).map(distance));
+    let rank = ((share * table.len() as f64).ceil() as usize).clamp(1, table.len()) - 1;
+    let edge = *distances.clone().select_nth_unstable_by(rank, f64::total_cmp).1;
+    distances.iter().map(|&distance| distance <= edge).collect()
+}
+
+/// Rayleigh's test that the whitened directions of the `far` rows have a mean.
+fn is_lopsided<T: Scalar>(far: &Standardised<T>, fit: &FlooredFit<T>) -> bool {
+    let (dim, r) = (far.varying() as f64, T::FIELD.r());
+    let mut sum = vec![T::default(); far.dim()];
+    for direction in
+        fit.ellipsoid.whitening().of_points(far.values().to_vec()).chunks_exact_mut(far.dim())
+    {
+        normalise(direction);
+        sum.iter_mut().zip(direction).for_each(|(sum, value)| *sum += *value);
+    }
+    let statistic = dim * ces_models::squared_norm(&sum) / far.len().max(1) as f64;
+    gamma_upper_tail(dim / r, statistic / r) < LOPSIDED_CHANCE
+}
+
+/// About the law of a Gaussian row's distance from a fit of other rows: the beta-prime law, with the
+/// mean that the fit's freedom implies. Shrinkage takes away most of the fit's own noise.
+pub fn reference<T: Scalar>(
+    fit: &FlooredFit<T>,
+    table: &Standardised<T>,
+) -> Result<TailCurve, Error> {
+    let (dim, rows, r) = (table.varying() as f64, fit.rows as f64, T::FIELD.r());
+    let (freedom, spare) = (fit.freedom.max(0.1), (rows - fit.freedom).max(1.0));
+    let mean = freedom * rows / spare / (1.0 - fit.shrinkage).max(f64::EPSILON);
+    let (mean, spare) = match fit.shrinkage {
+        0.0 => (mean, spare),
+        1.0 => (dim, rows + dim),
+        _ => (mean, rows + dim),
+    };
+    NullLaw::scaled_beta_prime(dim / r, spare / r, mean * spare / dim).tabulated()
+}
