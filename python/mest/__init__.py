@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ._boundary.errors import ConvergenceError, DataWarning, MestError
 from ._fit import channel_scatter, fit
+from ._mixture import Mixture, fit_mixture
 from ._models import Coefficients, Threshold, coefficients, sample, threshold
 from ._native import VERSION as __version__
 from ._report import Group, Report
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MCD", "MM", "BatchFit", "Coefficients", "ConvergenceError", "DataWarning", "Evaluation",
-    "Figure", "Fit", "Group", "Huber", "MestError", "OutlierDetector", "Report", "Scan", "Simulation",
-    "Status", "Student", "Threshold", "Tyler", "__version__", "channel_scatter", "coefficients",
-    "doppler_steering", "fit", "sample", "scan", "simulate", "threshold",
+    "Figure", "Fit", "Group", "Huber", "MestError", "Mixture", "OutlierDetector", "Report", "Scan",
+    "Simulation", "Status", "Student", "Threshold", "Tyler", "__version__", "channel_scatter",
+    "coefficients", "doppler_steering", "fit", "fit_mixture", "sample", "scan", "simulate",
+    "threshold",
 ]  # fmt: skip
 
 

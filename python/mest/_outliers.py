@@ -111,6 +111,13 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         self._test_with(found["trained"])
         return self
 
+    def fit_predict(self, X: ArrayLike, y: object = None) -> NDArray[np.intp]:
+        """-1 for the rows in `outliers_`, and 1 for the others. `predict` would take them as new."""
+        self.fit(X)
+        labels = np.ones(len(self.p_values_), np.intp)
+        labels[self.outliers_] = -1
+        return labels
+
     def conformalize(self, X: ArrayLike) -> Self:
         """Takes new rows' p-values from their rank among `X`, so that they hold under any law.
 

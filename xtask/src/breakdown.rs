@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use ces_models::{Elliptical, Law, Scatter};
-use mest_core::Estimator;
-use mest_sim::{FnSampler, Simulation, TrialRng};
+use mest_core::{Control, Estimator, Samples};
+use mest_mahalanobis::Detector;
+use mest_sim::trial_rng;
+use rayon::prelude::*;
 
 use crate::generated::publish_section;
 use crate::markdown::table;
@@ -25,18 +27,18 @@ pub fn run() -> Result<()> {
     for (shift, spread) in [(20.0, 1.0), (5.0, 1.0), (20.0, 0.1), (5.0, 0.1)] {
         for dim in [2, 5, 10, 20] {
             let mut row = vec![shift.to_string(), spread.to_string(), dim.to_string()];
-            for estimator in &estimators {
+            for estimator in estimators.iter().map(Some).chain([None]) {
                 let percent = largest_percent(estimator, dim, Cluster { shift, spread })?;
                 row.push(format!("{percent}%"));
             }
             rows.push(row);
         }
     }
-    let header = ["Shift", "Spread", "m", "Huber", "Tyler", "MCD", "MM"];
+    let header = ["Shift", "Spread", "m", "Huber", "Tyler", "MCD", "MM", "The default detector"];
     publish_section("estimators.md", "breakdown", &table(&header, rows))
 }
 
-fn largest_percent(estimator: &Estimator, dim: usize, cluster: Cluster) -> Result<usize> {
+fn largest_percent(estimator: Option<&Estimator>, dim: usize, cluster: Cluster) -> Result<usize> {
     let (mut withstood, mut beaten) = (0, 50);
     while beaten - withstood > 1 {
         let middle = usize::midpoint(withstood, beaten);
@@ -49,22 +51,50 @@ fn largest_percent(estimator: &Estimator, dim: usize, cluster: Cluster) -> Resul
     Ok(withstood)
 }
 
-fn withstands(estimator: &Estimator, dim: usize, cluster: Cluster, percent: usize) -> Result<bool> {
-    let samples = SAMPLES_PER_VARIABLE * dim;
-    let outliers = (samples * percent).div_ceil(100);
+/// Without an estimator, the default detector must also flag the cluster.
+fn withstands(
+    estimator: Option<&Estimator>,
+    dim: usize,
+    cluster: Cluster,
+    percent: usize,
+) -> Result<bool> {
+    let count = SAMPLES_PER_VARIABLE * dim;
+    let outliers = (count * percent).div_ceil(100);
     let bulk = Elliptical::new(Law::Gaussian, Scatter::identity(dim))?;
-    let fill = |rng: &mut TrialRng, values: &mut [f64]| {
-        bulk.fill(rng, values);
+    let separates = |trial| {
+        let mut values = vec![0.0; count * dim];
+        bulk.fill(&mut trial_rng(0, trial), &mut values);
         for value in &mut values[..outliers * dim] {
             *value = cluster.shift + cluster.spread * *value;
         }
-    };
-    let sampler = FnSampler { dim, fill };
-    let simulation = Simulation::new(&sampler, estimator, samples);
-    let separated = simulation.accumulate(0..TRIALS, 0, |separated, trial| {
-        let (far, near) = trial.fit.squared_distances().split_at(outliers);
+        let (samples, control) = (Samples::new(&values, dim)?, Control::sequential());
+        let distances = match estimator {
+            Some(estimator) => estimator.fit_with(&samples, &control)?.squared_distances().to_vec(),
+            None => match Detector::new().report(&samples, &control)?.1 {
+                report if report.outliers.partition_point(|&row| row < outliers) < outliers => {
+                    return Ok(0);
+                }
+                report => report.squared_distances,
+            },
+        };
+        let (far, near) = distances.split_at(outliers);
         let edge = near.iter().copied().fold(0.0, f64::max);
-        *separated += u64::from(far.iter().all(|&distance| distance > edge));
-    })?;
-    Ok(10 * separated.value >= 9 * TRIALS)
+        Ok(u64::from(far.iter().all(|&distance| distance > edge)))
+    };
+    Ok(10 * (0..TRIALS).into_par_iter().map(separates).sum::<Result<u64>>()? >= 9 * TRIALS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_detector_finds_a_tight_cluster_of_a_fifth() {
+        for dim in [2, 5, 10, 20] {
+            assert!(
+                withstands(None, dim, Cluster { shift: 5.0, spread: 0.1 }, 20).unwrap(),
+                "{dim}"
+            );
+        }
+    }
 }

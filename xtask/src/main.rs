@@ -1,11 +1,13 @@
 //! The project's own tasks: `cargo xtask --help`.
 
+mod benchmarks;
 mod breakdown;
 mod calibration;
 mod chart;
 mod compare;
 mod generated;
 mod markdown;
+mod peers;
 mod report;
 mod repository;
 
@@ -19,6 +21,8 @@ enum Task {
     Report(report::Args),
     /// Measures realised false-alarm rates, for docs/calibration.md
     Calibration(calibration::Args),
+    /// Judges the detector and its peers on real tables with labels, for docs/real-data.md
+    Benchmarks,
     /// Measures the largest cluster that each estimator withstands, for docs/estimators.md
     Breakdown,
     /// Times mest beside its peers and the processor's limits, for docs/performance.md
@@ -32,6 +36,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Report(args) => report::run(&args),
         Task::Calibration(args) => calibration::run(&args),
+        Task::Benchmarks => benchmarks::run(),
         Task::Breakdown => breakdown::run(),
         Task::Compare(args) => compare::run(&args),
         Task::TimeFit(args) => args.run(),

@@ -100,8 +100,7 @@ pub fn explain<T: FileScalar>(
                 ("them", "they are categories, flags")
             };
             let identity = estimator
-                .shrinkage
-                .as_ref()
+                .and_then(|estimator| estimator.shrinkage.as_ref())
                 .filter(|own| own.target == mest_core::Target::Diagonal);
             let identity = identity.map(|_| ", or give --shrink-to identity");
             anyhow!(

@@ -7,6 +7,7 @@ mod ellipsoid;
 mod findings;
 mod fit;
 mod job;
+mod mixture;
 mod models;
 mod outliers;
 mod scan;
@@ -20,6 +21,7 @@ mod _native {
         ellipsoid::Ellipsoid,
         findings::Notices,
         fit::fit,
+        mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
         outliers::{FittedDetector, NullLaw, detect},
         scan::{Preparation, Scanner, Survey, doppler_steering, evaluate},

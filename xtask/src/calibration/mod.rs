@@ -1,5 +1,6 @@
 //! `cargo xtask calibration`: realised against nominal false-alarm rates.
 
+mod grid;
 mod judge;
 mod known_law;
 mod pipeline;
@@ -27,6 +28,8 @@ enum Table {
     Correlated,
     /// Clean and contaminated tables, with no options
     NoOptions,
+    /// Clean tables of many laws and sizes, with no options
+    Grid,
     /// The EuStockMarkets returns, from the folder in MEST_TEST_DATA
     Stocks,
 }
@@ -41,6 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
             Table::KnownLaw => ("known-law", known_law::publish_cases()?),
             Table::Correlated => ("correlated", pipeline::correlated()?),
             Table::NoOptions => ("no-options", pipeline::no_options()?),
+            Table::Grid => ("grid", grid::tables_of_ratios()?),
             Table::Stocks => match stocks::table_of_alarms()? {
                 Some(text) => ("stocks", text),
                 None => continue,

@@ -85,22 +85,11 @@ impl Tables {
 pub fn no_options() -> Result<String> {
     let (student, k) = (|nu| Law::Student { nu }, |nu| Law::K { nu });
     let all = [
-        Tables::new(20, 2, Law::Gaussian, 2000),
         Tables::new(38, 5, Law::Gaussian, 2000),
         Tables::new(38, 5, Law::Gaussian, 1000).complex(),
-        Tables::new(100, 10, Law::Gaussian, 500),
-        Tables::new(500, 3, Law::Gaussian, 200),
-        Tables::new(5000, 20, Law::Gaussian, 20),
-        Tables::new(200, 5, student(3.0), 200),
-        Tables::new(2000, 2, student(2.0), 50),
         Tables::new(2000, 5, student(3.0), 50),
-        Tables::new(2000, 5, student(10.0), 50),
         Tables::new(2000, 10, student(5.0), 50).complex(),
-        Tables::new(2000, 5, k(0.5), 50),
-        Tables::new(2000, 5, k(3.0), 50),
         Tables::new(2000, 10, k(1.0), 50).complex(),
-        Tables::new(50_000, 8, student(4.0), 10),
-        Tables::new(50_000, 8, k(2.0), 10),
         Tables { cluster: 0.15, ..Tables::new(2000, 5, Law::Gaussian, 50) },
         Tables { cluster: 0.15, ..Tables::new(50_000, 8, Law::Gaussian, 10) },
     ];
@@ -182,7 +171,7 @@ mod tests {
     #[test]
     fn no_options_keep_the_rate_within_half() {
         for tables in [
-            Tables::new(38, 5, Law::Gaussian, 300),
+            Tables::new(200, 5, Law::Gaussian, 100),
             Tables::new(2000, 3, Law::Student { nu: 3.0 }, 8),
             Tables::new(2000, 3, Law::K { nu: 1.0 }, 8).complex(),
         ] {

@@ -4,14 +4,13 @@ mod calibration;
 mod clock;
 mod engine;
 mod peak;
-mod peers;
 mod time_fit;
 
 use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::generated::publish_section;
-use peers::Peers;
+use crate::peers::Peers;
 pub use time_fit::TimeFit;
 
 #[derive(clap::Args)]

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod fit;
+mod mixture;
 mod outliers;
 mod sample;
 mod scan;
@@ -17,6 +18,8 @@ use crate::global_args::Global;
 pub enum Command {
     /// Estimate the location and the scatter matrix of a file's rows
     Fit(fit::FitArgs),
+    /// Fit a mixture of Student ellipsoids, and give each row its component
+    Mixture(mixture::MixtureArgs),
     /// Flag the rows that lie too far out, at a false-alarm rate that is true
     Outliers(outliers::OutliersArgs),
     /// Find anomalies or known targets in an image or a series
@@ -35,6 +38,7 @@ impl Command {
     pub fn run(&self, global: &Global) -> Result<()> {
         match self {
             Self::Fit(args) => args.run(global),
+            Self::Mixture(args) => args.run(global),
             Self::Outliers(args) => args.run(global),
             Self::Scan(args) => args.run(global),
             Self::Threshold(args) => args.run(global),

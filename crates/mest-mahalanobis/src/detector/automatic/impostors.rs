@@ -52,7 +52,7 @@ impl Contest {
     }
 
     /// By Wilcoxon's signed ranks, so that a few far rows do not decide.
-    pub fn is_won_by_patches(mut self) -> bool {
+    pub fn favours_patches(mut self) -> bool {
         self.margins.retain(|margin| margin.abs() > 0.0);
         self.margins.sort_unstable_by(|a, b| a.abs().total_cmp(&b.abs()));
         let ranks =

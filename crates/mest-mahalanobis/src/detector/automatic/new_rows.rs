@@ -84,7 +84,7 @@ impl<T: Scalar> Training<'_, T> {
                 )?;
             }
         }
-        let (ellipsoids, is_patchwork) = match patches.filter(|_| contest.is_won_by_patches()) {
+        let (ellipsoids, is_patchwork) = match patches.filter(|_| contest.favours_patches()) {
             None => (self.ellipsoids()?, false),
             Some(patches) => {
                 let whole = self.patchwork(None, self.usual_groups, patches)?;

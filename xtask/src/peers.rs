@@ -1,4 +1,4 @@
-//! The Python side of the comparison, in an environment of its own under target/.
+//! The Python side of the comparisons, in an environment of its own under target/.
 
 use std::env;
 use std::path::PathBuf;
@@ -8,30 +8,34 @@ use anyhow::{Context, Result, ensure};
 
 use crate::repository::root;
 
+const PIP: [&str; 4] = ["-m", "pip", "install", "--quiet"];
+
 pub struct Peers {
     python: PathBuf,
     command: PathBuf,
 }
 
 impl Peers {
-    /// Builds the command and the Python package, and installs the peers.
-    pub fn install() -> Result<Self> {
+    /// Builds the Python package, which brings scikit-learn.
+    pub fn install_package() -> Result<Self> {
         let command = env::current_exe()?.with_file_name("mest");
         let folder = command.with_file_name("peers");
         let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
         if !python.exists() {
             let base = env::var_os("MEST_PYTHON").unwrap_or_else(|| "python3".into());
-            output(
-                Command::new(&base).args(["-c", "import sys; exit(sys.version_info < (3, 12))"]),
-            )
-            .context("robustcov needs Python 3.12 or later: name one in MEST_PYTHON")?;
             output(Command::new(base).args(["-m", "venv"]).arg(&folder))?;
         }
-        let install =
-            ["-m", "pip", "install", "--quiet", "-r", "benches/peers/requirements.txt", "."];
-        output(Command::new(&python).args(install))?;
-        output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "mest-cli"]))?;
+        output(Command::new(&python).args(PIP).arg("."))?;
         Ok(Self { python, command })
+    }
+
+    /// Builds the command too, and installs all the peers.
+    pub fn install() -> Result<Self> {
+        let peers = Self::install_package()?;
+        output(Command::new(&peers.python).args(PIP).args(["-r", "benches/peers/requirements.txt"]))
+            .context("robustcov needs Python 3.12 or later: delete target/release/peers, and name one in MEST_PYTHON")?;
+        output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "mest-cli"]))?;
+        Ok(peers)
     }
 
     /// One section's tables. Every library gets one thread.
