@@ -5,14 +5,13 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import mest
 import numpy as np
 from scipy.stats import binom
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
-
-import mest
 
 from .harness import Array, Table
 
@@ -37,7 +36,7 @@ def peer_scores(train: Array, new: Array | None) -> list[Array]:
 
 
 def judge(train: Array, new: Array | None, is_outlier: Array) -> list[float]:
-    """Each detector's AUC, each one's share of outliers found, mest's rate, and whether it holds."""
+    """The AUCs, the shares of outliers found, mest's rate, and whether it holds."""
     detector = mest.OutlierDetector().fit(train)
     p_values = detector.p_values_ if new is None else detector.p_values(new)
     peers = peer_scores(train, new)

@@ -100,7 +100,9 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         policy = {name: getattr(self, name) for name in ("law", "pfa", "correction", "groups")}
         policy["seed"] = whole("seed", self.seed)
         try:
-            found = _native.detect(values, self._options(), policy, self.keep_repeats, job(self.n_jobs))
+            found = _native.detect(
+                values, self._options(), policy, self.keep_repeats, job(self.n_jobs)
+            )
         except MestError as error:
             name_column(error, X)
             raise
@@ -110,13 +112,6 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         self.law_, self.groups_ = self.report_.law, self.report_.groups
         self._test_with(found["trained"])
         return self
-
-    def fit_predict(self, X: ArrayLike, y: object = None) -> NDArray[np.intp]:
-        """-1 for the rows in `outliers_`, and 1 for the others. `predict` would take them as new."""
-        self.fit(X)
-        labels = np.ones(len(self.p_values_), np.intp)
-        labels[self.outliers_] = -1
-        return labels
 
     def conformalize(self, X: ArrayLike) -> Self:
         """Takes new rows' p-values from their rank among `X`, so that they hold under any law.
@@ -146,7 +141,10 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
-        """-1 for outliers, and 1 for the other rows, also those with a missing value."""
+        """-1 for outliers, and 1 for the other rows, also those with a missing value.
+
+        Rows are taken as new. Training rows pull their own fit, and `outliers_` allows for that.
+        """
         decisions = self.decision_function(X)
         if missing := np.count_nonzero(np.isnan(decisions)):
             warn(f"{missing} of the rows have a missing value, and were not tested")

@@ -79,7 +79,9 @@ def fit(
     if X.ndim < 3:
         raise MestError(f"a stack has the shape (problems, samples, variables), not {X.shape}")
     spans, chosen, fit_chunk = _spans(X), with_estimator(estimator, options), delayed(_fit_chunk)
-    parts = compute(*(fit_chunk(X[top:end], chosen, nodata, keep_repeats, per_sample) for top, end in spans))
+    parts = compute(
+        *(fit_chunk(X[top:end], chosen, nodata, keep_repeats, per_sample) for top, end in spans)
+    )
     inner = int(np.prod(X.shape[1:-2]))
     incidents = [
         (top * inner + index, message)
@@ -112,7 +114,11 @@ def _spans(array: da.Array) -> list[tuple[int, int]]:
 
 
 def _fit_chunk(
-    chunk: Values, options: _native.Options, nodata: ArrayLike | None, keep_repeats: bool, per_sample: bool
+    chunk: Values,
+    options: _native.Options,
+    nodata: ArrayLike | None,
+    keep_repeats: bool,
+    per_sample: bool,
 ) -> _native.Fields:
     values = as_table(chunk) if nodata is None else blank_out(as_table(chunk), nodata)
     return _native.fit_batch(values, None, options, keep_repeats, per_sample, _ONE_THREAD)

@@ -91,12 +91,21 @@ def test_a_stack_reports_each_failed_problem():
     ("mean", "rows", "fill"),
     [(0, 50, 0), (20, 50, 0), (0, 10, -9999), (0, 150, 0.7), (0, 1, np.nan)],
 )
-def test_fill_rows_give_the_fit_of_the_rest(mean, rows, fill, stacked, rng):
+def test_fill_rows_count_once_and_missing_ones_not_at_all(mean, rows, fill, stacked, rng):
     X = rng.normal(mean, size=(500, 6))
     X[:rows] = fill
-    with pytest.warns(mest.DataWarning, match="left out"):
+    is_missing = np.isnan(fill)
+    with pytest.warns(mest.DataWarning, match="left out" if stacked or is_missing else "it once"):
         found = mest.fit(np.stack([X] * 9)).scatter[4] if stacked else mest.fit(X).scatter
-    assert_allclose(found, mest.fit(X[rows:]).scatter, atol=1e-7)
+    assert_allclose(found, mest.fit(X[rows if is_missing else rows - 1 :]).scatter, atol=1e-7)
+
+
+def test_repeats_can_be_kept(rng):
+    X = rng.normal(size=(500, 6))
+    X[:30] = 3
+    weighted = mest.fit(X[29:], sample_weight=[30] + [1] * 470).scatter
+    assert_allclose(mest.fit(X, keep_repeats=True).scatter, weighted, atol=1e-7)
+    assert_allclose(mest.fit([X, X], keep_repeats=True).scatter[1], weighted, atol=1e-7)
 
 
 def test_masks_markers_and_weights_leave_rows_out(rng):
@@ -105,15 +114,16 @@ def test_masks_markers_and_weights_leave_rows_out(rng):
     X[0, 1] = -99
     assert_allclose(mest.fit(X, sample_weight=np.arange(80) > 0).scatter, expected, atol=1e-8)
     for data, options in [(np.ma.masked_equal(X, -99), {}), (X, {"nodata": -99})]:
-        with pytest.warns(mest.DataWarning, match=r"1 row \(index 0\)"):
+        with pytest.warns(mest.DataWarning, match="1 row with a missing value: 0"):
             assert_allclose(mest.fit(data, **options).scatter, expected, atol=1e-8)
 
 
 def test_a_collinear_column_lowers_the_rank(rng):
     X = rng.normal(size=(200, 4))
     X[:, 3] = X[:, 0] - X[:, 1]
-    with pytest.warns(mest.DataWarning, match="rank 3"):
+    with pytest.warns(mest.DataWarning, match="rank 3|column 3 = column 0 - column 1") as told:
         fit = mest.fit(X)
+    assert len(told) == 2
     assert_array_equal(np.isinf(fit.mahalanobis([[1, 1, 0, 0], [1, 1, 0, 1]])), [False, True])
 
 
@@ -205,7 +215,7 @@ def test_mcd_takes_scikit_learns_support_fraction_and_reaches_its_determinant():
 
 
 def test_a_rank_can_be_stated():
-    with pytest.warns(mest.DataWarning, match="rank 3"):
+    with pytest.warns(mest.DataWarning, match="rank 3|relation"):
         assert mest.Huber(rank=3).fit(heavy(60, 5)).fit_.rank == 3
 
 

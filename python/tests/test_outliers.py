@@ -26,9 +26,7 @@ def test_the_scm_has_hotellings_p_values(rng):
 def test_small_tables_keep_their_rate_for_their_own_rows_and_for_new_ones(rng):
     detector, own, new = mest.OutlierDetector(pfa=0.05, law="gaussian"), [], []
     for X in rng.normal(size=(600, 31, 4)):
-        labels = detector.fit_predict(X[1:])
-        assert_array_equal(np.flatnonzero(labels == -1), detector.outliers_)
-        own.append(labels[0] == -1)
+        own.append(0 in detector.fit(X[1:]).outliers_)
         new.append(detector.predict(X[:1]) == -1)
     assert_rate(own, 0.05)
     assert_rate(new, 0.05)
@@ -76,3 +74,39 @@ def test_plots_show_the_flagged_rows(rng):
 def test_an_infinite_row_is_an_outlier(rng):
     detector = mest.OutlierDetector(law="gaussian").fit(rng.standard_normal((100, 3)))
     assert list(detector.predict([[np.inf, np.inf, 0], [0, 0, 0]])) == [-1, 1]
+
+
+def test_scores_are_continuous_and_keep_their_order_under_a_correction(rng):
+    X = rng.normal(size=(300, 3))
+    X[:20] *= np.geomspace(5, 500, 20)[:, None]
+    detector = mest.OutlierDetector(correction="fwer").fit(X)
+    scores = detector.score_samples(X)
+    assert_allclose(detector.score_samples(X.astype(np.float32)), scores, 1e-3, 1e-4)
+    assert stats.spearmanr(-scores[:20], np.linalg.norm(X[:20], axis=1)).statistic > 0.95
+
+
+def test_a_large_group_is_a_population_unless_groups_are_flagged(rng):
+    X = rng.normal(size=(400, 3))
+    X[:150, 0] += 15
+    for groups in ("auto", "flag"):
+        (group,) = mest.OutlierDetector(groups=groups).fit(X).groups_
+        assert_array_equal(group.rows, np.arange(150))
+        assert group.flagged == (groups == "flag")
+
+
+def test_new_rows_keep_the_rate_on_a_ring_and_its_centre_is_an_outlier(rng):
+    angles = rng.uniform(0, 2 * np.pi, 24_000)
+    X = 10 * np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.3, (24_000, 2))
+    detector = mest.OutlierDetector(pfa=0.05).fit(X[:4000])
+    # The threshold rests on 200 rows, and so has a standard error of 7% in the rate.
+    assert np.mean(detector.predict(X[4000:]) == -1) == pytest.approx(0.05, rel=0.25)
+    assert detector.p_values([[0, 0]]) < 1e-3
+
+
+def test_a_mixture_has_the_density_of_its_parts(rng):
+    X = rng.normal(size=(600, 2)) + np.repeat([[0, 0], [4, 0]], [400, 200], axis=0)
+    mixture = mest.fit_mixture(X, 2, nu=6)
+    parts = zip(mixture.shares, mixture.locations, mixture.scatters, strict=True)
+    densities = [share * stats.multivariate_t(at, S, df=6).pdf(X) for share, at, S in parts]
+    assert_allclose(mixture.log_density(X), np.log(np.sum(densities, axis=0)))
+    assert_array_equal(mixture.predict(X), np.argmax(densities, axis=0))

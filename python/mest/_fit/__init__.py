@@ -99,7 +99,9 @@ def fit(
     weights = None if sample_weight is None else as_weights(sample_weight, values)
     chosen, how = with_estimator(estimator, options), job(n_jobs, progress)
     if values.ndim > 2:
-        return as_batch_fit(_native.fit_batch(values, weights, chosen, keep_repeats, per_sample, how))
+        return as_batch_fit(
+            _native.fit_batch(values, weights, chosen, keep_repeats, per_sample, how)
+        )
     return fit_table(X, values, weights, chosen, how, keep_repeats)
 
 

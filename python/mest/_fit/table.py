@@ -10,7 +10,12 @@ from .._results import Fit
 
 
 def fit_table(
-    X: object, values: Values, weights: Floats | None, options: _native.Options, how: Job, keep_repeats: bool = False
+    X: object,
+    values: Values,
+    weights: Floats | None,
+    options: _native.Options,
+    how: Job,
+    keep_repeats: bool = False,
 ) -> Fit:
     """One problem. `X` is what the user passed, whose column names an error can use."""
     try:

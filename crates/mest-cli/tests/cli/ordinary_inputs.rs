@@ -50,17 +50,17 @@ fn assert_near_identity(scatter: &[f64]) {
 }
 
 #[test]
-fn fill_rows_and_missing_values_give_the_fit_of_the_rest() {
+fn fill_rows_count_once_and_missing_values_not_at_all() {
     for (mean, rows, fill) in [(0.0, 50, 0.0), (20.0, 50, 0.0), (0.0, 10, -9999.0), (0.0, 150, 0.7)]
     {
         let values = changed(|row, _, value| if row < rows { fill } else { value + mean });
         let found = fit(&values);
         assert_eq!(
             found["skipped"]["fill"],
-            json!((1..=rows).collect::<Vec<_>>()),
+            json!((2..=rows).collect::<Vec<_>>()),
             "{mean}, {fill}"
         );
-        assert_close(&scatter(&found), &scatter(&fit(&values[rows * M..])), 1e-7);
+        assert_close(&scatter(&found), &scatter(&fit(&values[(rows - 1) * M..])), 1e-7);
     }
     let values =
         changed(|row, column, value| if (row, column) == (0, 2) { f64::NAN } else { value });
@@ -166,13 +166,17 @@ fn public_data_average_referenced_eeg_has_rank_31() {
 
 #[test]
 #[ignore = "needs the public data in MEST_TEST_DATA"]
-fn public_data_a_scene_with_fill_pixels_equals_its_masked_fit() {
+fn public_data_a_scene_with_fill_pixels_equals_its_masked_fit_but_for_one() {
     let (folder, scene) = (Folder::new(), "$DATA/scenes/an_hsi_image_sub_for_demo.mat");
     let plain = folder.json(&format!("fit {scene}"));
     let masked = folder.json(&format!("fit {scene} --mask {scene}:mask_sub"));
-    assert_eq!(numbers(&plain["skipped"]["fill"]).len(), 604);
-    assert_eq!(plain["skipped"]["fill"], masked["skipped"]["masked"]);
-    assert_close(&scatter(&plain), &scatter(&masked), 1e-9);
+    let unusable = numbers(&masked["skipped"]["masked"]);
+    assert_eq!((unusable.len(), &numbers(&plain["skipped"]["fill"])[..]), (604, &unusable[1..]));
+    let is_counted = |pixel| f64::from(!unusable[1..].contains(&(pixel as f64 + 1.0)));
+    let counted = Vec::from_iter((0..plain["rows"].as_u64().unwrap()).map(is_counted));
+    folder.write_npy("counted.npy", &[51, 88], &counted);
+    let once = folder.json(&format!("fit {scene} --mask counted.npy"));
+    assert_close(&scatter(&plain), &scatter(&once), 1e-9);
 }
 
 #[test]

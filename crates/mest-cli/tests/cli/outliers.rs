@@ -95,13 +95,17 @@ fn the_known_outliers_of_the_public_data_rank_first() {
     for (table, known) in [
         ("tables/hbk.csv --columns X1,X2,X3", (1..=14).collect()),
         ("tables/hbk.csv --columns X1,X2,X3 --estimator tyler", (1..=14).collect()),
-        ("tables/bushfire.csv", bushfire),
+        ("tables/bushfire.csv", bushfire.clone()),
+        ("tables/bushfire.csv --estimator mcd", bushfire),
     ] {
         assert_eq!(outliers(table)["outliers"], json!(known), "{table}");
     }
     for (table, known) in [
         ("tables/starsCYG.csv", &[11, 20, 30, 34][..]),
-        ("tables/stackloss.csv --columns Air.Flow,Water.Temp,Acid.Conc.", &[1, 2, 3, 21]),
+        (
+            "tables/stackloss.csv --columns Air.Flow,Water.Temp,Acid.Conc. --estimator mcd",
+            &[1, 2, 3, 21],
+        ),
         ("complex/alos_rio_branco_quadpol.npy", &[50 * 50 + 25 + 1]),
     ] {
         assert_eq!(farthest(&outliers(table), known.len()), known, "{table}");

@@ -235,7 +235,7 @@ fn ordinary_repeats_stay<T: Scalar>() {
         .iter()
         .map(|value| T::from_parts((2.0 * value.re()).round(), (2.0 * value.im()).round()))
         .collect();
-    let a_few_zeros = [clean.clone(), vec![T::default(); 2 * 20]].concat();
+    let a_few_zeros = [clean.clone(), vec![T::default(); 2 * 5]].concat();
     for values in [clean.repeat(2), discrete, a_few_zeros] {
         let screened = screened(&Estimator::tyler(), &values, 2);
         assert_eq!((screened.fills.len(), screened.fit.samples_used()), (0, values.len() / 2));

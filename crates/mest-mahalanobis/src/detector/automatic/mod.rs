@@ -16,7 +16,7 @@ use mest_core::{Control, Fill, FitError, Notice, Samples, Screened, Standardised
 use self::new_rows::{Background, Training};
 use self::partition::Partition;
 pub use self::population::is_wide;
-use self::population::{Population, Rows, reference};
+use self::population::{Population, Rows, is_cluster, reference};
 use super::folds::FOLDS;
 use crate::learn::counted::GAP_TAIL;
 use crate::learn::strata::{Learnt, Outliers, learn};
@@ -190,7 +190,10 @@ impl<T: Scalar> AutomaticFit<T> {
         let (table, firsts) = (&self.rows.table, &self.sources.firsts);
         let is_usual = |group: &&[usize]| {
             let share = group.len() as f64 / table.len() as f64;
-            policy.groups == Groups::Auto && group.len() >= FOLDS && share > Policy::DEFAULT_PFA
+            policy.groups == Groups::Auto
+                && group.len() >= FOLDS
+                && share > Policy::DEFAULT_PFA
+                && is_cluster(&table.select(group), &self.populations[0].fit)
         };
         let usual_groups = Vec::from_iter(self.groups.iter().map(Vec::as_slice).filter(is_usual));
         let training = Training {

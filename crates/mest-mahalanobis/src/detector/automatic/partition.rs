@@ -128,7 +128,10 @@ impl<'a, T: Scalar> Search<'a, T> {
             let changed = beyond.iter().zip(&set).filter(|(new, old)| new != old).count();
             if changed as f64 <= SETTLED * size(&beyond) as f64 || size(&beyond) == 0 {
                 // A row on the edge may go in and out for ever, and counts as beyond.
-                let either = beyond.iter().zip(&set).map(|(&new, &old)| new || old && round > 0);
+                let either = beyond
+                    .iter()
+                    .zip(&set)
+                    .map(|(&new, &old)| new || old && round > 0 && changed == 1);
                 return Ok((size(&beyond) > 0).then(|| either.collect()));
             }
             set = beyond;

@@ -12,6 +12,8 @@ use crate::{Error, NullLaw, TailCurve};
 pub const MOST_STEPS: usize = 20;
 /// The chance that elliptical data is taken for lopsided.
 const LOPSIDED_CHANCE: f64 = 0.01;
+/// That of rows of which half lie one way, and the others anywhere.
+const CLUSTER_ALIGNMENT: f64 = 0.25;
 
 /// Rows that each count once, with the user's weights.
 pub struct Rows<T> {
@@ -96,15 +98,24 @@ pub fn nearest_by_columns<T: Scalar>(
 /// Rayleigh's test that the whitened directions of the `far` rows have a mean.
 fn is_lopsided<T: Scalar>(far: &Standardised<T>, fit: &FlooredFit<T>) -> bool {
     let (dim, r) = (far.varying() as f64, T::FIELD.r());
-    let mut sum = vec![T::default(); far.dim()];
-    for direction in
-        fit.ellipsoid.whitening().of_points(far.values().to_vec()).chunks_exact_mut(far.dim())
-    {
+    let statistic = dim * far.len() as f64 * alignment(far, fit);
+    gamma_upper_tail(dim / r, statistic / r) < LOPSIDED_CHANCE
+}
+
+/// Whether most of the `far` rows lie one way, as a cluster does and scattered outliers do not.
+pub fn is_cluster<T: Scalar>(far: &Standardised<T>, fit: &FlooredFit<T>) -> bool {
+    alignment(far, fit) > CLUSTER_ALIGNMENT && is_lopsided(far, fit)
+}
+
+/// The squared length of the mean of the rows' whitened directions: 1 if they are all the same.
+fn alignment<T: Scalar>(rows: &Standardised<T>, fit: &FlooredFit<T>) -> f64 {
+    let mut sum = vec![T::default(); rows.dim()];
+    let mut whitened = fit.ellipsoid.whitening().of_points(rows.values().to_vec());
+    for direction in whitened.chunks_exact_mut(rows.dim()) {
         normalise(direction);
         sum.iter_mut().zip(direction).for_each(|(sum, value)| *sum += *value);
     }
-    let statistic = dim * ces_models::squared_norm(&sum) / far.len().max(1) as f64;
-    gamma_upper_tail(dim / r, statistic / r) < LOPSIDED_CHANCE
+    ces_models::squared_norm(&sum) / (rows.len().max(1) as f64).powi(2)
 }
 
 /// About the law of a Gaussian row's distance from a fit of other rows: the beta-prime law, with the
