@@ -104,6 +104,11 @@ impl Notice {
         (count > 0).then_some(Self::LeftOut { reason, count, rows: Vec::new() })
     }
 
+    /// [`Self::Constant`], unless there are no `columns`.
+    pub fn constant(columns: Vec<usize>) -> Option<Self> {
+        (!columns.is_empty()).then_some(Self::Constant(columns))
+    }
+
     /// [`Self::Related`], unless there are no `relations`.
     pub fn related(relations: Vec<Relation>) -> Option<Self> {
         (!relations.is_empty()).then_some(Self::Related(relations))

@@ -121,6 +121,17 @@ fn a_group_is_flagged_up_to_a_quarter_and_is_a_population_beyond() {
 }
 
 #[test]
+fn four_close_rows_of_twenty_are_the_farthest_although_they_mask_each_other() {
+    let knot = rows(20, 5, |number, row| {
+        if number <= 4 {
+            row.iter_mut().for_each(|value| *value = 4.0 + 0.2 * *value);
+        }
+    });
+    let distances = numbers(&outliers(&knot, 5, "").0["squared_distances"]);
+    assert!(distances[..4].iter().all(|far| distances[4..].iter().all(|near| near < far)));
+}
+
+#[test]
 fn a_population_is_named_by_the_text_that_explains_it() {
     let values = rows(200, 1, |number, row| row[0] += if number % 3 == 0 { 20.0 } else { 0.0 });
     let line = |(number, value): (usize, &f64)| {

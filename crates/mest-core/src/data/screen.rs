@@ -39,7 +39,7 @@ impl<T: Scalar> Screened<T> {
         if rank < dim {
             let constant = Vec::from_iter((0..dim).filter(|&i| fit.scatter()[(i, i)].re() == 0.0));
             notices.push(Notice::Subspace { rank, dim });
-            notices.extend((!constant.is_empty()).then_some(Notice::Constant(constant)));
+            notices.extend(Notice::constant(constant));
             notices.extend(Notice::related(relations::of_singular(fit.ellipsoid())));
         }
         Self { fit, missing, fills, notices }

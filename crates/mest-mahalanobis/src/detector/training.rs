@@ -87,9 +87,10 @@ impl Detector {
     ) -> Result<Detection<T>, Error> {
         let policy = &self.policy;
         let Some(estimator) = self.estimator(samples)? else {
-            let mut own = AutomaticFit::new(samples, policy, control)?;
-            let detector = own.detector(policy, control)?;
-            return Ok(Detection { screened: own.screened, report: own.report, detector });
+            let own = AutomaticFit::new(samples, policy, control)?;
+            let (mut screened, report) = (own.screened(samples)?, own.report(samples, policy)?);
+            let detector = own.detector(&mut screened, policy, control)?;
+            return Ok(Detection { screened, report, detector });
         };
         let own = self.fit_named(&estimator, samples, control)?;
         let calibration = own.calibrate_new_rows(samples, policy, control)?;
@@ -111,8 +112,10 @@ impl Detector {
             Some(named) => {
                 self.fit_named(&named, samples, control).map(|own| (own.screened, own.report))
             }
-            None => AutomaticFit::new(samples, &self.policy, control)
-                .map(|own| (own.screened, own.report)),
+            None => {
+                let own = AutomaticFit::new(samples, &self.policy, control)?;
+                Ok((own.screened(samples)?, own.report(samples, &self.policy)?))
+            }
         }
     }
 

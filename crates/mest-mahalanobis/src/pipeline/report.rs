@@ -102,15 +102,6 @@ impl Report {
         policy: &Policy,
     ) -> Self {
         let p_values = calibration.null_law().p_values(&squared_distances);
-        Self::with_p_values(squared_distances, p_values, calibration, policy)
-    }
-
-    pub(crate) fn with_p_values(
-        squared_distances: Vec<f64>,
-        p_values: Vec<f64>,
-        calibration: &Calibration,
-        policy: &Policy,
-    ) -> Self {
         let null_law = calibration.null_law().clone();
         let findings = Findings::new(&p_values, calibration, policy);
         Self {

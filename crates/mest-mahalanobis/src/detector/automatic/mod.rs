@@ -5,177 +5,99 @@
 //! as if it had been left out of the fit. [`new_rows`] may be scored against many smaller ellipsoids.
 
 mod impostors;
+mod knots;
 mod new_rows;
 mod partition;
 mod population;
 mod projections;
+mod sources;
 
 use ces_models::Scalar;
-use mest_core::{Control, Fill, FitError, Notice, Samples, Screened, Standardised};
+use mest_core::{Control, FitError, Notice, Samples, Screened, Standardised};
 
-use self::new_rows::{Background, Training};
+use self::new_rows::Training;
 use self::partition::Partition;
 pub use self::population::is_wide;
-use self::population::{Population, Rows, is_cluster, reference};
-use super::folds::FOLDS;
+use self::population::{Populations, Rows, is_cluster, reference};
+use self::sources::{FEWEST_ROWS, Sources};
 use crate::learn::counted::GAP_TAIL;
 use crate::learn::strata::{Learnt, Outliers, learn};
 use crate::pipeline::group::SMALLEST_GROUP;
-use crate::{Calibration, Error, FittedDetector, Group, Groups, Policy, Report};
+use crate::{
+    Calibration, Error, FittedDetector, Group, Groups, LawChoice, NullLaw, Policy, Report,
+};
 
-/// With fewer, no row has others to be compared with.
-const FEWEST_ROWS: usize = 3;
-/// A population's distances count for more the wider it is than the tightest, as its density is
-/// lower, but at most this many times. So a very wide one hides no outlier of the others.
-const LARGEST_HANDICAP: f64 = 8.0;
+/// A smaller group makes no patch once a fold of it is held out.
+const SMALLEST_USUAL_GROUP: usize = 5;
 
 pub struct AutomaticFit<T> {
-    pub screened: Screened<T>,
-    pub report: Report,
-    /// The rows that count: those with all their values, and one of each spike.
+    /// The rows that count: the usable ones, and one of each spike.
     rows: Rows<T>,
-    /// For each of them, the samples that it stands for.
     sources: Sources,
-    populations: Vec<Population<T>>,
-    handicaps: Vec<f64>,
+    populations: Populations<T>,
     groups: Vec<Vec<usize>>,
 }
 
-/// Which samples each counted row stands for.
-struct Sources {
-    firsts: Vec<usize>,
-    spikes: Vec<Vec<usize>>,
-}
-
-impl Sources {
-    fn of(&self, row: usize) -> &[usize] {
-        match self.spikes.binary_search_by_key(&self.firsts[row], |spike| spike[0]) {
-            Ok(spike) => &self.spikes[spike],
-            Err(_) => &self.firsts[row..=row],
-        }
-    }
-
-    fn of_all(&self, rows: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        let mut samples = Vec::from_iter(rows.into_iter().flat_map(|row| self.of(row)).copied());
-        samples.sort_unstable();
-        samples
-    }
-
-    /// The samples of each of the `groups`, and of each other spike. Those that are too few to be
-    /// a group make one together.
-    fn outlying_groups(&self, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
-        let mut all = Vec::from_iter(groups.iter().map(|group| self.of_all(group.iter().copied())));
-        let mut few =
-            all.extract_if(.., |group| group.len() < SMALLEST_GROUP).collect::<Vec<_>>().concat();
-        few.sort_unstable();
-        all.push(few);
-        let is_alone =
-            |spike: &&Vec<usize>| all.iter().all(|group| group.binary_search(&spike[0]).is_err());
-        let spikes = Vec::from_iter(self.spikes.iter().filter(is_alone).cloned());
-        [all, spikes].concat()
-    }
-}
-
-/// A gap vouches for all of a group. If most of it is flagged, strays of other populations that lie
-/// as far must not hide the rest.
-fn flag_together(group: &[usize], p_values: &mut [f64]) {
-    let flagged = group.iter().filter(|&&row| p_values[row] <= Policy::DEFAULT_PFA).count();
-    if 2 * flagged > group.len() && group.len() >= SMALLEST_GROUP {
-        group.iter().for_each(|&row| p_values[row] = p_values[row].min(GAP_TAIL));
-    }
-}
-
 impl<T: Scalar> AutomaticFit<T> {
-    /// Fits the rows, and tests them.
     pub fn new(samples: &Samples<T>, policy: &Policy, control: &Control) -> Result<Self, Error> {
         samples.validate()?;
-        let complete = samples.complete_rows();
-        let mut sources = Sources { firsts: complete.clone(), spikes: samples.spikes() };
-        sources.spikes.sort_unstable();
-        let mut repeats = Vec::from_iter(sources.spikes.iter().flat_map(|spike| &spike[1..]));
-        repeats.sort_unstable();
-        sources.firsts.retain(|row| repeats.binary_search(&row).is_err());
-        if sources.firsts.len() < FEWEST_ROWS {
-            sources = Sources { firsts: complete.clone(), spikes: Vec::new() };
-        }
-        if complete.len() < FEWEST_ROWS {
-            let (samples, dim) = (complete.len(), samples.dim());
+        let usable = samples.complete_rows();
+        if usable.len() < FEWEST_ROWS {
+            let (samples, dim) = (usable.len(), samples.dim());
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
+        let sources = Sources::new(samples, usable);
         let weight = |&row: &usize| samples.weights().map_or(1.0, |weights| weights[row]);
         let rows = Rows {
             table: Standardised::new(samples, &sources.firsts),
             weights: sources.firsts.iter().map(weight).collect(),
         };
-        let table = &rows.table;
-
         let Partition { populations, groups } = Partition::new(&rows, policy, control)?;
-        let populations: Vec<Population<T>> = populations
-            .into_iter()
-            .map(|own| Population::new(&rows, own))
-            .collect::<Result<_, _>>()?;
-        let sizes = Vec::from_iter(
-            populations.iter().map(|own| own.fit.ellipsoid.ln_det() / table.varying() as f64),
-        );
-        let tightest = sizes.iter().copied().fold(f64::INFINITY, f64::min);
-        let handicaps =
-            Vec::from_iter(sizes.iter().map(|size| (size - tightest).exp().min(LARGEST_HANDICAP)));
-        let mut distances = vec![f64::NAN; samples.len()];
-        for row in 0..table.len() {
-            let each = populations
-                .iter()
-                .zip(&handicaps)
-                .map(|(own, handicap)| handicap * own.fit.distances[row]);
-            let nearest = each.fold(f64::INFINITY, f64::min);
-            sources.of(row).iter().for_each(|&sample| distances[sample] = nearest);
-        }
+        Ok(Self { populations: Populations::new(&rows, populations)?, rows, sources, groups })
+    }
 
-        let clean = populations.iter().flat_map(|own| &own.rows).flat_map(|&row| sources.of(row));
-        let scores = Vec::from_iter(clean.map(|&sample| (distances[sample], 0)));
+    /// The largest population's fit, and what users should know of it.
+    pub fn screened(&self, samples: &Samples<T>) -> Result<Screened<T>, Error> {
+        let (table, main) = (&self.rows.table, &self.populations.main().fit);
+        let fit = main.restore(table, &self.sources.firsts, samples.len())?;
+        let mut screened = Screened::new(fit, samples.incomplete_rows(), self.sources.fills());
+        let notices = &mut screened.notices;
+        notices.extend(Notice::constant(table.constant_columns().to_vec()));
+        if main.shrinkage > 0.0 {
+            let (rows, dim, amount) = (main.rows, table.varying(), main.shrinkage);
+            notices.push(Notice::Shrunk { rows, dim, amount });
+        } else {
+            notices.extend(Notice::related(table.relations(&main.ellipsoid)));
+        }
+        Ok(screened)
+    }
+
+    /// The verdict on the rows that were fitted.
+    pub fn report(&self, samples: &Samples<T>, policy: &Policy) -> Result<Report, Error> {
+        let (table, sources, populations) = (&self.rows.table, &self.sources, &self.populations);
+        let own = Vec::from_iter((0..table.len()).map(|row| populations.distance(row)));
+        let clean = sources.repeated(populations.rows());
+        let scores = Vec::from_iter(clean.iter().map(|&row| (own[row], 0)));
         let farthest = scores.iter().map(|score| score.0).fold(0.0, f64::max);
-        let apart = groups.iter().flatten().map(|&row| distances[sources.firsts[row]]);
+        let apart = self.groups.iter().flatten().map(|&row| own[row]);
         let gap = apart.filter(|&distance| distance > farthest).reduce(f64::min);
-        let learnt = learn(
-            &scores,
-            &[reference(&populations[0].fit, table)?],
-            false,
-            Outliers::Removed(gap),
-        )?;
-        let calibration = calibration(learnt);
-        let mut p_values = calibration.null_law().p_values(&distances);
-        let groups_of_samples = sources.outlying_groups(&groups);
-        groups_of_samples.iter().for_each(|group| flag_together(group, &mut p_values));
-        let mut report = Report::with_p_values(distances, p_values, &calibration, policy);
-        let outlying = groups_of_samples.into_iter().map(|mut rows| {
+        let references = [reference(&populations.main().fit, table)?];
+        let calibration = calibration(learn(&scores, &references, false, Outliers::Removed(gap))?);
+
+        let mut distances = sources.spread(&own, samples.len());
+        let groups = sources.outlying_groups(&self.groups);
+        groups.iter().for_each(|group| move_out(group, &mut distances, calibration.null_law()));
+        let mut report = Report::new(distances, &calibration, policy);
+        let outlying = groups.into_iter().map(|mut rows| {
             rows.retain(|&row| report.p_values[row] <= report.cutoff);
             Group { rows, flagged: true }
         });
-        let others = populations[1..]
+        let others = populations.0[1..]
             .iter()
             .map(|own| Group { rows: sources.of_all(own.rows.iter().copied()), flagged: false });
         report.findings.groups =
             outlying.filter(|group| group.rows.len() >= SMALLEST_GROUP).chain(others).collect();
-
-        let main = &populations[0].fit;
-        let fills = sources.spikes.iter().map(|rows| Fill { rows: rows.clone() }).collect();
-        let fit = main.restore(table, &sources.firsts, samples.len())?;
-        let mut screened = Screened::new(fit, samples.incomplete_rows(), fills);
-        let notices = &mut screened.notices;
-        notices.extend(
-            Some(table.constant_columns().to_vec())
-                .filter(|columns| !columns.is_empty())
-                .map(Notice::Constant),
-        );
-        if main.shrinkage > 0.0 {
-            notices.push(Notice::Shrunk {
-                rows: main.rows,
-                dim: table.varying(),
-                amount: main.shrinkage,
-            });
-        } else {
-            notices.extend(Notice::related(table.relations(&main.ellipsoid)));
-        }
-        Ok(Self { screened, report, rows, sources, populations, handicaps, groups })
+        Ok(report)
     }
 
     /// The detector for new rows.
@@ -183,42 +105,47 @@ impl<T: Scalar> AutomaticFit<T> {
     /// A flagged group is evidence against one ellipsoid. Where the other rows are no ellipsoid
     /// either, it is one more of their clusters, and flagging its like would break the rate.
     pub fn detector(
-        &mut self,
+        &self,
+        screened: &mut Screened<T>,
         policy: &Policy,
         control: &Control,
     ) -> Result<FittedDetector<T>, Error> {
-        let (table, firsts) = (&self.rows.table, &self.sources.firsts);
+        let Self { rows: Rows { table, .. }, sources, populations, .. } = self;
         let is_usual = |group: &&[usize]| {
-            let share = group.len() as f64 / table.len() as f64;
             policy.groups == Groups::Auto
-                && group.len() >= FOLDS
-                && share > Policy::DEFAULT_PFA
-                && is_cluster(&table.select(group), &self.populations[0].fit)
+                && group.len() >= SMALLEST_USUAL_GROUP
+                && group.len() as f64 > Policy::DEFAULT_PFA * table.len() as f64
+                && is_cluster(&table.select(group), &populations.main().fit)
         };
-        let usual_groups = Vec::from_iter(self.groups.iter().map(Vec::as_slice).filter(is_usual));
-        let training = Training {
-            usual_groups: &usual_groups,
-            control,
-            table,
-            populations: &self.populations,
-            handicaps: &self.handicaps,
-            copies: &Vec::from_iter((0..table.len()).map(|row| self.sources.of(row).len())),
-            is_flagged: &Vec::from_iter(
-                firsts.iter().map(|&row| self.report.p_values[row] <= Policy::DEFAULT_PFA),
-            ),
-            seed: policy.seed,
-        };
-        let Background { ellipsoids, mut learnt, is_patchwork } = training.background()?;
-        if is_patchwork && !usual_groups.is_empty() {
-            self.screened
-                .notices
-                .push(Notice::UsualGroups(self.sources.of_all(usual_groups.concat())));
+        let usual_groups = &Vec::from_iter(self.groups.iter().map(Vec::as_slice).filter(is_usual));
+        let held_out =
+            Training { table, sources, populations, usual_groups, seed: policy.seed, control }
+                .held_out()?;
+        let stratum = usize::from(held_out.reference.is_some());
+        let scores = Vec::from_iter(held_out.scored.iter().map(|row| (row.1, stratum)));
+        let references = [Some(reference(&populations.main().fit, table)?), held_out.reference];
+        let references = Vec::from_iter(references.into_iter().flatten());
+        let Learnt { laws, mut name, .. } = learn(&scores, &references, false, Outliers::None)?;
+        if held_out.is_patchwork {
+            name = LawChoice::Empirical;
+            let usual = Some(sources.of_all(usual_groups.concat())).filter(|rows| !rows.is_empty());
+            screened.notices.extend(usual.map(Notice::UsualGroups));
         }
-        learnt.laws.truncate(1);
-        let ellipsoid = self.screened.fit.ellipsoid().clone();
+        let ellipsoids = held_out.ellipsoids;
         let several =
             (ellipsoids.components().len() > 1).then(|| ellipsoids.restored(table)).transpose()?;
-        Ok(FittedDetector::new(ellipsoid, several, &calibration(learnt), policy))
+        let calibration = Calibration::of_one(name, laws[0].clone());
+        Ok(FittedDetector::new(screened.fit.ellipsoid().clone(), several, &calibration, policy))
+    }
+}
+
+/// A gap vouches for all of a group. If most of it is flagged, strays of other populations that lie
+/// as far must not hide the rest, which count as lying at the gap.
+fn move_out(group: &[usize], distances: &mut [f64], law: &NullLaw) {
+    let [usual, gap] = [Policy::DEFAULT_PFA, GAP_TAIL].map(|rate| law.threshold(rate));
+    let flagged = group.iter().filter(|&&row| distances[row] >= usual).count();
+    if 2 * flagged > group.len() && group.len() >= SMALLEST_GROUP {
+        group.iter().for_each(|&row| distances[row] = distances[row].max(gap));
     }
 }
 

@@ -8,6 +8,7 @@ use ces_models::Scalar;
 use ces_models::special::{digamma, gamma_upper_tail, trigamma};
 use mest_core::{Control, Estimator, FitError, Floored, FlooredFit, Standardised};
 
+use super::knots::tightest_knot;
 use super::population::{Rows, is_wide, nearest_by_columns, reference};
 use super::projections::{ln_subsets, proposals};
 use crate::learn::candidates::Candidates;
@@ -26,6 +27,8 @@ const SETTLED: f64 = 0.1;
 const STEPS: usize = 3;
 /// With more rows than this for each column, no subset is flat by chance.
 const ROWS_PAST_CHANCE: usize = 40;
+/// A knot is beyond chance already, and its scores need only be this many times the rest's largest.
+const KNOT_RATIO: f64 = 3.0;
 
 /// Each part's rows, in ascending order.
 #[derive(Default)]
@@ -117,6 +120,19 @@ impl<'a, T: Scalar> Search<'a, T> {
         if !is_wide(table.len() - size(&half), table.varying()) {
             let flattest = self.confirm(self.concentrate(half)?)?;
             confirmed.extend(flattest.filter(|set| is_flatter_than_chance(table, set)));
+        }
+        if let Some(knot) = tightest_knot(table) {
+            let fit = self.fit_without(&knot, 2 * STEPS, None)?;
+            let side = |wanted: bool| {
+                fit.distances
+                    .iter()
+                    .zip(&knot)
+                    .filter(move |row| *row.1 == wanted)
+                    .map(|row| *row.0)
+            };
+            if side(true).fold(f64::MAX, f64::min) > KNOT_RATIO * side(false).fold(0.0, f64::max) {
+                confirmed.push(knot);
+            }
         }
         Ok(confirmed.into_iter().max_by_key(|set| (size(set) <= largest, size(set))))
     }

@@ -1,10 +1,12 @@
-//! One population's ellipsoid.
+//! Each population's ellipsoid.
 
-use ces_models::Scalar;
 use ces_models::linalg::normalise;
 use ces_models::special::gamma_upper_tail;
-use mest_core::{FitError, Floored, FlooredFit, Standardised};
+use ces_models::{Scalar, Scatter};
+use mest_core::faer::Mat;
+use mest_core::{Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Standardised};
 
+use crate::detector::folds::held_out;
 use crate::pipeline::policy::{LARGEST_FLAGGED_SHARE, ROWS_FOR_OWN_FIT};
 use crate::{Error, NullLaw, TailCurve};
 
@@ -14,6 +16,12 @@ pub const MOST_STEPS: usize = 20;
 const LOPSIDED_CHANCE: f64 = 0.01;
 /// That of rows of which half lie one way, and the others anywhere.
 const CLUSTER_ALIGNMENT: f64 = 0.25;
+
+/// A population's distances count for more the wider it is than the tightest, as its density is
+/// lower, but at most this many times. So a very wide one hides no outlier of the others.
+const LARGEST_HANDICAP: f64 = 8.0;
+/// From the fit of all rows, these steps forget the rows that were left out.
+const FOLD_STEPS: usize = 3;
 
 /// Rows that each count once, with the user's weights.
 pub struct Rows<T> {
@@ -42,13 +50,71 @@ pub struct Population<T> {
     pub weights: Vec<f64>,
     /// It has a distance for each row of the whole table.
     pub fit: FlooredFit<T>,
+    /// The factor on its squared distances.
+    handicap: f64,
+}
+
+/// The largest first.
+pub struct Populations<T>(pub Vec<Population<T>>);
+
+impl<T: Scalar> Populations<T> {
+    pub fn new(all: &Rows<T>, parts: Vec<Vec<usize>>) -> Result<Self, FitError> {
+        let fitted = parts.into_iter().map(|rows| Population::new(all, rows));
+        let mut populations: Vec<Population<T>> = fitted.collect::<Result<_, _>>()?;
+        let size = |own: &Population<T>| own.fit.ellipsoid.ln_det() / all.table.varying() as f64;
+        let tightest = populations.iter().map(size).fold(f64::INFINITY, f64::min);
+        for own in &mut populations {
+            own.handicap = (size(own) - tightest).exp().min(LARGEST_HANDICAP);
+        }
+        Ok(Self(populations))
+    }
+
+    pub fn main(&self) -> &Population<T> {
+        &self.0[0]
+    }
+
+    /// Those of each in turn.
+    pub fn rows(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(|own| &own.rows).copied()
+    }
+
+    /// A row's squared distance from the nearest.
+    pub fn distance(&self, row: usize) -> f64 {
+        self.0.iter().map(|own| own.handicap * own.fit.distances[row]).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Each fitted again without its part of a fold.
+    pub fn without(&self, fold: usize, table: &Standardised<T>) -> Result<Self, FitError> {
+        let refit = |Population { rows, weights, fit, handicap }: &Population<T>| {
+            let mut others = weights.clone();
+            held_out(rows, fold).iter().for_each(|&row| others[row] = 0.0);
+            let is_any_left = others.iter().any(|&weight| weight > 0.0);
+            let (shrinks, start) = (fit.shrinkage > 0.0, Some(&fit.ellipsoid));
+            let fit = Floored { shrinks, steps: FOLD_STEPS, start }
+                .fit(table, if is_any_left { &others } else { weights })?;
+            Ok(Population { rows: rows.clone(), weights: others, fit, handicap: *handicap })
+        };
+        self.0.iter().map(refit).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Their fits, each with its scatter divided by its handicap.
+    pub fn ellipsoids(&self) -> Result<Mixture<T>, Error> {
+        let component = |Population { rows, fit, handicap, .. }: &Population<T>| {
+            let (own, dim) = (&fit.ellipsoid, fit.ellipsoid.dim());
+            let scatter = Mat::from_fn(dim, dim, |i, j| own.scatter()[(i, j)] / *handicap);
+            let ellipsoid = Ellipsoid::new(own.location(), &Scatter::new(scatter.as_ref())?)?;
+            Ok(Component { share: rows.len() as f64, ellipsoid })
+        };
+        let components = self.0.iter().map(component).collect::<Result<_, Error>>()?;
+        Ok(Mixture::new(components, FlooredFit::<T>::NU)?)
+    }
 }
 
 impl<T: Scalar> Population<T> {
     /// Outliers that no gap parts from the rest still stretch a fit towards themselves. So where the
     /// quarter that is farthest, column by column, lies to one side, the fit is of the others.
     /// Elliptical data keeps all of its rows, and an estimate without bias.
-    pub fn new(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
+    fn new(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
         let (table, dim) = (&all.table, all.table.varying());
         let mut weights = vec![0.0; table.len()];
         rows.iter().for_each(|&row| weights[row] = all.weights[row]);
@@ -64,7 +130,7 @@ impl<T: Scalar> Population<T> {
                 fit = Floored { start: Some(&fit.ellipsoid), ..method }.fit(table, &weights)?;
             }
         }
-        Ok(Self { rows, weights, fit })
+        Ok(Self { rows, weights, fit, handicap: 1.0 })
     }
 }
 

@@ -1,0 +1,77 @@
+//! The rows that count, and the samples that each stands for.
+
+use ces_models::Scalar;
+use mest_core::{Fill, Samples};
+
+use crate::pipeline::group::SMALLEST_GROUP;
+
+/// With fewer, no row has others to be compared with.
+pub const FEWEST_ROWS: usize = 3;
+
+pub struct Sources {
+    /// Each row's sample, or the first of its spike.
+    pub firsts: Vec<usize>,
+    /// In the order of their first samples.
+    spikes: Vec<Vec<usize>>,
+}
+
+impl Sources {
+    /// Each spike among the `usable` samples counts once, unless that leaves too few.
+    pub fn new<T: Scalar>(samples: &Samples<T>, usable: Vec<usize>) -> Self {
+        let mut spikes = samples.spikes();
+        spikes.sort_unstable();
+        let mut is_repeat = vec![false; samples.len()];
+        spikes.iter().flat_map(|spike| &spike[1..]).for_each(|&row| is_repeat[row] = true);
+        let firsts = Vec::from_iter(usable.iter().copied().filter(|&row| !is_repeat[row]));
+        match firsts.len() {
+            ..FEWEST_ROWS => Self { firsts: usable, spikes: Vec::new() },
+            _ => Self { firsts, spikes },
+        }
+    }
+
+    pub fn of(&self, row: usize) -> &[usize] {
+        match self.spikes.binary_search_by_key(&self.firsts[row], |spike| spike[0]) {
+            Ok(spike) => &self.spikes[spike],
+            Err(_) => &self.firsts[row..=row],
+        }
+    }
+
+    /// In ascending order.
+    pub fn of_all(&self, rows: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let mut samples = Vec::from_iter(rows.into_iter().flat_map(|row| self.of(row)).copied());
+        samples.sort_unstable();
+        samples
+    }
+
+    /// Each of the `rows`, as often as it occurs.
+    pub fn repeated(&self, rows: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        rows.into_iter().flat_map(|row| std::iter::repeat_n(row, self.of(row).len())).collect()
+    }
+
+    /// Gives the value of each row to its samples, and NaN to the others of all `count`.
+    pub fn spread(&self, values: &[f64], count: usize) -> Vec<f64> {
+        let mut spread = vec![f64::NAN; count];
+        for (row, &value) in values.iter().enumerate() {
+            self.of(row).iter().for_each(|&sample| spread[sample] = value);
+        }
+        spread
+    }
+
+    pub fn fills(&self) -> Vec<Fill> {
+        self.spikes.iter().map(|rows| Fill { rows: rows.clone() }).collect()
+    }
+
+    /// The samples of each of the `groups`, and of each other spike. Those that are too few to be
+    /// a group make one together.
+    pub fn outlying_groups(&self, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
+        let mut all = Vec::from_iter(groups.iter().map(|group| self.of_all(group.iter().copied())));
+        let mut few =
+            all.extract_if(.., |group| group.len() < SMALLEST_GROUP).collect::<Vec<_>>().concat();
+        few.sort_unstable();
+        all.push(few);
+        let is_alone =
+            |spike: &&Vec<usize>| all.iter().all(|group| group.binary_search(&spike[0]).is_err());
+        let spikes = Vec::from_iter(self.spikes.iter().filter(is_alone).cloned());
+        [all, spikes].concat()
+    }
+}
