@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from . import _native
-from ._boundary.data import Floats, name_column
+from ._boundary.data import Floats, Values, name_column
 from ._boundary.errors import MestError, warn
 from ._boundary.job import job
 from ._boundary.options import whole, with_estimator
@@ -17,13 +17,14 @@ from ._boundary.stored import Attributes
 from ._estimators import FittedToTable, ScatterEstimator
 from ._fit.table import as_fit
 from ._report import Report
+from ._seen_rows import SeenRows
 
 
 def _add_groups(attributes: Attributes) -> None:
     """Version 1 of `OutlierDetector` knew no groups."""
     attributes.update(groups="auto", keep_repeats=False)
     if "report_" in attributes:
-        attributes.update(groups_=[])
+        attributes.update(groups_=[], _seen=None)
 
 
 class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
@@ -111,7 +112,15 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
         self.law_, self.groups_ = self.report_.law, self.report_.groups
         self._test_with(found["trained"])
+        excess, as_new = self.p_values_ - self.pfa, self._distances(values)
+        self._seen = SeenRows.find(self.fit_, values, excess, as_new, self.threshold_)
         return self
+
+    def fit_predict(self, X: ArrayLike, y: object = None) -> NDArray[np.intp]:
+        """-1 for the training rows in `outliers_`, and 1 for the others."""
+        labels = np.ones(len(self.fit(X).p_values_), np.intp)
+        labels[self.outliers_] = -1
+        return labels
 
     def conformalize(self, X: ArrayLike) -> Self:
         """Takes new rows' p-values from their rank among `X`, so that they hold under any law.
@@ -133,18 +142,22 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         return self.test(X).p_values
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """The negative squared distance from the background, for rows that are taken as new."""
-        return -self.test(X).squared_distances
+        """The negative squared distance from the background.
+
+        It is continuous, and is beyond `offset_` for the training rows whose p-value is below `pfa`.
+        """
+        values = self._table(X)
+        distances = self._distances(values)
+        if self._seen is not None:
+            self._seen.move(self.fit_, values, distances)
+        return -distances
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for outliers."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
-        """-1 for outliers, and 1 for the other rows, also those with a missing value.
-
-        Rows are taken as new. Training rows pull their own fit, and `outliers_` allows for that.
-        """
+        """-1 for outliers, and 1 for the other rows, also those with a missing value."""
         decisions = self.decision_function(X)
         if missing := np.count_nonzero(np.isnan(decisions)):
             warn(f"{missing} of the rows have a missing value, and were not tested")
@@ -157,6 +170,10 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
             raise MestError(f"estimator must be one of mest's, or its name, not {self.estimator!r}")
         return with_estimator(None if self.estimator == "auto" else self.estimator, {})
 
+    def _distances(self, values: Values) -> Floats:
+        return Report(**self._trained.test(values)).squared_distances
+
     def _test_with(self, trained: _native.FittedDetector) -> None:
         self._trained, self.threshold_ = trained, trained.threshold()
         self.offset_ = -self.threshold_
+        self._seen: SeenRows | None = None

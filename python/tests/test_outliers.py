@@ -26,7 +26,7 @@ def test_the_scm_has_hotellings_p_values(rng):
 def test_small_tables_keep_their_rate_for_their_own_rows_and_for_new_ones(rng):
     detector, own, new = mest.OutlierDetector(pfa=0.05, law="gaussian"), [], []
     for X in rng.normal(size=(600, 31, 4)):
-        own.append(0 in detector.fit(X[1:]).outliers_)
+        own.append(detector.fit_predict(X[1:])[0] == -1)
         new.append(detector.predict(X[:1]) == -1)
     assert_rate(own, 0.05)
     assert_rate(new, 0.05)
@@ -110,3 +110,14 @@ def test_a_mixture_has_the_density_of_its_parts(rng):
     densities = [share * stats.multivariate_t(at, S, df=6).pdf(X) for share, at, S in parts]
     assert_allclose(mixture.log_density(X), np.log(np.sum(densities, axis=0)))
     assert_array_equal(mixture.predict(X), np.argmax(densities, axis=0))
+
+
+def test_predict_gives_training_rows_their_own_verdict(rng):
+    angles = rng.uniform(0, 2 * np.pi, 1000)
+    X = 10 * np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.3, (1000, 2))
+    X[:50] += 100
+    with pytest.warns(mest.DataWarning, match="many clusters"):
+        detector = mest.OutlierDetector().fit(X)
+    assert set(range(50)) <= set(detector.outliers_)
+    for rows in (X, X.astype(np.float32)):
+        assert_array_equal(np.flatnonzero(detector.predict(rows) == -1), detector.outliers_)
