@@ -29,6 +29,15 @@ pub enum FitError {
         if *samples >= 3 { ", or else shrinkage (with Tyler, Huber or Student)" } else { "" })]
     TooFewSamples { samples: usize, dim: usize, needed: usize },
 
+    #[error("column {} has {count} values, and this estimator needs {needed}: leave it out{}", column + 1,
+        if *count >= 3 { ", or use shrinkage" } else { "" })]
+    SparseColumn { column: usize, count: usize, needed: usize },
+
+    #[error("under these weights the effective number of rows is {effective}, and the heaviest has {:.1}% \
+        of all weight: that is too few for this estimator in {dim} variables, so weigh the rows more \
+        evenly or use shrinkage", 100.0 * heaviest)]
+    UnevenWeights { effective: usize, heaviest: f64, dim: usize },
+
     #[error(
         "a shrinkage of {amount} is too little for {samples} samples of {dim} variables: \
         it must be above {least:.4}, or automatic"

@@ -18,6 +18,37 @@ pub enum Notice {
         /// Which, in ascending order, unless that is not kept.
         rows: Vec<usize>,
     },
+    /// Rows that count with the cells that they have.
+    Incomplete {
+        /// In ascending order.
+        rows: Vec<usize>,
+        /// Whether the fit used them too, or only the test.
+        are_fitted: bool,
+    },
+    /// Pairs of columns that have no row in common.
+    NeverTogether(Vec<[usize; 2]>),
+    /// Labels with too few rows for a scatter of their own.
+    Pooled(Vec<String>),
+    /// Rows whose label has no background, and that were tested against that of all rows.
+    Unlabelled(Vec<usize>),
+    /// Columns that drift through the training rows.
+    Drift(Vec<usize>),
+    /// Training rows depend on each other so much that they are too few for the rate.
+    ShortSeries {
+        /// The rows.
+        rows: usize,
+        /// The independent ones that they are worth.
+        effective: usize,
+        /// The false-alarm rate.
+        pfa: f64,
+    },
+    /// Columns that hardly moved in some windows of a series, and were fitted as constants there.
+    Stale {
+        /// The columns.
+        columns: Vec<usize>,
+        /// How many windows have any.
+        windows: usize,
+    },
     /// The data spans fewer dimensions than it has columns.
     Subspace {
         /// The dimensions.
@@ -109,6 +140,11 @@ impl Notice {
         (!columns.is_empty()).then_some(Self::Constant(columns))
     }
 
+    /// [`Self::Unlabelled`], unless there are no `rows`.
+    pub fn unlabelled(rows: Vec<usize>) -> Option<Self> {
+        (!rows.is_empty()).then_some(Self::Unlabelled(rows))
+    }
+
     /// [`Self::Related`], unless there are no `relations`.
     pub fn related(relations: Vec<Relation>) -> Option<Self> {
         (!relations.is_empty()).then_some(Self::Related(relations))
@@ -140,6 +176,50 @@ impl Notice {
                 let colon = if rows.is_empty() { "" } else { ": " };
                 format!("left out {} {why}{colon}{}", names.count(*count), names.rows(rows, SHOWN))
             }
+            Self::Incomplete { rows, are_fitted } => format!(
+                "{} with missing cells {}: {}",
+                names.count(rows.len()),
+                match (are_fitted, rows.len()) {
+                    (true, 1) => "counts with its other cells",
+                    (true, _) => "count with their other cells",
+                    (false, 1) => "is tested on its other cells, but is not fitted",
+                    (false, _) => "are tested on their other cells, but are not fitted",
+                },
+                names.rows(rows, SHOWN)
+            ),
+            Self::NeverTogether(pairs) => {
+                let pair =
+                    |&[i, j]: &[usize; 2]| format!("{} and {}", names.column(i), names.column(j));
+                format!(
+                    "never observed together, so only the other columns say how they are correlated: {}",
+                    listed(pairs.iter().map(pair), SHOWN)
+                )
+            }
+            Self::Pooled(labels) => format!(
+                "these labels have too few {}s for a scatter of their own, and borrow the pooled one: {}",
+                names.noun,
+                listed(labels.iter().map(|label| format!("{label:?}")), SHOWN)
+            ),
+            Self::Unlabelled(rows) => format!(
+                "tested {} against all labels together, for lack of others with the same label: {}",
+                names.count(rows.len()),
+                names.rows(rows, SHOWN)
+            ),
+            Self::Drift(columns) => format!(
+                "the training {}s drift in {}, or are sorted by that, so later ones may not keep the rate",
+                names.noun,
+                listed(columns.iter().map(|&column| names.column(column)), SHOWN)
+            ),
+            Self::ShortSeries { rows, effective, pfa } => format!(
+                "each training {} depends on those before it, so the {rows} are worth {effective} \
+                 independent ones; that is short for a rate of {pfa}, which needs {:.0} to be counted",
+                names.noun,
+                pfa.recip()
+            ),
+            Self::Stale { columns, windows } => format!(
+                "in {windows} of the windows, some of these columns hardly move and get no variance: {}",
+                listed(columns.iter().map(|&column| names.column(column)), SHOWN)
+            ),
             Self::Subspace { rank, dim } => {
                 format!("the {dim} columns have rank {rank}, so they were fitted in their subspace")
             }

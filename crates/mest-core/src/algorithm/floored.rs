@@ -1,16 +1,17 @@
 //! Student's estimator with a floor under each variance, and each row's distance from the others.
 //!
 //! The iteration is Kent, Tyler and Vardi's, which divides by the sum of the weights. The floor, and
-//! the weights from left-out distances on wide tables, are ours.
+//! the weights from left-out distances on wide tables, are ours. A table with gaps is fitted by EM.
 
-use ces_models::linalg::{multiply, subtract, weighted_outer_products};
 use ces_models::{Scalar, Scatter};
 use faer::MatRef;
 
+use super::moments::{moments, normalised};
 use super::standardised::{LEAST_FLOOR, Standardised};
+use crate::cells::completion::Completion;
 use crate::data::spread::spread_rows;
 use crate::engine::Summary;
-use crate::{Ellipsoid, Fit, FitError};
+use crate::{Control, Ellipsoid, Fit, FitError};
 
 /// Heavy enough to follow real tables, and 90% efficient on Gaussian data of a few columns.
 pub const NU: f64 = 4.0;
@@ -28,7 +29,8 @@ const LEAST_SHRINKAGE: f64 = 0.05;
 pub struct FlooredFit<T> {
     /// The location and the scatter.
     pub ellipsoid: Ellipsoid<T>,
-    /// Each row's squared distance from the fit of the others, with their weights held.
+    /// Each row's squared distance from the fit of the others, with their weights held, in the
+    /// cells that it has.
     pub distances: Vec<f64>,
     /// The share of each covariance that was taken off.
     pub shrinkage: f64,
@@ -54,6 +56,11 @@ pub struct Floored<'a, T> {
 }
 
 impl<T: Scalar> Floored<'_, T> {
+    /// Whether so many rows leave too few to spare for a fit without shrinkage.
+    pub fn is_wide(rows: usize, dim: usize) -> bool {
+        rows < 2 * dim
+    }
+
     /// Fits the rows of `table`, each with its weight. Zero leaves a row out, and some must be positive.
     ///
     /// # Errors
@@ -67,7 +74,7 @@ impl<T: Scalar> Floored<'_, T> {
         let rows: Vec<usize> = spread_rows(used.len(), most).map(|index| used[index]).collect();
         let part = self
             .iterate(&table.select(&rows), &Vec::from_iter(rows.iter().map(|&row| weights[row])))?;
-        let mut distances = part.ellipsoid.squared_distances(&table.samples())?;
+        let mut distances = table.squared_distances(&part.ellipsoid)?;
         let mut shares = vec![0.0; table.len()];
         for (index, &row) in rows.iter().enumerate() {
             (distances[row], shares[row]) = (part.distances[index], part.shares[index]);
@@ -81,24 +88,46 @@ impl<T: Scalar> Floored<'_, T> {
         // To second order, the factor that makes the scatter the Gaussian covariance.
         let consistency = 1.0 + r / (dim + shift);
         let rows = weights.iter().filter(|&&weight| weight > 0.0).count();
+        let (cells, mut completion) = (table.cells(), Completion::default());
+        let measure = |ellipsoid: &Ellipsoid<T>, completion: &mut Completion<T>| {
+            if !table.has_gaps() {
+                return table.squared_distances(ellipsoid);
+            }
+            completion.update(ellipsoid, table.values(), weights, &Control::sequential())?;
+            Ok(completion.distances.clone())
+        };
         let mut distances = match self.start {
-            Some(start) => start.squared_distances(&table.samples())?,
+            Some(start) => measure(start, &mut completion)?,
+            None if table.has_gaps() => {
+                let centre = vec![T::default(); table.dim()];
+                measure(
+                    &Ellipsoid::new(&centre, &Scatter::identity(table.dim()))?,
+                    &mut completion,
+                )?
+            }
             None => {
                 table.values().chunks_exact(table.dim()).map(ces_models::squared_norm).collect()
             }
         };
         let mut steps = 0;
         loop {
+            let each =
+                || distances.iter().zip(&cells).map(|(&t, &cells)| (t, f64::from(cells.max(1))));
             // Shrunk distances, and those from another fit, have no scale of their own.
             let unit = if self.shrinks {
-                dim / median(&distances, weights).max(f64::MIN_POSITIVE)
+                median(each().map(|(t, cells)| t / cells), weights).max(f64::MIN_POSITIVE).recip()
             } else {
                 consistency
             };
+            let robust = each().zip(weights);
             let robust =
-                distances.iter().zip(weights).map(|(t, weight)| weight / (unit * t + shift));
-            let shares = normalised(robust.collect());
-            let (location, mut scatter) = moments(table.values(), &shares);
+                Vec::from_iter(robust.map(|((t, k), w)| w * (k + shift) / (unit * t + shift)));
+            let (total, shares) = (robust.iter().sum::<f64>(), normalised(robust));
+            let values = if table.has_gaps() { &completion.values } else { table.values() };
+            let (location, mut scatter) = moments(values, &shares);
+            for (entry, &doubt) in scatter.iter_mut().zip(&completion.doubt) {
+                *entry += doubt / (unit * total);
+            }
             let shrinkage =
                 if self.shrinks { best_shrinkage(&scatter, table, &shares) } else { 0.0 };
             for (index, entry) in scatter.iter_mut().enumerate() {
@@ -106,7 +135,7 @@ impl<T: Scalar> Floored<'_, T> {
                     * if index % (table.dim() + 1) == 0 { 1.0 } else { 1.0 - shrinkage };
             }
             let ellipsoid = with_floors(&location, scatter, table.floors())?;
-            let own = ellipsoid.squared_distances(&table.samples())?;
+            let own = measure(&ellipsoid, &mut completion)?;
             let leverages = || {
                 own.iter()
                     .zip(&shares)
@@ -127,8 +156,12 @@ impl<T: Scalar> Floored<'_, T> {
                 .map(|((new, old), share)| share * (new - old).abs() / (new.max(*old) + shift))
                 .sum();
             steps += 1;
-            if steps >= self.steps || change < TOLERANCE {
-                let (distances, freedom) = (left_out(), leverages().sum());
+            // A step of EM goes only part of the way.
+            if steps >= self.steps || change < TOLERANCE * if table.has_gaps() { 0.2 } else { 1.0 }
+            {
+                let whole =
+                    leverages().zip(&cells).map(|(own, &k)| own * dim / f64::from(k.max(1)));
+                let (distances, freedom) = (left_out(), whole.sum());
                 return Ok(FlooredFit {
                     ellipsoid,
                     distances,
@@ -161,7 +194,7 @@ impl<T: Scalar> FlooredFit<T> {
         count: usize,
     ) -> Result<Fit<T>, FitError> {
         let (mut distances, mut weights) = (vec![f64::NAN; count], vec![0.0; count]);
-        let own = self.ellipsoid.squared_distances(&table.samples())?;
+        let own = table.squared_distances(&self.ellipsoid)?;
         for ((&row, distance), share) in rows.iter().zip(own).zip(&self.shares) {
             (distances[row], weights[row]) = (distance, share * self.rows as f64);
         }
@@ -178,24 +211,6 @@ impl<T: Scalar> FlooredFit<T> {
     }
 }
 
-pub(super) fn normalised(mut weights: Vec<f64>) -> Vec<f64> {
-    let inverse = weights.iter().sum::<f64>().recip();
-    weights.iter_mut().for_each(|weight| *weight *= inverse);
-    weights
-}
-
-/// The mean and the covariance of rows with these `shares`, which add up to 1.
-pub(super) fn moments<T: Scalar>(values: &[T], shares: &[f64]) -> (Vec<T>, Vec<T>) {
-    let dim = values.len() / shares.len();
-    let (mut mean, mut covariance) = (vec![T::default(); dim], vec![T::default(); dim * dim]);
-    let parts = bytemuck::cast_slice::<T, f64>(values);
-    multiply(bytemuck::cast_slice_mut(&mut mean), shares, parts, shares.len());
-    let mut centred = values.to_vec();
-    subtract(&mut centred, &mean);
-    weighted_outer_products(&mut covariance, &centred, shares);
-    (mean, covariance)
-}
-
 pub(super) fn with_floors<T: Scalar>(
     location: &[T],
     mut scatter: Vec<T>,
@@ -209,9 +224,9 @@ pub(super) fn with_floors<T: Scalar>(
     Ellipsoid::new(location, &scatter.map_err(|_| FitError::OutOfRange)?)
 }
 
-fn median(values: &[f64], weights: &[f64]) -> f64 {
-    let used = values.iter().zip(weights).filter(|pair| *pair.1 > 0.0);
-    let mut used: Vec<f64> = used.map(|pair| *pair.0).collect();
+fn median(values: impl Iterator<Item = f64>, weights: &[f64]) -> f64 {
+    let used = values.zip(weights).filter(|pair| *pair.1 > 0.0);
+    let mut used: Vec<f64> = used.map(|pair| pair.0).collect();
     let middle = used.len() / 2;
     *used.select_nth_unstable_by(middle, f64::total_cmp).1
 }

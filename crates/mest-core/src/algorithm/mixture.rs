@@ -4,7 +4,8 @@ use ces_models::Scalar;
 use ces_models::rand::rngs::ChaCha8Rng;
 use ces_models::rand::{SeedableRng, seq::index};
 
-use super::floored::{NU, moments, normalised, with_floors};
+use super::floored::{NU, with_floors};
+use super::moments::{moments, normalised};
 use super::patchwork::{in_plain_units, nearest_rows};
 use super::standardised::Standardised;
 use crate::data::spread::spread_rows;
@@ -67,7 +68,7 @@ impl MixtureEstimator {
                 format!("must be from 1 to {MOST_COMPONENTS}"),
             ));
         }
-        let (rows, dim) = (samples.complete_rows(), samples.dim());
+        let (rows, dim) = (samples.whole_rows().usable, samples.dim());
         let needed = self.components * (dim + 2);
         let too_few = || {
             let (components, rows) = (self.components, rows.len());

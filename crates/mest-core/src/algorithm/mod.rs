@@ -4,7 +4,10 @@
 //! under its variance. The paper's estimators, in `engine`, have no such floor.
 
 pub mod floored;
+pub mod labelled;
 pub mod mixture;
+pub mod moments;
+mod nonlinear;
 pub mod patchwork;
 pub mod relations;
 pub mod resolution;

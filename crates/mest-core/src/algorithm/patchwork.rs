@@ -9,7 +9,8 @@ use ces_models::linalg::multiply_transposed;
 use ces_models::rand::rngs::ChaCha8Rng;
 use ces_models::rand::{SeedableRng, seq::index};
 
-use super::floored::{NU, moments, with_floors};
+use super::floored::{NU, with_floors};
+use super::moments::moments;
 use super::standardised::Standardised;
 use crate::{Component, Ellipsoid, FitError, Mixture};
 

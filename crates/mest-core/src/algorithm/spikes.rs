@@ -25,14 +25,14 @@ impl<T: Scalar> Samples<'_, T> {
         if repeats.is_empty() {
             return repeats;
         }
-        let complete = self.complete_rows();
+        let complete = self.whole_rows().usable;
         let mut rows: Vec<usize> =
             spread_rows(complete.len(), FITTED_ROWS).map(|index| complete[index]).collect();
         rows.extend(repeats.iter().map(|repeats| repeats[0]));
         rows.sort_unstable();
         rows.dedup();
         let table = Standardised::new(self, &rows);
-        let shrinks = rows.len() < 2 * table.varying();
+        let shrinks = Floored::<T>::is_wide(rows.len(), table.varying());
         let Ok(fit) =
             (Floored { shrinks, steps: STEPS, start: None }).fit(&table, &vec![1.0; rows.len()])
         else {

@@ -8,6 +8,7 @@ use ces_models::rand::rngs::ChaCha8Rng;
 use ces_models::rand::{RngExt, SeedableRng};
 
 use super::resolution::Resolution;
+use crate::cells::predictor::{Predictor, count_cells, is_missing};
 use crate::data::spread::spread_rows;
 use crate::{Ellipsoid, FitError, Samples};
 
@@ -20,6 +21,10 @@ const FARTHEST: f64 = 1e100;
 pub(super) const LEAST_FLOOR: f64 = 5e-11;
 /// A constant's floor, as a share of its square: a few thousand units in its last place.
 const CONSTANT_FLOOR: f64 = 1e-24;
+/// A column with fewer values than this, and gaps, shows no spread. It gets the variance below, so
+/// that no later value of it is far.
+const FEWEST_VALUES: usize = 3;
+const UNSEEN_FLOOR: f64 = 1e60;
 /// A finer step, in spreads, leaves no mark on distances.
 const FINEST_BLURRED_STEP: f64 = 1e-3;
 /// Flags and categories are blurred by this many steps each way, since several often move together.
@@ -30,7 +35,9 @@ const TIED_BLUR: f64 = 2.0;
 /// relations then cannot make a fit singular, and a row that breaks a relation is simply far.
 #[derive(Clone, Debug)]
 pub struct Standardised<T> {
+    /// NaN where one is missing.
     values: Vec<T>,
+    may_have_gaps: bool,
     columns: Arc<Columns>,
 }
 
@@ -45,23 +52,27 @@ struct Columns {
 }
 
 impl<T: Scalar> Standardised<T> {
-    /// Of these `rows` of `samples`, in ascending order. They must exist, and hold no NaN.
+    /// Of these `rows` of `samples`, in ascending order. They must exist.
     ///
     /// # Panics
     /// If there are none.
     pub fn new(samples: &Samples<T>, rows: &[usize]) -> Self {
-        let (dim, parts) = (samples.dim(), T::FIELD.parts());
-        let (mut values, mut buffer) = (Vec::with_capacity(rows.len() * dim), Vec::new());
-        for run in rows.chunk_by(|row, next| row + 1 == *next).flat_map(|run| run.chunks(1024)) {
-            values.extend_from_slice(samples.read(run[0]..run[0] + run.len(), &mut buffer));
-        }
-        let numbers: &mut [f64] = cast_slice_mut(&mut values);
+        let (dim, parts, values) = (samples.dim(), T::FIELD.parts(), samples.gather(rows));
         let described = Vec::from_iter(spread_rows(rows.len(), DESCRIBED_ROWS));
+        let mut is_unseen = vec![false; dim];
         let describe = |part: usize| {
-            let finite = |&row: &usize| {
-                numbers[row * dim * parts + part].clamp(-f64::MAX / 2.0, f64::MAX / 2.0)
+            let finite = |row: usize| {
+                let value =
+                    Some(values[row * dim + part / parts]).filter(|&own| !is_missing(own))?;
+                Some([value.re(), value.im()][part % parts].clamp(-f64::MAX / 2.0, f64::MAX / 2.0))
             };
-            Resolution::new(&mut Vec::from_iter(described.iter().map(finite)))
+            let mut own = Vec::from_iter(described.iter().copied().filter_map(finite));
+            if 8 * own.len() < described.len() {
+                own = (0..rows.len()).filter_map(finite).collect();
+            }
+            is_unseen[part / parts] = own.len() < FEWEST_VALUES.min(rows.len());
+            own.resize(own.len().max(1), 0.0);
+            Resolution::new(&mut own)
         };
         let mut columns = Columns {
             parts: (0..dim * parts).map(describe).collect(),
@@ -72,6 +83,10 @@ impl<T: Scalar> Standardised<T> {
         for (column, parts) in columns.parts.chunks(parts).enumerate() {
             let size = |of: fn(&Resolution) -> f64| parts.iter().map(of).fold(0.0, f64::hypot);
             let (scale, floor) = match (size(|part| part.spread), size(|part| part.median)) {
+                _ if is_unseen[column] => {
+                    columns.constant.push(column);
+                    (1.0, UNSEEN_FLOOR)
+                }
                 (0.0, value) => {
                     columns.constant.push(column);
                     let size = if value == 0.0 { 1.0 } else { value };
@@ -85,15 +100,77 @@ impl<T: Scalar> Standardised<T> {
             columns.scales.push(scale);
             columns.floors.push(floor);
         }
-        let maps: Vec<(f64, f64)> = (0..dim * parts)
-            .map(|part| (columns.parts[part].median, columns.scales[part / parts].recip()))
+        Self { values: Vec::new(), may_have_gaps: false, columns: Arc::new(columns) }.alike(values)
+    }
+
+    /// Other rows, with the same scales and floors.
+    pub fn alike(&self, values: Vec<T>) -> Self {
+        let may_have_gaps = values.iter().fold(false, |any, &value| any | is_missing(value));
+        Self {
+            values: self.in_own_units(values),
+            may_have_gaps,
+            columns: Arc::clone(&self.columns),
+        }
+    }
+
+    pub(crate) fn in_own_units(&self, mut values: Vec<T>) -> Vec<T> {
+        let parts = self.columns.parts.iter().enumerate();
+        let maps: Vec<(f64, f64)> = parts
+            .map(|(part, own)| (own.median, self.columns.scales[part / T::FIELD.parts()].recip()))
             .collect();
-        for row in numbers.chunks_exact_mut(dim * parts) {
+        for row in cast_slice_mut::<T, f64>(&mut values).chunks_exact_mut(maps.len()) {
             for (value, (centre, inverse)) in row.iter_mut().zip(&maps) {
                 *value = ((*value - centre) * inverse).clamp(-FARTHEST, FARTHEST);
             }
         }
-        Self { values, columns: Arc::new(columns) }
+        values
+    }
+
+    /// False if no value is missing.
+    pub fn has_gaps(&self) -> bool {
+        self.may_have_gaps
+    }
+
+    /// For each row, the number of varying columns in which it has a value.
+    pub fn cells(&self) -> Vec<u32> {
+        if !self.has_gaps() {
+            return vec![self.varying() as u32; self.len()];
+        }
+        let cells = |row: &[T]| count_cells(row, self.constant_columns()) as u32;
+        self.values.chunks_exact(self.dim()).map(cells).collect()
+    }
+
+    /// Each row's squared distance, in the cells that it has.
+    ///
+    /// # Errors
+    /// If the ellipsoid has another number of variables.
+    pub fn squared_distances(&self, ellipsoid: &Ellipsoid<T>) -> Result<Vec<f64>, FitError> {
+        match self.has_gaps() && ellipsoid.dim() == self.dim() {
+            true => Ok(Predictor::new(ellipsoid)?.squared_distances(&self.values)),
+            false => ellipsoid.squared_distances(&self.samples()),
+        }
+    }
+
+    /// With its gaps [filled by draws](Predictor::fill_by_draws), for what needs whole rows.
+    pub fn filled(&self, predictor: &Predictor<T>, nu: f64, seed: u64) -> Self {
+        let mut filled = Self { may_have_gaps: false, ..self.clone() };
+        predictor.fill_by_draws(&mut filled.values, nu, seed);
+        filled
+    }
+
+    /// `is_left_out` says so of each cell.
+    pub(crate) fn without_cells(&self, is_left_out: impl Iterator<Item = bool>) -> Self {
+        let mut rest = self.clone();
+        for (value, _) in rest.values.iter_mut().zip(is_left_out).filter(|cell| cell.1) {
+            (*value, rest.may_have_gaps) = (T::from(f64::NAN), true);
+        }
+        rest
+    }
+
+    /// Whether a column is constant, or has a value that many rows share.
+    pub(crate) fn is_discrete(&self, column: usize) -> bool {
+        let part = &self.columns.parts[column * T::FIELD.parts()];
+        part.tie.is_some() || self.columns.constant.contains(&column)
     }
 
     /// The number of rows.
@@ -111,7 +188,7 @@ impl<T: Scalar> Standardised<T> {
         self.columns.scales.len()
     }
 
-    /// The columns that never vary.
+    /// The columns that never vary, or have next to no values.
     pub fn constant_columns(&self) -> &[usize] {
         &self.columns.constant
     }
@@ -143,7 +220,7 @@ impl<T: Scalar> Standardised<T> {
     pub fn select(&self, rows: &[usize]) -> Self {
         let mut values = Vec::with_capacity(rows.len() * self.dim());
         rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
-        Self { values, columns: Arc::clone(&self.columns) }
+        Self { values, may_have_gaps: self.may_have_gaps, columns: Arc::clone(&self.columns) }
     }
 
     /// With each value moved at random within its rounding step, and a value that many rows share
@@ -200,11 +277,11 @@ impl<T: Scalar> Standardised<T> {
         &self.values[row * self.dim()..][..self.dim()]
     }
 
-    pub(super) fn scales(&self) -> &[f64] {
+    pub(crate) fn scales(&self) -> &[f64] {
         &self.columns.scales
     }
 
-    pub(super) fn centre(&self) -> Vec<T> {
+    pub(crate) fn centre(&self) -> Vec<T> {
         cast_slice(&Vec::from_iter(self.columns.parts.iter().map(|part| part.median))).to_vec()
     }
 

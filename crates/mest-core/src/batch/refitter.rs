@@ -6,7 +6,7 @@ use ces_models::Scalar;
 
 use crate::data::samples::RealRows;
 use crate::engine::{self, Engine, Failure, Plan, Poll};
-use crate::subspace::diagnosis::explain;
+use crate::subspace::diagnosis::{explain, too_uneven};
 use crate::subspace::far_rows::FarRows;
 use crate::subspace::frame::Frame;
 use crate::subspace::rank::{spanned_frame, varying_frame};
@@ -17,7 +17,7 @@ use crate::{Fit, FitError, Samples, Shrinkage, Target};
 ///
 /// On the calling thread, a block of the same size as the last allocates nothing. The exceptions are
 /// a block that fails, overflows or lies in a subspace, an estimated ν, a low-rank structure, a given shrinkage
-/// target, and 128 or more real variables (64 complex ones).
+/// target, non-linear shrinkage, and 128 or more real variables (64 complex ones).
 ///
 /// ```
 /// use mest_core::{Control, Estimator, Samples};
@@ -130,6 +130,12 @@ impl<T: Scalar> Refitter<T> {
             outcome = self.fit_moved_in(&far, samples, poll);
         }
         let Self { plan, fit, .. } = self;
+        if let Some(error) = too_uneven(plan, samples, outcome.as_ref().map(|()| fit.rank())) {
+            return Err(error);
+        }
+        if outcome.is_ok() && plan.shrinks_eigenvalues() {
+            fit.shrink_eigenvalues(samples, plan.located(), plan.shrinks_to_diagonal())?;
+        }
         if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
             fit.score_unused(samples);
             if plan.method.has_free_scale() {

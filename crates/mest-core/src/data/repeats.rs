@@ -51,7 +51,7 @@ fn counted_rows(rows: &RealRows) -> impl ExactSizeIterator<Item = usize> + Clone
     spread_rows(rows.count, (COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]))
 }
 
-fn hash(values: &[f64]) -> u64 {
+pub fn hash(values: &[f64]) -> u64 {
     // Adding zero makes −0 the same as 0.
     let parts = values.iter().map(|value| (value + 0.0).to_bits());
     let mixed = parts.fold(0_u64, |hash, part| hash.rotate_left(13).wrapping_add(part));

@@ -26,6 +26,7 @@ pub(crate) struct RealRows<'a> {
     pub weights: Option<&'a [f64]>,
     pub start: Option<Start<'a>>,
     pub keeps_repeats: bool,
+    pub drops_incomplete: bool,
     source: Source<'a>,
 }
 
@@ -110,6 +111,7 @@ impl<'a, T: Scalar> Samples<'a, T> {
                 weights: None,
                 start: None,
                 keeps_repeats: false,
+                drops_incomplete: false,
                 source,
             },
             scalar: PhantomData,
@@ -139,24 +141,43 @@ impl<'a, T: Scalar> Samples<'a, T> {
         self.rows.validate(self.rows.width)
     }
 
-    /// The rows of positive weight that hold no NaN.
-    pub fn complete_rows(&self) -> Vec<usize> {
-        self.rows_where(false)
+    /// A copy of these `rows`, which is quickest if they are in ascending order.
+    ///
+    /// # Panics
+    /// If one does not exist.
+    pub fn gather(&self, rows: &[usize]) -> Vec<T> {
+        let (mut values, mut buffer) = (Vec::with_capacity(rows.len() * self.dim()), Vec::new());
+        for run in rows.chunk_by(|row, next| row + 1 == *next).flat_map(|run| run.chunks(1024)) {
+            values.extend_from_slice(self.read(run[0]..run[0] + run.len(), &mut buffer));
+        }
+        values
     }
 
-    /// The other rows of positive weight.
-    pub fn incomplete_rows(&self) -> Vec<usize> {
-        self.rows_where(true)
+    /// Other `values` of as many variables, without weights, that are screened as these are.
+    ///
+    /// # Panics
+    /// If they are not whole rows.
+    pub fn alike<'b>(&self, values: &'b [T]) -> Samples<'b, T> {
+        let mut other = Samples::new(values, self.dim()).expect("the values are whole rows");
+        other.rows.keeps_repeats = self.rows.keeps_repeats;
+        other.rows.drops_incomplete = self.rows.drops_incomplete;
+        other
     }
 
-    fn rows_where(&self, has_nan: bool) -> Vec<usize> {
-        let mut rows = Vec::new();
-        self.rows.for_each_used(|index, row| {
-            // Without an early exit, so that it vectorises.
-            let found = row.iter().fold(false, |found, value| found | value.is_nan());
-            rows.extend((found == has_nan).then_some(index));
-        });
-        rows
+    /// The same rows, in these `columns` alone.
+    pub(crate) fn columns<'b>(&'b self, columns: &'b [usize]) -> Samples<'b, T> {
+        let mut part =
+            Samples::from_reader(self.len(), columns.len(), move |first, out: &mut [T]| {
+                let mut buffer = Vec::new();
+                let rows = self.read(first..first + out.len() / columns.len(), &mut buffer);
+                for (row, out) in
+                    rows.chunks_exact(self.dim()).zip(out.chunks_exact_mut(columns.len()))
+                {
+                    out.iter_mut().zip(columns).for_each(|(value, &column)| *value = row[column]);
+                }
+            });
+        part.rows.weights = self.rows.weights;
+        part
     }
 
     /// The number of samples, K.
@@ -198,6 +219,7 @@ impl<'a> RealRows<'a> {
             weights: None,
             start: None,
             keeps_repeats: false,
+            drops_incomplete: false,
             source: Source::Slice(values),
         }
     }

@@ -1,4 +1,4 @@
-//! Some rows that stand for many.
+//! Some rows that stand for many, and the number that weighted rows stand for.
 
 /// The golden ratio's bits, whose multiples follow no period.
 pub const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -18,4 +18,12 @@ pub fn spread_rows(count: usize, most: usize) -> impl ExactSizeIterator<Item = u
         let (start, end) = (run * count / taken, (run + 1) * count / taken);
         start + aperiodic(run) % (end - start)
     })
+}
+
+/// Kish's number of equal weights that give a mean as steady as these do.
+pub fn equivalent_size(weights: &[f64]) -> usize {
+    let largest = weights.iter().copied().fold(0.0, f64::max);
+    let shares = weights.iter().map(|weight| weight / largest);
+    let sum: f64 = shares.clone().sum();
+    (sum * sum / shares.map(|share| share * share).sum::<f64>()).round() as usize
 }

@@ -99,6 +99,10 @@ impl Plan {
         self.method.has_free_scale() && !self.located()
     }
 
+    pub fn shrinks_eigenvalues(&self) -> bool {
+        matches!(self.shrinkage, Some(Shrinkage { amount: Amount::Nonlinear, .. }))
+    }
+
     pub fn shrinks_to_diagonal(&self) -> bool {
         matches!(self.shrinkage, Some(Shrinkage { target: Target::Diagonal, .. }))
     }

@@ -56,6 +56,9 @@ pub enum Amount {
     /// From 0 to 1. With K ≤ m samples it must exceed 1 − K/m, or 1 − (K − 1)/m if the location
     /// is estimated.
     Fixed(f64),
+    /// Each eigenvalue by its own amount, under the weights of a fit with [`Self::Auto`]. They are
+    /// those of the correlations for [`Target::Diagonal`], and of the scatter for the identity.
+    Nonlinear,
 }
 
 /// What to shrink towards. Only its shape matters.

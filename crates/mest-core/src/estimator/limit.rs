@@ -23,8 +23,10 @@ impl Estimator {
         sigma: impl Fn(&Method) -> Option<f64>,
     ) -> Option<f64> {
         let (field, dim, law) = (radial.field(), radial.dim(), radial.law());
-        let stays_shrunk =
-            self.shrinkage.as_ref().is_some_and(|shrinkage| shrinkage.amount != Amount::Auto);
+        let stays_shrunk = self
+            .shrinkage
+            .as_ref()
+            .is_some_and(|shrinkage| matches!(shrinkage.amount, Amount::Fixed(_)));
         if stays_shrunk || !self.has_data_units() {
             return None;
         }

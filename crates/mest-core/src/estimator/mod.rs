@@ -1,6 +1,7 @@
 //! An estimator and its options.
 
 pub mod constraints;
+mod covariance;
 mod limit;
 pub mod method;
 pub mod options;
@@ -430,6 +431,10 @@ impl Estimator {
                     format!("must be from 0 to 1, not {amount}")
                 })?;
             }
+            let is_plain = self.structure == Structure::Free && !matches!(target, Target::Given(_));
+            require(is_plain || *amount != Amount::Nonlinear, "non-linear shrinkage", &|| {
+                "cannot be combined with a structure or a given target".into()
+            })?;
             if let Target::Given(target) = target {
                 require(
                     target.dim() == dim && in_field(target.as_slice()),

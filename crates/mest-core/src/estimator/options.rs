@@ -52,7 +52,7 @@ pub struct EstimatorOptions {
     /// See [`Estimator::location`].
     pub location: Option<Location>,
     /// The amount of [`Estimator::shrinkage`].
-    pub shrinkage: Option<NumberOrAuto>,
+    pub shrinkage: Option<ShrinkageOption>,
     /// The target of [`Estimator::shrinkage`], by default [`Structure::default_target`].
     pub shrink_to: Option<Target>,
     /// See [`Structure::Persymmetric`].
@@ -101,7 +101,10 @@ impl EstimatorOptions {
         }
         set(&mut estimator.structure, self.structure());
         if let Some(amount) = self.shrinkage {
-            let amount = amount.number().map_or(Amount::Auto, Amount::Fixed);
+            let amount = match amount {
+                ShrinkageOption::Nonlinear => Amount::Nonlinear,
+                ShrinkageOption::Linear(own) => own.number().map_or(Amount::Auto, Amount::Fixed),
+            };
             let target = estimator.structure.default_target();
             estimator.shrinkage.get_or_insert(Shrinkage { amount, target }).amount = amount;
         }
@@ -186,6 +189,28 @@ impl FromStr for NumberOrAuto {
             return Ok(Self::Auto);
         }
         text.parse().map(Self::Number).map_err(|_| "expected a number or \"auto\"")
+    }
+}
+
+/// An [`Amount`] as users write it.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase", expecting = "expected a number, \"auto\" or \"nonlinear\"")]
+pub enum ShrinkageOption {
+    /// `nonlinear`.
+    Nonlinear,
+    /// A number, or `auto`.
+    #[serde(untagged)]
+    Linear(NumberOrAuto),
+}
+
+impl FromStr for ShrinkageOption {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.replace('-', "").eq_ignore_ascii_case("nonlinear") {
+            return Ok(Self::Nonlinear);
+        }
+        text.parse().map(Self::Linear).map_err(|_| "expected a number, \"auto\" or \"nonlinear\"")
     }
 }
 

@@ -12,6 +12,10 @@ use crate::{FitError, FormatVersion, Samples, engine};
 const SUBSPACE_MARGIN: f64 = 100.0;
 /// The share of each variance that makes a singular scatter definite.
 const RIDGE: f64 = 1e-8;
+/// A constant's rounding noise, as a share of its value.
+const CONSTANT_NOISE: f64 = 1e-13;
+/// A column of zeros has no units, so any other value lies off the subspace.
+pub const NOISE_OF_ZEROS: f64 = 1e-100;
 
 /// A location and a scatter matrix, which may be singular.
 ///
@@ -243,6 +247,30 @@ impl<T: Scalar> Ellipsoid<T> {
         let (location, whitener) =
             (bytemuck::cast_slice(&self.location), bytemuck::cast_slice(&self.whitener));
         self.ln_det.is_none().then_some(Start { location, whitener })
+    }
+
+    /// One of full rank among more columns: `constants` has the value of each that is added.
+    pub(crate) fn with_constants(&self, constants: &[Option<T>]) -> Self {
+        let (dim, mut inner) = (constants.len(), self.location.iter().copied());
+        let kept = Vec::from_iter((0..dim).filter(|&column| constants[column].is_none()));
+        let spread_out = |matrix: &[T], rows: &[usize], height: usize| {
+            let mut wide = vec![T::default(); height * dim];
+            for (&row, entries) in rows.iter().zip(matrix.chunks_exact(kept.len())) {
+                kept.iter().zip(entries).for_each(|(&j, &entry)| wide[row * dim + j] = entry);
+            }
+            wide
+        };
+        let normal = |(column, constant): (usize, &Option<T>)| {
+            let noise = (CONSTANT_NOISE * (*constant)?.norm_sqr().sqrt()).max(NOISE_OF_ZEROS);
+            Some((0..dim).map(move |j| T::from(f64::from(j == column) / noise)))
+        };
+        Self {
+            location: constants.iter().filter_map(|own| own.or_else(|| inner.next())).collect(),
+            scatter: spread_out(&self.scatter, &kept, dim),
+            whitener: spread_out(&self.whitener, &Vec::from_iter(0..kept.len()), kept.len()),
+            normals: constants.iter().enumerate().filter_map(normal).flatten().collect(),
+            ln_det: Some(self.ln_det()),
+        }
     }
 
     /// Multiplies the scatter.

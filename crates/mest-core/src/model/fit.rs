@@ -40,7 +40,8 @@ impl<T: Scalar> Fit<T> {
         self.ellipsoid.rank()
     }
 
-    /// Each sample's squared distance, also if it was left out. One that holds a NaN gets NaN.
+    /// Each sample's squared distance, also if it was left out. One with gaps has that of its other
+    /// cells if the fit used them, and otherwise NaN.
     pub fn squared_distances(&self) -> &[f64] {
         &self.squared_distances
     }
@@ -127,6 +128,16 @@ impl<T: Scalar> Fit<T> {
             weights: &mut self.weights,
             summary: &mut self.summary,
         }
+    }
+
+    /// Takes another estimate, with the `distances` of some rows from it.
+    pub(crate) fn replace(
+        &mut self,
+        ellipsoid: Ellipsoid<T>,
+        distances: impl Iterator<Item = (usize, f64)>,
+    ) {
+        self.ellipsoid = ellipsoid;
+        distances.for_each(|(row, distance)| self.squared_distances[row] = distance);
     }
 
     /// The engine never looks at samples of weight zero.

@@ -8,6 +8,7 @@ use super::rank::spanned_frame;
 use super::ties::Ties;
 use crate::data::repeats::most_repeated;
 use crate::data::samples::RealRows;
+use crate::data::spread::equivalent_size;
 use crate::engine::{DEFAULT_MAX_ITERATIONS, Failure, Plan};
 use crate::{Fit, FitError, LastIterate, Samples, Tie};
 
@@ -46,6 +47,34 @@ pub fn explain<T: Scalar>(
             })
         }
     }
+}
+
+/// Uneven weights are to blame if they leave too few rows, or give one row more than the share that a
+/// robust fit bears. Tyler's equations then have no solution, although they may seem to converge.
+pub fn too_uneven<T: Scalar>(
+    plan: &Plan,
+    samples: &Samples<T>,
+    rank: Result<usize, &Failure>,
+) -> Option<FitError> {
+    let weights = samples.weights()?;
+    let (largest, total) =
+        weights.iter().fold((0.0, 0.0), |(most, sum), &own| (own.max(most), sum + own));
+    if weights.iter().all(|&weight| weight == largest || weight == 0.0) {
+        return None;
+    }
+    let outweighs =
+        |rank: usize| plan.has_equivariant_shape && largest * (rank + 1) as f64 >= total;
+    let is_to_blame = match rank {
+        Ok(rank) => plan.method.has_free_scale() && outweighs(rank),
+        Err(Failure::Refused(FitError::TooFewSamples { .. })) => true,
+        Err(Failure::Degenerate | Failure::Unconverged) => {
+            outweighs(plan.dim)
+                || plan.method.is_high_breakdown() && equivalent_size(weights) < 2 * plan.dim
+        }
+        Err(Failure::Refused(_) | Failure::OutOfRange) => false,
+    };
+    let (effective, heaviest) = (equivalent_size(weights), largest / total);
+    is_to_blame.then_some(FitError::UnevenWeights { effective, heaviest, dim: plan.dim })
 }
 
 fn first_not_finite(rows: &RealRows, parts: usize) -> Option<FitError> {

@@ -11,13 +11,11 @@ use super::frame::Frame;
 use super::rounding::{least_noise, noise};
 use super::spread::Spreads;
 use crate::data::samples::RealRows;
+use crate::model::ellipsoid::NOISE_OF_ZEROS;
 use crate::{FitError, Samples};
 
 /// Consecutive rows, whose values are close enough to each other to show a grid.
 const RUN: usize = 1024;
-
-/// A column of zeros has no units, so any other value lies off the subspace.
-const NOISE_OF_ZEROS: f64 = 1e-100;
 
 struct Variable {
     /// Zero for a constant.

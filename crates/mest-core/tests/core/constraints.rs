@@ -1,8 +1,7 @@
 //! Shrinkage and structure.
 
 use mest_core::{
-    Amount, Estimator, EstimatorOptions, Fit, FitError, NumberOrAuto, Samples, Scalar, Scatter,
-    Structure, Target,
+    Amount, Estimator, EstimatorOptions, Fit, FitError, Samples, Scalar, Scatter, Structure, Target,
 };
 
 use crate::data::{HEAVY, draw, fit, fit_gap, heavy, in_both_locations, largest_gap, toeplitz};
@@ -151,7 +150,7 @@ fn few_samples_need_enough_shrinkage() {
 
 fn shrunk_by_default(estimator: Estimator) -> Estimator {
     let mut options = EstimatorOptions::default();
-    options.shrinkage = Some(NumberOrAuto::Auto);
+    options.shrinkage = "auto".parse().ok();
     options.apply(estimator).unwrap()
 }
 

@@ -1,6 +1,8 @@
 //! Random shapes, scales, ties and bad values: no panic, and no answer that is not a solution.
 
-use mest_core::{Amount, Control, Estimator, Fit, FitError, Samples, Scalar, Structure, Target};
+use mest_core::{
+    Amount, Control, Estimator, Fit, FitError, Samples, Scalar, Structure, Target, is_missing,
+};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -52,7 +54,10 @@ fn check<T: Scalar>(estimator: &Estimator, fit: &Fit<T>, values: &[T], case: &st
     assert!(fit.weights().iter().all(|weight| weight.is_finite() && *weight >= 0.0), "{case}");
     // The weight of a row whose distance overflows is too small for `f64`, but the row still pulls.
     let overflows = fit.squared_distances().contains(&f64::INFINITY);
-    if !estimator.solves_plain_equation() || fit.rank() < dim || overflows {
+    let is_partial =
+        |(row, weight): (&[T], &f64)| *weight > 0.0 && row.iter().any(|&own| is_missing(own));
+    let has_gaps = values.chunks(dim).zip(fit.weights()).any(is_partial);
+    if !estimator.solves_plain_equation() || fit.rank() < dim || overflows || has_gaps {
         return;
     }
     // The naive check starts from the rounded matrix and location, so it loses what they cannot hold.

@@ -213,8 +213,7 @@ fn screened<T: Scalar>(estimator: &Estimator, values: &[T], dim: usize) -> Scree
 fn missing_rows_are_left_out_and_spikes_count_once<T: Scalar>() {
     let clean = white::<T>(500, 6, 5);
     for (count, fill) in [(10, -9999.0), (50, 0.0), (900, -3.4e38)] {
-        let mut missing = clean[..6].to_vec();
-        missing[3] = T::from(f64::NAN);
+        let missing = vec![T::from(f64::NAN); 6];
         let values = [clean.clone(), missing, vec![T::from(fill); 6 * count]].concat();
         let once = [clean.clone(), vec![T::from(fill); 6]].concat();
         for estimator in [Estimator::tyler(), Estimator::student_auto(), Estimator::mm()] {

@@ -7,6 +7,7 @@ use super::quantile::Quantiles;
 use super::standardiser::Standardiser;
 use super::tiles::DEPTH;
 use crate::data::samples::RealRows;
+use crate::data::spread::equivalent_size;
 use crate::engine::plan::Plan;
 use crate::engine::simd::lanes::{Lanes, Narrow};
 use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
@@ -46,7 +47,8 @@ pub struct WorkingCopy<L: Layout> {
 pub struct Census {
     /// Samples of positive weight.
     pub used: usize,
-    /// The sample size for small-sample constants. Whole-number weights count as repetitions.
+    /// The sample size for small-sample constants. Whole-number weights count as repetitions, and
+    /// others as the equal ones that they are worth.
     pub effective: usize,
     /// Samples left out for lying exactly at a known location.
     pub zero_samples: usize,
@@ -64,7 +66,11 @@ impl Census {
         let repeats = weights.iter().all(|&weight| f64::from(weight as u32) == weight);
         Self {
             used,
-            effective: if repeats { sums.weight.lane(lane) as usize } else { used },
+            effective: if repeats {
+                sums.weight.lane(lane) as usize
+            } else {
+                equivalent_size(weights).min(used)
+            },
             zero_samples: sums.offered.lane(lane) as usize - used,
             finite: sums.probe.lane(lane) == 0.0,
             weighted: positive.next().is_some_and(|first| positive.any(|weight| weight != first)),

@@ -19,16 +19,16 @@ use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
 use crate::engine::solve::solver::{Goal, Solver};
 use crate::engine::{Failure, Poll};
 
-const FIRST_GUESS: f64 = 5.0;
-const LEAST: f64 = 0.1;
+pub const FIRST_GUESS: f64 = 5.0;
+pub const LEAST: f64 = 0.1;
 /// A larger estimate is reported as infinite: the Gaussian law.
-const GREATEST: f64 = 1000.0;
+pub const GREATEST: f64 = 1000.0;
 const MAX_ROUNDS: usize = 200;
 /// The farthest rows are gross if the fitted law expects less than this share of them so far out.
 /// It is Benjamini and Hochberg's rule, so it touches at most this share of the fits to a t law.
-const GROSS_SHARE: f64 = 1e-3;
+pub const GROSS_SHARE: f64 = 1e-3;
 /// Each refit can show rows that farther ones hid.
-const MAX_REFITS: usize = 4;
+pub const MAX_REFITS: usize = 4;
 
 impl<L: Layout> Solver<L> {
     pub fn solve_student_with_nu(&mut self, poll: Poll) -> ControlFlow<(), [f64; MAX_PROBLEMS]> {

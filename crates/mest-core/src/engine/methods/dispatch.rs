@@ -80,7 +80,7 @@ impl<L: Layout> Dispatcher<L> {
         if plan.drops_constant_columns() && self.solver.data.standardiser.has_constant[lane] {
             return Err(Failure::Degenerate);
         }
-        plan.check_size(census.used).map_err(Failure::Refused)?;
+        plan.check_size(census.used.min(census.effective)).map_err(Failure::Refused)?;
         let least = plan.collapsing_nu(census.effective);
         if let Recipe::Student { nu: Some(nu) } = self.recipe
             && nu <= least

@@ -6,6 +6,7 @@
 //! the data's scale and choosing the amount within each sweep are ours. A structure replaces the
 //! moments by the Gaussian maximum-likelihood matrix of that form.
 
+use ces_models::Field;
 use ces_models::linalg::hermitian_eigen;
 
 use crate::engine::kernel::matrix::{Matrix, Part};
@@ -174,7 +175,7 @@ impl<L: Layout> Constraint<L> {
             let (own_trace, target_trace) = (moments.trace(1), whitened_target.trace(1));
             self.amount = match shrinkage.amount {
                 Amount::Fixed(amount) => L::Entry::splat(amount),
-                Amount::Auto => {
+                Amount::Auto | Amount::Nonlinear => {
                     let samples = L::Entry::from_fn(|lane| {
                         plan.directions(data.census[lane].effective) as f64
                     });
@@ -220,11 +221,16 @@ fn best_linear_share<L: Layout>(
         trace = trace + diagonal;
         squares = squares.add_product(diagonal, diagonal) + (row + row) / own;
     }
-    let (one, order, dim) =
-        (L::Entry::one(), L::Entry::splat(target.len() as f64), L::Entry::splat(plan.dim as f64));
-    let real = L::Entry::splat(plan.field.r() - 1.0);
+    let order = L::Entry::splat(target.len() as f64);
     let seen = order * squares / (trace * trace);
+    (share_for_sphericity(seen, samples, plan.field, plan.dim), trace / order)
+}
+
+/// That share, from the sphericity that is `seen` in so many `samples`.
+#[inline(always)]
+pub fn share_for_sphericity<V: Lanes>(seen: V, samples: V, field: Field, dim: usize) -> V {
+    let (one, dim, real) = (V::one(), V::splat(dim as f64), V::splat(field.r() - 1.0));
     let sphericity = ((seen * samples - dim) / (samples + real)).max(one);
     let error = dim.add_product(real, sphericity) / samples;
-    (error / (error + sphericity - one), trace / order)
+    error / (error + sphericity - one)
 }
