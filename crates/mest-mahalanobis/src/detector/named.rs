@@ -1,13 +1,17 @@
 //! A background from the estimator that the user names.
 
 use ces_models::{Law, Scalar};
-use mest_core::{Control, Estimator, FitError, Samples, Screened};
+use mest_core::{
+    Control, Estimator, FitError, Notice, Omission, Samples, Screened, equivalent_size,
+};
 
-use super::fitted::skip_unweighted;
+use super::background::{Background, skip_unweighted};
+use super::cells::Cells;
 use super::folds::{FOLDS, held_out};
 use crate::learn::strata::Outliers;
-use crate::simulate::stand_in::equivalent_size;
-use crate::{Calibration, Distances, Error, LawChoice, Policy, Report, StandIn, Tested};
+use crate::{
+    Coverage, Distances, Error, FittedDetector, LawChoice, Policy, Report, StandIn, Tested,
+};
 
 pub struct NamedFit<T> {
     pub screened: Screened<T>,
@@ -30,64 +34,111 @@ impl<T: Scalar> NamedFit<T> {
         let weights = reliabilities(samples)?;
         let samples =
             &weights.iter().fold(samples.clone(), |rows, weights| rows.with_weights(weights));
-        let screened = estimator.fit_screened(samples, control)?;
+        let mut screened = estimator.fit_screened(samples, control)?;
         let stand_in = StandIn::of_fit(estimator, &screened, samples, control)?;
+        let (background, weights) =
+            (Background::new(screened.fit.ellipsoid().clone()), screened.row_weights(samples));
         let mut distances = screened.fit.squared_distances().to_vec();
         skip_unweighted(&mut distances, samples);
-        let scored = distances.iter().map(|&distance| (distance, stand_in.samples() as u32));
         let model = Distances { stand_in: &stand_in, tested: Tested::Training };
-        let calibration = policy.calibrate(&model, scored, control)?;
-        let report = Report::new(distances, &calibration, policy);
-        let weights = screened.row_weights(samples);
+        let calibrate = |distances: &[f64]| {
+            let scored = distances.iter().map(|&distance| (distance, stand_in.samples() as u32));
+            policy.calibrate(&model, scored, control)
+        };
+
+        let gaps = samples.presence();
+        if !gaps.partial.is_empty() {
+            let (scored, coverage) =
+                (background.in_cells(samples, &gaps.usable)?, background.coverage());
+            let law = match policy.law.is_learnt() {
+                true => coverage.guide(&scored)?,
+                false => calibrate(&distances)?.null_law().clone(),
+            };
+            let equivalents = coverage.equivalents(&law)?;
+            for (row, &(distance, cells)) in gaps.usable.iter().zip(&scored) {
+                if gaps.partial.binary_search(row).is_ok() {
+                    distances[*row] = equivalents.of(distance, cells);
+                }
+            }
+            if screened.missing != gaps.left_out {
+                let notices = &mut screened.notices;
+                notices.retain(|own| {
+                    !matches!(own, Notice::LeftOut { reason: Omission::Missing, .. })
+                });
+                notices.extend(Notice::left_out(Omission::Missing, &gaps.left_out));
+                notices.push(Notice::Incomplete { rows: gaps.partial, are_fitted: false });
+            }
+        }
+        let calibration = calibrate(&distances)?;
+        let mut report = Report::new(distances, &calibration, policy);
+        report.causes =
+            background.causes(samples, &report.outliers, &report.null_law, policy.pfa)?;
         Ok(Self { screened, report, stand_in, weights, gap: calibration.gap() })
     }
 
-    /// The law of a new row's distance.
-    pub fn calibrate_new_rows(
+    /// The detector for new rows, and the p-values of the held-out training rows.
+    pub fn detector(
         &self,
         samples: &Samples<T>,
         policy: &Policy,
         control: &Control,
-    ) -> Result<Calibration, Error> {
-        let stratum = self.stand_in.samples() as u32;
+    ) -> Result<(FittedDetector<T>, Vec<f64>), Error> {
+        let (fit, stratum) = (&self.screened.fit, self.stand_in.samples());
         let model = Distances { stand_in: &self.stand_in, tested: Tested::New };
-        let size = self.stand_in.samples() * (FOLDS - 1) / FOLDS;
-        let fewest = self.stand_in.estimator().fewest_samples(self.screened.fit.rank());
-        let (policy, scored) = match self.report.law {
+        let (size, p_values) = (stratum * (FOLDS - 1) / FOLDS, &self.report.p_values);
+        let rows: Vec<usize> = (0..p_values.len()).filter(|&row| !p_values[row].is_nan()).collect();
+        let fewest = self.stand_in.estimator().fewest_samples(fit.rank());
+        let (policy, scores) = match self.report.law {
             _ if !policy.law.is_learnt() => (*policy, Vec::new()),
-            _ if size > fewest => (*policy, self.held_out(samples, size as u32, control)?),
+            _ if size > fewest => (*policy, self.held_out(samples, &rows, control)?),
             // Without a row to spare, the fit's own noise outweighs the data's tail.
             LawChoice::Empirical => (Policy { law: Law::Gaussian.into(), ..*policy }, Vec::new()),
             law => (Policy { law, ..*policy }, Vec::new()),
         };
-        let (strata, outliers) = ([stratum].into_iter(), Some(Outliers::None));
-        policy.calibrate_for(&model, scored.into_iter(), strata, outliers, control)
+        let scored = scores.iter().map(|&score| (score, size as u32));
+        let (strata, outliers) = ([stratum as u32].into_iter(), Some(Outliers::None));
+        let calibration = policy.calibrate_for(&model, scored, strata, outliers, control)?;
+
+        let mut background = Background::new(fit.ellipsoid().clone());
+        background.coverage = Some(self.coverage(stratum));
+        background.cells = Cells::new(samples, [&rows[..]].into_iter(), control)?;
+        let policy = Policy { law: calibration.law(), ..policy };
+        let detector = FittedDetector::new(background, calibration.null_law().clone(), policy);
+        Ok((detector, calibration.law_of(size as u32).p_values(&scores)))
     }
 
-    /// The distance of each row short of the gap from a fit of this `size` without its fold.
+    /// For rows that a fit of this `size` did not see.
+    fn coverage(&self, size: usize) -> Coverage {
+        let is_plain = self.stand_in.estimator().solves_plain_equation();
+        Coverage::of(self.screened.fit.ellipsoid()).beside(is_plain.then_some(size))
+    }
+
+    /// The distance of each of the `rows` short of the gap from a fit without its fold.
     fn held_out(
         &self,
         samples: &Samples<T>,
-        size: u32,
+        rows: &[usize],
         control: &Control,
-    ) -> Result<Vec<(f64, u32)>, Error> {
+    ) -> Result<Vec<f64>, Error> {
         let (p_values, whole) = (&self.report.p_values, &self.screened.fit);
-        let rows: Vec<usize> = (0..p_values.len()).filter(|&row| !p_values[row].is_nan()).collect();
         let mut scored = Vec::with_capacity(rows.len());
         for fold in 0..FOLDS {
             let mut weights = self.weights.clone();
-            held_out(&rows, fold).iter().for_each(|&row| weights[row] = 0.0);
+            held_out(rows, fold).iter().for_each(|&row| weights[row] = 0.0);
             let others = samples.clone().with_weights(&weights).with_start(whole.ellipsoid());
-            let fit = self.stand_in.estimator().fit_with(&others, control);
+            let fit =
+                self.stand_in.estimator().fit_screened(&others.keeping_repeats(true), control);
             if matches!(fit, Err(FitError::Cancelled)) {
                 return Err(FitError::Cancelled.into());
             }
             // A fold may hold all the rows in which some column varies.
-            let fit = fit.as_ref().ok().filter(|fit| fit.rank() == whole.rank()).unwrap_or(whole);
-            let clean = held_out(&rows, fold).iter().filter(|&&row| Some(p_values[row]) > self.gap);
-            scored.extend(clean.map(|&row| (fit.squared_distances()[row], size)));
+            let fit =
+                fit.as_ref().ok().map(|own| &own.fit).filter(|fit| fit.rank() == whole.rank());
+            let clean = held_out(rows, fold).iter().filter(|&&row| Some(p_values[row]) > self.gap);
+            let background = Background::new(fit.unwrap_or(whole).ellipsoid().clone());
+            scored.extend(background.in_cells(samples, &Vec::from_iter(clean.copied()))?);
         }
-        Ok(scored)
+        self.coverage(self.stand_in.samples() * (FOLDS - 1) / FOLDS).completed(&scored)
     }
 }
 

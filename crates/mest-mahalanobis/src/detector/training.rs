@@ -1,11 +1,14 @@
 //! From data to flagged outliers in one call.
 
 use ces_models::Scalar;
-use mest_core::{Amount, Control, Estimator, Notice, Samples, Screened, Target, TylerScale};
+use mest_core::{
+    Amount, Control, Estimator, Floored, Notice, Samples, Screened, Standardised, Target,
+    TylerScale,
+};
 
-use super::automatic::{AutomaticFit, is_wide};
+use super::automatic::AutomaticFit;
 use super::named::NamedFit;
-use crate::{Correction, Error, FittedDetector, Groups, LawChoice, Policy, Report};
+use crate::{Correction, Dependence, Error, FittedDetector, Groups, LawChoice, Policy, Report};
 
 /// Finds outliers at a false-alarm rate that is true. It holds no data.
 ///
@@ -14,7 +17,7 @@ use crate::{Correction, Error, FittedDetector, Groups, LawChoice, Policy, Report
 #[derive(Clone, Debug, Default)]
 pub struct Detector {
     estimator: Option<Estimator>,
-    policy: Policy,
+    pub(crate) policy: Policy,
 }
 
 /// All that [`Detector::fit`] finds.
@@ -86,17 +89,23 @@ impl Detector {
         control: &Control,
     ) -> Result<Detection<T>, Error> {
         let policy = &self.policy;
-        let Some(estimator) = self.estimator(samples)? else {
+        let (mut screened, mut detector, report, dependence, held_out);
+        if let Some(estimator) = self.estimator(samples)? {
+            let own = self.fit_named(&estimator, samples, control)?;
+            (detector, held_out) = own.detector(samples, policy, control)?;
+            dependence = Dependence::of(&Standardised::new(samples, &samples.presence().usable));
+            (screened, report) = (own.screened, own.report);
+        } else {
             let own = AutomaticFit::new(samples, policy, control)?;
-            let (mut screened, report) = (own.screened(samples)?, own.report(samples, policy)?);
-            let detector = own.detector(&mut screened, policy, control)?;
-            return Ok(Detection { screened, report, detector });
-        };
-        let own = self.fit_named(&estimator, samples, control)?;
-        let calibration = own.calibrate_new_rows(samples, policy, control)?;
-        let ellipsoid = own.screened.fit.ellipsoid().clone();
-        let detector = FittedDetector::new(ellipsoid, None, &calibration, policy);
-        Ok(Detection { screened: own.screened, report: own.report, detector })
+            (screened, report) = (own.screened(samples)?, own.report(samples, policy)?);
+            dependence = own.dependence();
+            (detector, held_out) =
+                own.detector(samples, &mut screened, &dependence, policy, control)?;
+        }
+        screened.notices.extend(dependence.notices(policy.pfa));
+        detector.held_out = dependence.worth_keeping(held_out);
+        detector.dependence = Some(dependence);
+        Ok(Detection { screened, report, detector })
     }
 
     /// [`Self::fit`] where no new rows will be tested, which saves their calibration.
@@ -127,9 +136,17 @@ impl Detector {
         self.policy.validate()?;
         Estimator::default().validate(T::FIELD, samples.dim())?;
         // A named law is simulated with the fit, so the fit must be an estimator.
-        let for_law = || match is_wide(samples.len(), samples.dim()) {
-            true => Estimator::tyler().with_shrinkage(Amount::Auto, Target::Diagonal),
-            false => Estimator::mcd(),
+        let for_law = || {
+            let (rows, dim) = (samples.len(), samples.dim());
+            let gaps = samples.validate().map_or(0, |()| samples.presence().partial.len());
+            match () {
+                () if Floored::<T>::is_wide(rows, dim) => {
+                    Estimator::tyler().with_shrinkage(Amount::Auto, Target::Diagonal)
+                }
+                // MCD fits whole rows alone.
+                () if 4 * gaps > rows => Estimator::tyler(),
+                () => Estimator::mcd(),
+            }
         };
         Ok(self.estimator.clone().or_else(|| (!self.policy.law.is_learnt()).then(for_law)))
     }

@@ -61,10 +61,8 @@ pub fn count(
         let reached = scores.partition_point(|&other| other >= score) as f64;
         let is_tie = reached > scores.partition_point(|&other| other > score) as f64 + 1.0;
         let counted = (reached / (total + 1.0), (1.0 / reached - 1.0 / total).sqrt());
-        // The square root of a count has a standard error of a half.
-        let [least, most] =
-            [(reached, -0.5 * COUNT_ERRORS[0]), (reached + 1.0, 0.5 * COUNT_ERRORS[1])]
-                .map(|(count, change)| (count.sqrt() + change).powi(2) / total);
+        let least = least_count(reached) / total;
+        let most = ((reached + 1.0).sqrt() + 0.5 * COUNT_ERRORS[1]).powi(2) / total;
         // The largest score may be an outlier's.
         let least = if reached > 1.0 || are_clean { least } else { 0.0 };
         let (p, error) = if score < posterior.start { counted } else { modelled(score) };
@@ -103,6 +101,11 @@ pub fn count(
     let name =
         texture.law().filter(|_| is_borne_out).map_or(LawChoice::Empirical, LawChoice::Known);
     Ok(CountedLaw { curve: TailCurve::from_logs(points)?, texture, name })
+}
+
+/// The least mean that a count of so many allows. Its square root has a standard error of a half.
+pub fn least_count(count: f64) -> f64 {
+    (count.sqrt() - 0.5 * COUNT_ERRORS[0]).powi(2)
 }
 
 /// Some of the scores in ascending order: every one at both ends, and fewer in between.

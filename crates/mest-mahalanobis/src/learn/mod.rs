@@ -11,5 +11,6 @@
 pub mod candidates;
 pub mod counted;
 pub mod gap;
+mod partial;
 pub mod posterior;
 pub mod strata;

@@ -5,12 +5,11 @@
 //! finds that.
 
 use super::candidates::{Candidates, Texture};
-use super::counted::count;
+use super::counted::{CountedLaw, count};
 use super::gap::{beyond_gaps, untied};
+use crate::law::quantiles::Quantiles;
 use crate::{Error, LawChoice, NullLaw, TailCurve};
 
-const MATCHED_TAILS: [f64; 12] =
-    [0.99, 0.9, 0.7, 0.5, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6, 1e-9];
 /// Scores are held within this factor of 1, so that zero and infinity have a logarithm.
 const SCORE_RANGE: f64 = 1e100;
 
@@ -19,6 +18,8 @@ const SCORE_RANGE: f64 = 1e100;
 pub enum Outliers {
     /// Up to this many may lie beyond a gap.
     AtMost(usize),
+    /// The same among held-out scores, of which the others stand for the clean ones to come.
+    OnlyBeyondGap(usize),
     /// They have been taken out, and this is the least of their scores that exceeds all others.
     Removed(Option<f64>),
     /// The scores are of held-out rows, which stand for the clean rows to come.
@@ -56,20 +57,7 @@ pub fn learn(
         let pool = |&(score, index): &(f64, usize)| {
             quantiles[index].carry(logarithm(score), &quantiles[commonest])
         };
-        let mut pooled: Vec<f64> = scores.iter().map(pool).collect();
-        pooled.sort_unstable_by(|a, b| b.total_cmp(a));
-        let (apart, gap) = match outliers {
-            Outliers::Removed(least) => (0, least.map(logarithm)),
-            Outliers::None => (0, None),
-            Outliers::AtMost(most) => {
-                let apart = beyond_gaps(&candidates, &untied(&pooled), most);
-                // A tie is on one side of a gap.
-                let apart = pooled.partition_point(|&score| score > pooled[apart]);
-                (apart, pooled[..apart].last().copied())
-            }
-        };
-        count(&candidates, &pooled[apart..], gap, matches!(outliers, Outliers::None))
-            .map(|law| (law, gap))
+        law_of_logs(&candidates, scores.iter().map(pool).collect(), outliers)
     };
     let mut matched = quantiles(Texture::Constant)?;
     let (mut law, mut gap) = pooled_law(&matched)?;
@@ -90,24 +78,30 @@ pub fn learn(
     })
 }
 
-/// A law's log-scores at [`MATCHED_TAILS`].
-#[derive(PartialEq)]
-struct Quantiles([f64; MATCHED_TAILS.len()]);
-
-impl Quantiles {
-    fn new(law: &TailCurve) -> Self {
-        Self(MATCHED_TAILS.map(|p| law.ln_quantile(p)))
-    }
-
-    /// The log-score that has the same tail under `other`. Past both ends it is only shifted.
-    #[inline]
-    fn carry(&self, score: f64, other: &Self) -> f64 {
-        if std::ptr::eq(self, other) {
-            return score;
+/// The law of log-scores that have one reference, and the least of those beyond a gap.
+pub fn law_of_logs(
+    candidates: &Candidates,
+    mut scores: Vec<f64>,
+    outliers: Outliers,
+) -> Result<(CountedLaw, Option<f64>), Error> {
+    scores.sort_unstable_by(|a, b| b.total_cmp(a));
+    let (apart, gap) = match outliers {
+        Outliers::Removed(least) => (0, least.map(logarithm)),
+        Outliers::AtMost(most) | Outliers::OnlyBeyondGap(most) if !scores.is_empty() => {
+            let apart = beyond_gaps(candidates, &untied(&scores), most);
+            // A tie is on one side of a gap.
+            let apart = scores.partition_point(|&score| score > scores[apart]);
+            (apart, scores[..apart].last().copied())
         }
-        let next = self.0.partition_point(|&knot| knot < score);
-        let (low, high) = (next.saturating_sub(1), next.min(self.0.len() - 1));
-        let slope = (other.0[high] - other.0[low]) / (self.0[high] - self.0[low]);
-        other.0[low] + (score - self.0[low]) * if low == high { 1.0 } else { slope }
-    }
+        Outliers::AtMost(_) | Outliers::OnlyBeyondGap(_) | Outliers::None => (0, None),
+    };
+    Ok((
+        count(
+            candidates,
+            &scores[apart..],
+            gap,
+            matches!(outliers, Outliers::None | Outliers::OnlyBeyondGap(_)),
+        )?,
+        gap,
+    ))
 }

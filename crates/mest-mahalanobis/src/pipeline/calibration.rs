@@ -96,6 +96,11 @@ impl Calibration {
         &self.laws.last().expect("there is a stratum").1
     }
 
+    /// That of a stratum which some row had.
+    pub(crate) fn law_of(&self, stratum: u32) -> &NullLaw {
+        self.laws.iter().find(|law| law.0 == stratum).map_or(self.null_law(), |law| &law.1)
+    }
+
     pub(crate) fn gap(&self) -> Option<f64> {
         self.gap
     }

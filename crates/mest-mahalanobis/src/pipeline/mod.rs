@@ -5,6 +5,7 @@
 //! resulting [`calibration`] gives the p-values that a [`report`] corrects and checks.
 
 pub mod calibration;
+pub mod cause;
 pub mod check;
 pub mod correction;
 pub mod group;

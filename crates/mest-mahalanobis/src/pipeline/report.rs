@@ -6,7 +6,7 @@ use mest_core::{AnyFloat, FormatVersion, Notice};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::group::{Group, SMALLEST_GROUP};
-use crate::{Calibration, LawChoice, NullLaw, Policy, SelfCheck, Source};
+use crate::{Calibration, Cause, LawChoice, NullLaw, Policy, SelfCheck, Source};
 
 /// What a test found, in a table or a scene. Rows count from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,7 +37,8 @@ pub struct Findings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// NaN for a row that was skipped.
+    /// NaN for a row that was skipped. One with gaps, or with a gross cell, has that of a whole row
+    /// with the same p-value.
     #[serde(serialize_with = "AnyFloat::write_all", deserialize_with = "AnyFloat::read_all")]
     pub squared_distances: Vec<f64>,
     /// NaN for a row that was skipped. No correction applies to them.
@@ -45,6 +46,8 @@ pub struct Report {
     pub p_values: Vec<f64>,
     /// The law that the p-values come from.
     pub null_law: NullLaw,
+    /// For each of [`Findings::outliers`], the cells that explain it, the most responsible first.
+    pub causes: Vec<Vec<Cause>>,
     /// The flagged rows, and how far to trust them.
     pub findings: Findings,
     format_version: FormatVersion<1>,
@@ -102,12 +105,22 @@ impl Report {
         policy: &Policy,
     ) -> Self {
         let p_values = calibration.null_law().p_values(&squared_distances);
+        Self::with_p_values(squared_distances, p_values, calibration, policy)
+    }
+
+    pub(crate) fn with_p_values(
+        squared_distances: Vec<f64>,
+        p_values: Vec<f64>,
+        calibration: &Calibration,
+        policy: &Policy,
+    ) -> Self {
         let null_law = calibration.null_law().clone();
         let findings = Findings::new(&p_values, calibration, policy);
         Self {
             squared_distances,
             p_values,
             null_law,
+            causes: Vec::new(),
             findings,
             format_version: FormatVersion::default(),
         }

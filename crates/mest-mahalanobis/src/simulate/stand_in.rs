@@ -2,7 +2,7 @@
 
 use ces_models::{Law, Scalar, Scatter};
 use mest_core::faer::{Mat, MatRef};
-use mest_core::{Control, Estimator, Fit, Samples, Screened, Target};
+use mest_core::{Control, Estimator, Fit, Samples, Screened, Target, equivalent_size};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Setting};
@@ -117,12 +117,4 @@ fn mean_ratio<T: Scalar>(above: &Scatter<T>, below: &Scatter<T>) -> f64 {
     below.whiten_matrix(&mut whitened);
     whitened.iter().step_by(above.dim() + 1).map(|entry| entry.re()).sum::<f64>()
         / above.dim() as f64
-}
-
-/// Kish's number of equal weights that give a mean as steady as these do.
-pub fn equivalent_size(weights: &[f64]) -> usize {
-    let largest = weights.iter().copied().fold(0.0, f64::max);
-    let shares = weights.iter().map(|weight| weight / largest);
-    let sum: f64 = shares.clone().sum();
-    (sum * sum / shares.map(|share| share * share).sum::<f64>()).round() as usize
 }

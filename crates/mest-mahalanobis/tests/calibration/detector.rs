@@ -32,7 +32,7 @@ fn the_law_of_the_bulk_is_learnt() {
 fn only_a_missing_row_gets_no_verdict_and_an_infinite_one_is_flagged() {
     let mut values = table(Law::Gaussian, 200);
     values[..30].fill(-9999.0);
-    values[30] = f64::NAN;
+    values[30..34].fill(f64::NAN);
     let Detection { report, detector, .. } = detect(&values);
     assert!(report.p_values[..10].iter().all(|&p| p < 1e-4) && report.p_values[10].is_nan());
     assert!(report.p_values[11..].iter().all(|p| (0.0..=1.0).contains(p)));

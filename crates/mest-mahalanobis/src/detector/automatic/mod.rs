@@ -13,18 +13,21 @@ mod projections;
 mod sources;
 
 use ces_models::Scalar;
-use mest_core::{Control, FitError, Notice, Samples, Screened, Standardised};
+use mest_core::{Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised};
 
 use self::new_rows::Training;
 use self::partition::Partition;
-pub use self::population::is_wide;
 use self::population::{Populations, Rows, is_cluster, reference};
 use self::sources::{FEWEST_ROWS, Sources};
+use super::background::Background;
+use super::cells::Cells;
+use super::gross::GrossCells;
 use crate::learn::counted::GAP_TAIL;
 use crate::learn::strata::{Learnt, Outliers, learn};
 use crate::pipeline::group::SMALLEST_GROUP;
 use crate::{
-    Calibration, Error, FittedDetector, Group, Groups, LawChoice, NullLaw, Policy, Report,
+    Calibration, Coverage, Dependence, Error, FittedDetector, Group, Groups, LawChoice, NullLaw,
+    Policy, Report,
 };
 
 /// A smaller group makes no patch once a fold of it is held out.
@@ -36,31 +39,41 @@ pub struct AutomaticFit<T> {
     sources: Sources,
     populations: Populations<T>,
     groups: Vec<Vec<usize>>,
+    gaps: Presence,
+    gross: GrossCells<T>,
 }
 
 impl<T: Scalar> AutomaticFit<T> {
     pub fn new(samples: &Samples<T>, policy: &Policy, control: &Control) -> Result<Self, Error> {
         samples.validate()?;
-        let usable = samples.complete_rows();
+        let mut gaps = samples.presence();
+        let usable = std::mem::take(&mut gaps.usable);
         if usable.len() < FEWEST_ROWS {
             let (samples, dim) = (usable.len(), samples.dim());
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
         let sources = Sources::new(samples, usable);
         let weight = |&row: &usize| samples.weights().map_or(1.0, |weights| weights[row]);
-        let rows = Rows {
-            table: Standardised::new(samples, &sources.firsts),
-            weights: sources.firsts.iter().map(weight).collect(),
-        };
+        let table = Standardised::new(samples, &sources.firsts);
+        let rows = Rows::new(table, sources.firsts.iter().map(weight).collect(), policy.seed)?;
         let Partition { populations, groups } = Partition::new(&rows, policy, control)?;
-        Ok(Self { populations: Populations::new(&rows, populations)?, rows, sources, groups })
+        let populations = Populations::new(&rows, populations)?;
+        let gross = GrossCells::new(samples, &sources.of_all(populations.rows()));
+        Ok(Self { rows, sources, populations, groups, gaps, gross })
+    }
+
+    /// Of the largest population's rows, so that a change of population is not taken for memory.
+    pub fn dependence(&self) -> Dependence {
+        Dependence::of(&self.rows.table.select(&self.populations.main().rows))
+            .among(&self.rows.table)
     }
 
     /// The largest population's fit, and what users should know of it.
     pub fn screened(&self, samples: &Samples<T>) -> Result<Screened<T>, Error> {
         let (table, main) = (&self.rows.table, &self.populations.main().fit);
         let fit = main.restore(table, &self.sources.firsts, samples.len())?;
-        let mut screened = Screened::new(fit, samples.incomplete_rows(), self.sources.fills());
+        let mut screened = Screened::new(fit, self.gaps.left_out.clone(), self.sources.fills())
+            .with_gaps(samples, self.gaps.partial.clone());
         let notices = &mut screened.notices;
         notices.extend(Notice::constant(table.constant_columns().to_vec()));
         if main.shrinkage > 0.0 {
@@ -75,7 +88,9 @@ impl<T: Scalar> AutomaticFit<T> {
     /// The verdict on the rows that were fitted.
     pub fn report(&self, samples: &Samples<T>, policy: &Policy) -> Result<Report, Error> {
         let (table, sources, populations) = (&self.rows.table, &self.sources, &self.populations);
-        let own = Vec::from_iter((0..table.len()).map(|row| populations.distance(row)));
+        let background = self.background(populations, populations.ellipsoids()?, false)?;
+        let own = (0..).zip(table.cells()).map(|(row, k)| (populations.distance(row), k as usize));
+        let own = background.coverage().completed(&Vec::from_iter(own))?;
         let clean = sources.repeated(populations.rows());
         let scores = Vec::from_iter(clean.iter().map(|&row| (own[row], 0)));
         let farthest = scores.iter().map(|score| score.0).fold(0.0, f64::max);
@@ -87,7 +102,10 @@ impl<T: Scalar> AutomaticFit<T> {
         let mut distances = sources.spread(&own, samples.len());
         let groups = sources.outlying_groups(&self.groups);
         groups.iter().for_each(|group| move_out(group, &mut distances, calibration.null_law()));
+        background.raise_for_cells(samples, &mut distances, calibration.null_law());
         let mut report = Report::new(distances, &calibration, policy);
+        report.causes =
+            background.causes(samples, &report.outliers, &report.null_law, policy.pfa)?;
         let outlying = groups.into_iter().map(|mut rows| {
             rows.retain(|&row| report.p_values[row] <= report.cutoff);
             Group { rows, flagged: true }
@@ -100,29 +118,53 @@ impl<T: Scalar> AutomaticFit<T> {
         Ok(report)
     }
 
-    /// The detector for new rows.
+    /// The detector for new rows, and the p-values of the held-out training rows, in their order.
     ///
     /// A flagged group is evidence against one ellipsoid. Where the other rows are no ellipsoid
     /// either, it is one more of their clusters, and flagging its like would break the rate.
     pub fn detector(
         &self,
+        samples: &Samples<T>,
         screened: &mut Screened<T>,
+        dependence: &Dependence,
         policy: &Policy,
         control: &Control,
-    ) -> Result<FittedDetector<T>, Error> {
-        let Self { rows: Rows { table, .. }, sources, populations, .. } = self;
+    ) -> Result<(FittedDetector<T>, Vec<f64>), Error> {
+        let Self { rows: rows @ Rows { table, .. }, sources, populations, .. } = self;
+        // In a series that drifts, populations and groups are only stretches of its path.
+        let wanders = dependence.is_series && !dependence.drifting.is_empty();
+        let path = (wanders && policy.groups == Groups::Auto).then(|| {
+            let stretches = self.groups.iter().filter(|group| group.len() >= SMALLEST_USUAL_GROUP);
+            let mut path = Vec::from_iter(populations.rows().chain(stretches.flatten().copied()));
+            path.sort_unstable();
+            Populations::whole(rows, path)
+        });
+        let path = path.transpose()?;
+        let populations = path.as_ref().unwrap_or(populations);
         let is_usual = |group: &&[usize]| {
             policy.groups == Groups::Auto
                 && group.len() >= SMALLEST_USUAL_GROUP
                 && group.len() as f64 > Policy::DEFAULT_PFA * table.len() as f64
-                && is_cluster(&table.select(group), &populations.main().fit)
+                && is_cluster(&rows.filled().select(group), &populations.main().fit)
         };
         let usual_groups = &Vec::from_iter(self.groups.iter().map(Vec::as_slice).filter(is_usual));
-        let held_out =
-            Training { table, sources, populations, usual_groups, seed: policy.seed, control }
-                .held_out()?;
-        let stratum = usize::from(held_out.reference.is_some());
-        let scores = Vec::from_iter(held_out.scored.iter().map(|row| (row.1, stratum)));
+        let (is_series, seed) = (dependence.is_series, policy.seed);
+        let training =
+            Training { rows, sources, populations, usual_groups, is_series, seed, control };
+        let mut held_out = training.held_out()?;
+        let mut background =
+            self.background(populations, held_out.ellipsoids, held_out.is_patchwork)?;
+        let members = Vec::from_iter(populations.0.iter().map(|own| sources.firsts_of(&own.rows)));
+        background.cells = Cells::new(samples, members.iter().map(Vec::as_slice), control)?;
+        // A series has not yet been as far as it will go in any column. And its fit gains less from
+        // a fifth more rows than that of independent ones, so its held-out law stands as it is.
+        background.gross.take_if(|_| is_series);
+        held_out.reference.take_if(|_| is_series);
+        held_out.scored.sort_by_key(|row| row.0);
+        let (cells, stratum) = (table.cells(), usize::from(held_out.reference.is_some()));
+        let scored = held_out.scored.iter().map(|&(row, score)| (score, cells[row] as usize));
+        let distances = background.coverage().completed(&Vec::from_iter(scored))?;
+        let scores = Vec::from_iter(distances.iter().map(|&distance| (distance, stratum)));
         let references = [Some(reference(&populations.main().fit, table)?), held_out.reference];
         let references = Vec::from_iter(references.into_iter().flatten());
         let Learnt { laws, mut name, .. } = learn(&scores, &references, false, Outliers::None)?;
@@ -131,11 +173,30 @@ impl<T: Scalar> AutomaticFit<T> {
             let usual = Some(sources.of_all(usual_groups.concat())).filter(|rows| !rows.is_empty());
             screened.notices.extend(usual.map(Notice::UsualGroups));
         }
-        let ellipsoids = held_out.ellipsoids;
-        let several =
-            (ellipsoids.components().len() > 1).then(|| ellipsoids.restored(table)).transpose()?;
-        let calibration = Calibration::of_one(name, laws[0].clone());
-        Ok(FittedDetector::new(screened.fit.ellipsoid().clone(), several, &calibration, policy))
+        let detector =
+            FittedDetector::new(background, laws[0].clone(), Policy { law: name, ..*policy });
+        Ok((detector, laws[stratum].p_values(&distances)))
+    }
+
+    /// A gross cell is far from every patch as it is, so cells flag rows only beside whole populations.
+    fn background(
+        &self,
+        populations: &Populations<T>,
+        ellipsoids: Mixture<T>,
+        is_patchwork: bool,
+    ) -> Result<Background<T>, Error> {
+        let (table, main) = (&self.rows.table, &populations.main().fit);
+        let coverage = Coverage::new(T::FIELD, table.varying(), table.constant_columns().to_vec());
+        let is_plain = main.shrinkage == 0.0 && !is_patchwork;
+        Ok(Background {
+            ellipsoid: table.restore(&main.ellipsoid)?,
+            mixture: (ellipsoids.components().len() > 1)
+                .then(|| ellipsoids.restored(table))
+                .transpose()?,
+            coverage: Some(coverage.beside(is_plain.then_some(main.rows))),
+            cells: None,
+            gross: (!is_patchwork).then(|| self.gross.clone()),
+        })
     }
 }
 

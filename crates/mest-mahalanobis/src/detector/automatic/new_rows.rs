@@ -6,7 +6,7 @@ use ces_models::rand::rngs::ChaCha8Rng;
 use mest_core::{Control, FitError, Mixture, Standardised, spread_rows};
 
 use super::impostors::Contest;
-use super::population::{Populations, reference};
+use super::population::{Populations, Rows, reference};
 use super::sources::Sources;
 use crate::detector::folds::{FOLDS, held_out};
 use crate::{Error, TailCurve};
@@ -20,11 +20,13 @@ const CONTESTED_ROWS: usize = 1 << 10;
 
 /// What the training rows showed.
 pub struct Training<'a, T> {
-    pub table: &'a Standardised<T>,
+    pub rows: &'a Rows<T>,
     pub sources: &'a Sources,
     pub populations: &'a Populations<T>,
     /// The flagged groups that patches should cover too.
     pub usual_groups: &'a [&'a [usize]],
+    /// In a series, patches would trace the path that it took, and not its law.
+    pub is_series: bool,
     pub seed: u64,
     pub control: &'a Control<'a>,
 }
@@ -33,7 +35,7 @@ pub struct Training<'a, T> {
 pub struct HeldOut<T> {
     pub ellipsoids: Mixture<T>,
     pub is_patchwork: bool,
-    /// Rows, each as often as it occurs, with their scores.
+    /// Rows, each as often as it occurs, with their scores in the cells that they have.
     pub scored: Vec<(usize, f64)>,
     /// The reference of those scores, if they come from smaller fits than a new row's does.
     pub reference: Option<TailCurve>,
@@ -56,12 +58,13 @@ impl<T: Scalar> Training<'_, T> {
         let (mut contest, mut patchworks) = (Contest::default(), Vec::new());
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
         let patches =
-            Mixture::<T>::patch_count(self.patched_rows(Some(0), &[]).len(), self.table.dim());
+            Mixture::<T>::patch_count(self.patched_rows(Some(0), &[]).len(), self.rows.table.dim())
+                .filter(|_| !self.is_series);
         for fold in 0..FOLDS {
             self.control.report(0).continue_value().ok_or(FitError::Cancelled)?;
-            let fits = populations.without(fold, self.table)?;
+            let fits = populations.without(fold, &self.rows.table)?;
             if fold == 0 {
-                of_folds = Some(reference(&fits.main().fit, self.table)?);
+                of_folds = Some(reference(&fits.main().fit, &self.rows.table)?);
             }
             scored.extend(score(self.fold(fold, &[]), &fits));
             let Some(patches) = patches.filter(|_| contest.len() < CONTESTED_ROWS) else {
@@ -71,7 +74,8 @@ impl<T: Scalar> Training<'_, T> {
             for population in &fits.0 {
                 let own = held_out(&population.rows, fold);
                 let rows = Vec::from_iter(spread_rows(own.len(), CONTESTED_ROWS).map(|at| own[at]));
-                let (rows, ellipsoid) = (self.table.select(&rows), &population.fit.ellipsoid);
+                let (rows, ellipsoid) =
+                    (self.rows.filled().select(&rows), &population.fit.ellipsoid);
                 contest.add(&rows.samples(), ellipsoid, &patchworks[fold], &mut rng)?;
             }
         }
@@ -96,9 +100,8 @@ impl<T: Scalar> Training<'_, T> {
             let rows = Vec::from_iter(spread_rows(rows.len(), SCORED_ROWS).map(|at| rows[at]));
             let others =
                 known.next().map_or_else(|| self.patchwork(Some(fold), groups, patches), Ok)?;
-            let table = self.table.select(&rows);
-            let [unseen, seen] =
-                [&others, &whole].map(|patches| patches.squared_distances(&table.samples()));
+            let table = self.rows.table.select(&rows);
+            let [unseen, seen] = [&others, &whole].map(|patches| nearest(patches, &table));
             scored.extend(
                 rows.into_iter().zip(unseen?.into_iter().zip(seen?).map(|(a, b)| a.max(b))),
             );
@@ -132,8 +135,20 @@ impl<T: Scalar> Training<'_, T> {
         patches: usize,
     ) -> Result<Mixture<T>, FitError> {
         self.control.report(0).continue_value().ok_or(FitError::Cancelled)?;
-        let rows = self.table.select(&self.patched_rows(without, groups));
+        let rows = self.rows.filled().select(&self.patched_rows(without, groups));
         let whole = &self.populations.main().fit.ellipsoid;
         Mixture::patchwork(&rows, patches.min(rows.len()), whole, self.seed)
     }
+}
+
+fn nearest<T: Scalar>(patches: &Mixture<T>, table: &Standardised<T>) -> Result<Vec<f64>, FitError> {
+    if !table.has_gaps() {
+        return patches.squared_distances(&table.samples());
+    }
+    let mut nearest = vec![f64::INFINITY; table.len()];
+    for patch in patches.components() {
+        let each = nearest.iter_mut().zip(table.squared_distances(&patch.ellipsoid)?);
+        each.for_each(|(nearest, own)| *nearest = nearest.min(own));
+    }
+    Ok(nearest)
 }

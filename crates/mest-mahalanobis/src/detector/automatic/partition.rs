@@ -9,7 +9,7 @@ use ces_models::special::{digamma, gamma_upper_tail, trigamma};
 use mest_core::{Control, Estimator, FitError, Floored, FlooredFit, Standardised};
 
 use super::knots::tightest_knot;
-use super::population::{Rows, is_wide, nearest_by_columns, reference};
+use super::population::{Rows, nearest_by_columns, reference};
 use super::projections::{ln_subsets, proposals};
 use crate::learn::candidates::Candidates;
 use crate::learn::gap::{EVIDENCE, beyond_gaps};
@@ -45,8 +45,7 @@ impl Partition {
         policy: &Policy,
         control: &Control,
     ) -> Result<Self, Error> {
-        let blurred =
-            Rows { table: rows.table.blurred(policy.seed), weights: rows.weights.clone() };
+        let blurred = rows.filled().blurred(policy.seed);
         let (count, dim) = (rows.table.len(), rows.table.varying());
         let has_own_fit = |rows: &Vec<usize>| rows.len() >= ROWS_FOR_OWN_FIT * dim;
         let (mut partition, mut open) = (Self::default(), vec![Vec::from_iter(0..count)]);
@@ -55,7 +54,7 @@ impl Partition {
             let largest = policy.largest_flagged_group(part.len(), dim);
             let beyond = match splits.len() {
                 0 => None,
-                _ => Search::new(&blurred.select(&part), control)?.split(largest)?,
+                _ => Search::new(&rows.select(&blurred, &part), control)?.split(largest)?,
             };
             let side = |wanted: bool| {
                 let rows = part.iter().zip(beyond.iter().flatten());
@@ -93,7 +92,7 @@ struct Search<'a, T> {
 
 impl<'a, T: Scalar> Search<'a, T> {
     fn new(rows: &'a Rows<T>, control: &'a Control<'a>) -> Result<Self, Error> {
-        let shrinks = is_wide(rows.table.len(), rows.table.varying());
+        let shrinks = Floored::<T>::is_wide(rows.table.len(), rows.table.varying());
         let whole =
             Floored { shrinks, steps: 2 * STEPS, start: None }.fit(&rows.table, &rows.weights)?;
         let candidates = Candidates::new(&reference(&whole, &rows.table)?, false)?;
@@ -117,7 +116,7 @@ impl<'a, T: Scalar> Search<'a, T> {
                 confirmed.extend(self.confirm(set)?);
             }
         }
-        if !is_wide(table.len() - size(&half), table.varying()) {
+        if !Floored::<T>::is_wide(table.len() - size(&half), table.varying()) {
             let flattest = self.confirm(self.concentrate(half)?)?;
             confirmed.extend(flattest.filter(|set| is_flatter_than_chance(table, set)));
         }
@@ -175,11 +174,11 @@ impl<'a, T: Scalar> Search<'a, T> {
         start: Option<&FlooredFit<T>>,
     ) -> Result<FlooredFit<T>, FitError> {
         self.control.report(0).continue_value().ok_or(FitError::Cancelled)?;
-        let Rows { table, weights } = self.rows;
+        let Rows { table, weights, .. } = self.rows;
         let weights = Vec::from_iter(
             weights.iter().zip(set).map(|(&weight, &out)| if out { 0.0 } else { weight }),
         );
-        let shrinks = is_wide(table.len() - size(set), table.varying());
+        let shrinks = Floored::<T>::is_wide(table.len() - size(set), table.varying());
         Floored { shrinks, steps, start: Some(&start.unwrap_or(&self.whole).ellipsoid) }
             .fit(table, &weights)
     }

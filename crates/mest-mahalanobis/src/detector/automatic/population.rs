@@ -4,14 +4,16 @@ use ces_models::linalg::normalise;
 use ces_models::special::gamma_upper_tail;
 use ces_models::{Scalar, Scatter};
 use mest_core::faer::Mat;
-use mest_core::{Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Standardised};
+use mest_core::{
+    Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Predictor, Standardised,
+};
 
 use crate::detector::folds::held_out;
 use crate::pipeline::policy::{LARGEST_FLAGGED_SHARE, ROWS_FOR_OWN_FIT};
 use crate::{Error, NullLaw, TailCurve};
 
 /// Far more than a fit needs, unless a tie slowly draws it in.
-pub const MOST_STEPS: usize = 20;
+const MOST_STEPS: usize = 20;
 /// The chance that elliptical data is taken for lopsided.
 const LOPSIDED_CHANCE: f64 = 0.01;
 /// That of rows of which half lie one way, and the others anywhere.
@@ -27,20 +29,40 @@ const FOLD_STEPS: usize = 3;
 pub struct Rows<T> {
     pub table: Standardised<T>,
     pub weights: Vec<f64>,
+    filled: Option<Standardised<T>>,
 }
 
 impl<T: Scalar> Rows<T> {
-    pub fn select(&self, rows: &[usize]) -> Self {
-        Self {
-            table: self.table.select(rows),
-            weights: rows.iter().map(|&row| self.weights[row]).collect(),
+    pub fn new(table: Standardised<T>, weights: Vec<f64>, seed: u64) -> Result<Self, FitError> {
+        let mut rows = Self { table, weights, filled: None };
+        if rows.table.has_gaps() {
+            let shrinks = Floored::<T>::is_wide(rows.table.len(), rows.table.varying());
+            let fit = Floored { shrinks, steps: rows.steps(), start: None }
+                .fit(&rows.table, &rows.weights)?;
+            rows.filled = Some(rows.table.filled(
+                &Predictor::new(&fit.ellipsoid)?,
+                FlooredFit::<T>::NU,
+                seed,
+            ));
         }
+        Ok(rows)
     }
-}
 
-/// Whether so many rows leave too few to spare for a fit without shrinkage.
-pub fn is_wide(rows: usize, dim: usize) -> bool {
-    rows < 2 * dim
+    /// With draws in the table's gaps, for the searches that need whole rows. No row is scored on them.
+    pub fn filled(&self) -> &Standardised<T> {
+        self.filled.as_ref().unwrap_or(&self.table)
+    }
+
+    /// These `rows` of another table of the same rows, without gaps.
+    pub fn select(&self, table: &Standardised<T>, rows: &[usize]) -> Self {
+        let weights = rows.iter().map(|&row| self.weights[row]).collect();
+        Self { table: table.select(rows), weights, filled: None }
+    }
+
+    /// A step of EM goes only part of the way.
+    fn steps(&self) -> usize {
+        MOST_STEPS * if self.table.has_gaps() { 3 } else { 1 }
+    }
 }
 
 pub struct Population<T> {
@@ -67,6 +89,11 @@ impl<T: Scalar> Populations<T> {
             own.handicap = (size(own) - tightest).exp().min(LARGEST_HANDICAP);
         }
         Ok(Self(populations))
+    }
+
+    /// One that is fitted to all of these `rows`, however lopsided they are.
+    pub fn whole(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
+        Population::plain(all, rows).map(|only| Self(vec![only]))
     }
 
     pub fn main(&self) -> &Population<T> {
@@ -116,20 +143,26 @@ impl<T: Scalar> Population<T> {
     /// Elliptical data keeps all of its rows, and an estimate without bias.
     fn new(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
         let (table, dim) = (&all.table, all.table.varying());
-        let mut weights = vec![0.0; table.len()];
-        rows.iter().for_each(|&row| weights[row] = all.weights[row]);
-        let method = Floored { shrinks: is_wide(rows.len(), dim), steps: MOST_STEPS, start: None };
-        let mut fit = method.fit(table, &weights)?;
+        let Self { rows, mut weights, mut fit, handicap } = Self::plain(all, rows)?;
         if rows.len() >= ROWS_FOR_OWN_FIT * dim {
             let is_near =
-                nearest_by_columns(&table.select(&rows), &fit, 1.0 - LARGEST_FLAGGED_SHARE);
+                nearest_by_columns(&all.filled().select(&rows), &fit, 1.0 - LARGEST_FLAGGED_SHARE);
             let far =
                 Vec::from_iter(rows.iter().zip(is_near).filter(|row| !row.1).map(|row| *row.0));
-            if is_lopsided(&table.select(&far), &fit) {
+            if is_lopsided(&all.filled().select(&far), &fit) {
                 far.iter().for_each(|&row| weights[row] = 0.0);
-                fit = Floored { start: Some(&fit.ellipsoid), ..method }.fit(table, &weights)?;
+                let (shrinks, start) = (fit.shrinkage > 0.0, Some(&fit.ellipsoid));
+                fit = Floored { shrinks, steps: all.steps(), start }.fit(table, &weights)?;
             }
         }
+        Ok(Self { rows, weights, fit, handicap })
+    }
+
+    fn plain(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
+        let mut weights = vec![0.0; all.table.len()];
+        rows.iter().for_each(|&row| weights[row] = all.weights[row]);
+        let shrinks = Floored::<T>::is_wide(rows.len(), all.table.varying());
+        let fit = Floored { shrinks, steps: all.steps(), start: None }.fit(&all.table, &weights)?;
         Ok(Self { rows, weights, fit, handicap: 1.0 })
     }
 }

@@ -36,6 +36,10 @@ impl Sources {
         }
     }
 
+    pub fn firsts_of(&self, rows: &[usize]) -> Vec<usize> {
+        rows.iter().map(|&row| self.firsts[row]).collect()
+    }
+
     /// In ascending order.
     pub fn of_all(&self, rows: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let mut samples = Vec::from_iter(rows.into_iter().flat_map(|row| self.of(row)).copied());
