@@ -8,6 +8,7 @@ mod scan;
 mod scene;
 mod statistic;
 
+pub use background::labelled::number_labels;
 pub use background::preparation::Preparation;
 pub use background::window::Window;
 pub use detector::{Detector, SCAN_TOLERANCE, default_estimator};

@@ -42,7 +42,10 @@ impl<T: Scalar> Detector<T> {
         clean: Option<&Scene<T>>,
         control: &Control,
     ) -> Result<Scan<T>, DetectError> {
-        let preparation = self.prepare(scene, control)?;
+        let mut preparation = self.prepare(scene, control)?;
+        if scene.labels.is_some() {
+            (preparation, _) = preparation.by_labels(scene, |label| label.to_string(), control)?;
+        }
         let scores = preparation.score(scene, 0..scene.shape()[0], control)?;
         let calibration = match clean {
             None => preparation.calibrate(&scores.score, &scores.samples, control),

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::ReadOptions;
 use crate::error::{Remedy, Result, fault, list, quote};
 
 /// The positions, among `count` columns, of names, numbers counted from 1, and ranges of numbers.
@@ -16,6 +17,36 @@ pub(crate) fn resolve(wanted: &[String], names: &[String], count: usize) -> Resu
         }
     }
     Ok(positions)
+}
+
+/// The columns that the options exclude, with that of the labels, and then that one alone.
+pub(crate) fn set_apart(
+    options: &ReadOptions,
+    names: &[String],
+    count: usize,
+) -> Result<(HashSet<usize>, Option<usize>)> {
+    let label = options.label.as_ref().map(|name| resolve_one(name, names, count)).transpose()?;
+    let mut apart = HashSet::from_iter(label);
+    for item in &options.excluded {
+        match resolve_item(item.trim(), names, count) {
+            Err(_) if options.excludes_loosely => {}
+            found => apart.extend(found?),
+        }
+    }
+    Ok((apart, label))
+}
+
+/// The positions of all these names, if each is that of one column.
+pub(crate) fn by_name(wanted: &[String], names: &[String]) -> Option<Vec<usize>> {
+    let named = |item: &String| {
+        let found = resolve_one(item, names, names.len()).ok()?;
+        Some(found).filter(|&found| {
+            names[found].is_empty() || names[found].to_lowercase() == item.to_lowercase()
+        })
+    };
+    let positions: Vec<usize> = wanted.iter().map(named).collect::<Option<_>>()?;
+    (!positions.is_empty() && HashSet::<&usize>::from_iter(&positions).len() == positions.len())
+        .then_some(positions)
 }
 
 pub(crate) fn resolve_one(wanted: &str, names: &[String], count: usize) -> Result<usize> {

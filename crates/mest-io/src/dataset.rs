@@ -41,6 +41,15 @@ pub struct ReadOptions {
     /// The columns to read: names, numbers counted from 1, or ranges such as `3-10`. If empty,
     /// all that hold a variable.
     pub columns: Vec<String>,
+    /// Columns not to read, written as `columns` are.
+    pub excluded: Vec<String>,
+    /// Whether `excluded` may name columns that the file lacks.
+    pub excludes_loosely: bool,
+    /// Without `columns`, a text table whose header has all these names gives those columns, in this
+    /// order, even if one is empty. They are the variables of an earlier file.
+    pub expected: Vec<String>,
+    /// A column of text or numbers to read into [`Dataset::labels`] and not as a variable.
+    pub label: Option<String>,
     /// A column to read into [`Dataset::aside`] and not as a variable.
     pub aside: Option<String>,
     /// Read a table's columns of text into [`Dataset::text_columns`].
@@ -72,6 +81,10 @@ impl Default for ReadOptions {
     fn default() -> Self {
         Self {
             columns: Vec::new(),
+            excluded: Vec::new(),
+            excludes_loosely: false,
+            expected: Vec::new(),
+            label: None,
             aside: None,
             keeps_text: false,
             variable: None,
@@ -96,6 +109,8 @@ pub struct Dataset {
     pub array: Array,
     /// The column that [`ReadOptions::aside`] asked for.
     pub aside: Option<Array>,
+    /// The column that [`ReadOptions::label`] asked for. A missing label is empty.
+    pub labels: Option<RowNames>,
     /// Each column's name, or else its number in the file, counted from 1. Empty if the columns
     /// have no names and all are read: see [`column_name`](Self::column_name).
     pub column_names: Vec<String>,
@@ -120,6 +135,7 @@ impl Dataset {
         Self {
             array,
             aside: None,
+            labels: None,
             column_names: Vec::new(),
             kept_columns: None,
             row_names: None,
@@ -185,6 +201,15 @@ impl RowNames {
     /// The labels in order.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..).map_while(|row| self.get(row))
+    }
+
+    /// Labels that are numbers, each in its shortest form.
+    pub(crate) fn of_numbers(title: String, values: impl Iterator<Item = f64>) -> Self {
+        let mut labels = Self { title, ..Self::default() };
+        values.for_each(|value| {
+            labels.push(&if value.is_nan() { String::new() } else { (value + 0.0).to_string() })
+        });
+        labels
     }
 
     pub(crate) fn push(&mut self, label: &str) {

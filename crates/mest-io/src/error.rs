@@ -39,6 +39,8 @@ pub enum Remedy {
     Decimal,
     Raw,
     InflateLimit,
+    /// None: the file is a saved result, which a front end takes by another option.
+    Saved,
 }
 
 /// A failure, with the file and the cause in words.

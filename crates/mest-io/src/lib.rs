@@ -47,7 +47,10 @@ pub use {
     dataset::{Dataset, Decimal, Delimiter, KeptColumns, MapInfo, ReadOptions, RowNames},
     error::{Error, ErrorKind, Remedy, Result},
     read::{read, read_bytes},
-    table::parse_number,
+    table::{
+        parse_number,
+        stream::{Line, RowStream},
+    },
     write::csv::{Cell, CsvWriter},
     write::destination::{Destination, OutputFormat},
     write::{envi::EnviImage, numpy::ArrayRef, writable::Writable},

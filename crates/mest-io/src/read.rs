@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::array::bytes::Bytes;
 use crate::error::{Remedy, Result, fault, list};
 use crate::format::{envi, iq, matlab, numpy};
-use crate::{Dataset, KeptColumns, MapInfo, ReadOptions, columns, table};
+use crate::{Dataset, KeptColumns, MapInfo, ReadOptions, RowNames, columns, table};
 
 /// Reads a file of any supported format.
 ///
@@ -74,8 +74,8 @@ fn read_contents(bytes: &Bytes, extension: &str, options: &ReadOptions) -> Resul
 }
 
 fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
-    let (columns, aside) = (Vec::new(), None);
-    let unselected = ReadOptions { columns, aside, ..options.clone() };
+    let ([columns, excluded, expected], [aside, label]) = Default::default();
+    let unselected = ReadOptions { columns, excluded, expected, aside, label, ..options.clone() };
     if options.variable_axis == Some(0) {
         arrange(table::read(bytes, &unselected)?, options)
     } else {
@@ -122,7 +122,7 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
                 .notices
                 .push(format!("left out {} value(s) after the last whole block", total % length));
         }
-        if dataset.aside.is_some() {
+        if dataset.aside.is_some() || dataset.labels.is_some() {
             return Err(fault!(Options, "another column cannot follow a series into blocks"));
         }
         (dataset.column_names, dataset.kept_columns, dataset.row_names) = (Vec::new(), None, None);
@@ -132,10 +132,11 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
 
 fn select(dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
     let bad = std::mem::take(&mut dataset.bad_columns);
-    if options.columns.is_empty() && options.aside.is_none() && bad.is_empty() {
+    let (names, count) = (&dataset.column_names, dataset.array.columns());
+    let (apart, label) = columns::set_apart(options, names, count)?;
+    if options.columns.is_empty() && options.aside.is_none() && bad.is_empty() && apart.is_empty() {
         return Ok(());
     }
-    let (names, count) = (&dataset.column_names, dataset.array.columns());
     let mut kept = columns::resolve(&options.columns, names, count)?;
     if kept.is_empty() {
         kept.extend((0..count).filter(|column| bad.binary_search(column).is_err()));
@@ -143,6 +144,17 @@ fn select(dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
             let numbers = list(bad.iter().map(|band| (band + 1).to_string()));
             dataset.notices.push(format!("left out the bands marked bad: {numbers}"));
         }
+    }
+    kept.retain(|column| !apart.contains(column));
+    if kept.is_empty() {
+        return Err(fault!(Options, "no column is left"));
+    }
+    if let Some(label) = label {
+        let values: Vec<num_complex::Complex64> = dataset.array.select_columns(&[label]).to_vec();
+        dataset.labels = Some(RowNames::of_numbers(
+            dataset.column_name(label),
+            values.iter().map(|value| value.re),
+        ));
     }
     if let Some(aside) = &options.aside {
         let aside = columns::resolve_one(aside, names, count)?;

@@ -1,6 +1,8 @@
 //! What each pixel is scored against: the whole scene, or its own window.
 
-pub mod null_model;
+mod dead_bands;
+pub mod labelled;
+mod null_model;
 pub mod preparation;
 pub mod score_rows;
 pub mod sliding;

@@ -107,7 +107,7 @@ impl<T: Scalar> NullModel for Matches<'_, T> {
         prepared.scene.iter().for_each(|scene| target.whiten(scene, &mut signatures));
         let is_white = prepared.detector.window.is_none()
             && prepared.detector.estimator.has_equivariant_shape()
-            && prepared.samples > LARGE_SCENE * prepared.dim();
+            && setting.samples() > LARGE_SCENE * prepared.dim();
         let curve = if is_white {
             let radius = || distances.null_law(setting, accuracy, control)?.tabulated();
             target.statistic.law_in_scene(setting, &signatures, radius, accuracy, control)

@@ -6,11 +6,13 @@ use mest_core::{
     Amount, Control, Ellipsoid, Estimator, Fit, FitError, FormatVersion, Method, Notice, Omission,
     Samples,
 };
-use mest_mahalanobis::StandIn;
+use mest_mahalanobis::{Coverage, Distances, NullLaw, StandIn, Tested};
 use serde::{Deserialize, Serialize};
 
+use super::dead_bands::Filler;
 use crate::error::require;
-use crate::{DetectError, Detector, Status, Survey};
+use crate::scene::pixels::is_finite;
+use crate::{DetectError, Detector, Scene, Status, Survey};
 
 /// A detector that is ready for one scene. It serialises with a format version, so that any process
 /// can score any rows with it.
@@ -35,6 +37,22 @@ pub struct Preparation<T> {
     pub(crate) scores_training: bool,
     /// For the whole scene's fit, where that is the background.
     pub(crate) stand_in: Option<StandIn<T>>,
+    /// For dead bands, where whole pixels are needed.
+    pub(crate) filler: Option<Filler<T>>,
+    /// Where they are not: a law of whole pixels' distances, which puts the others on their scale.
+    pub(crate) guide: Option<NullLaw>,
+    /// In ascending order of the labels.
+    #[serde(default = "Vec::new")]
+    pub(crate) labelled: Vec<LabelBackground<T>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "T: Scalar")]
+pub(crate) struct LabelBackground<T> {
+    pub label: u32,
+    /// In the working coordinates.
+    pub ellipsoid: Ellipsoid<T>,
+    pub samples: usize,
 }
 
 impl<T: Scalar> Preparation<T> {
@@ -59,8 +77,25 @@ impl<T: Scalar> Preparation<T> {
             samples: 0,
             scores_training: detector.window.is_none() && survey.is_complete(),
             stand_in: None,
+            filler: None,
+            guide: None,
+            labelled: Vec::new(),
         };
         prepared.remove_borders(&mut pixels, edge)?;
+        // A survey of some pixels may have missed every dead band.
+        let has_gaps = !is_finite(bytemuck::cast_slice(&pixels));
+        let may_have_gaps = has_gaps || !survey.is_complete();
+        let takes_gaps = detector.window.is_none()
+            && detector.components.is_none()
+            && detector.target.is_none()
+            && detector.estimator.uses_cells();
+        if may_have_gaps && !takes_gaps {
+            let filler = Filler::new(&prepared.samples_of(&pixels)?, control)?;
+            if has_gaps {
+                filler.fill(&mut pixels, detector.policy.seed);
+            }
+            prepared.filler = Some(filler);
+        }
         if let Some(count) = detector.components {
             let plain = Estimator::scm().with_location(detector.estimator.location.clone());
             // One huge value leaves the sample covariance singular to rounding.
@@ -79,6 +114,9 @@ impl<T: Scalar> Preparation<T> {
                 prepared.stand_in =
                     Some(StandIn::of_fit(&estimator, &screened, &samples, control)?);
                 prepared.samples = screened.fit.samples_used();
+                if may_have_gaps && takes_gaps {
+                    prepared.guide = Some(prepared.guide_for(&screened.fit, &pixels, control)?);
+                }
                 prepared.scene = Some(screened.fit.ellipsoid().clone());
             }
             Some(window) => {
@@ -138,12 +176,49 @@ impl<T: Scalar> Preparation<T> {
         self.projection.as_ref().map_or(self.bands, AffineMap::dim)
     }
 
+    /// As for a table.
+    fn guide_for(
+        &self,
+        fit: &Fit<T>,
+        pixels: &[T],
+        control: &Control,
+    ) -> Result<NullLaw, DetectError> {
+        let (policy, coverage) = (&self.detector.policy, Coverage::of(fit.ellipsoid()));
+        if let Some(stand_in) = self.stand_in.as_ref().filter(|_| !policy.law.is_learnt()) {
+            let model = Distances { stand_in, tested: Tested::Training };
+            return Ok(policy.null_law(&model, stand_in.samples(), &policy.accuracy(), control)?);
+        }
+        let each = fit.squared_distances().iter().zip(pixels.chunks_exact(self.bands));
+        let scored = each
+            .filter(|own| !own.0.is_nan())
+            .map(|(&distance, pixel)| (distance, coverage.cells(pixel)));
+        Ok(coverage.guide(&Vec::from_iter(scored))?)
+    }
+
+    /// Whether a scene can be scored.
+    pub(crate) fn check_scene(&self, scene: &Scene<T>) -> Result<(), DetectError> {
+        self.check_stored()?;
+        let bands = scene.bands();
+        require!(
+            bands == self.bands,
+            "the scene has {bands} bands, not the {} prepared",
+            self.bands
+        );
+        require!(
+            self.labelled.is_empty() || scene.labels.is_some(),
+            "the backgrounds are by label, but the scene has none"
+        );
+        Ok(())
+    }
+
     /// A stored value has not been through the constructor.
     pub(crate) fn check_stored(&self) -> Result<(), DetectError> {
         require!(
             self.bands > 0
                 && self.projection.as_ref().is_none_or(|projection| projection.suits(self.bands))
                 && self.subspace.as_ref().is_none_or(|subspace| subspace.dim() == self.bands)
+                && self.filler.as_ref().is_none_or(|filler| filler.suits(self.bands))
+                && self.labelled.iter().all(|own| own.ellipsoid.dim() == self.coordinates())
                 && match &self.scene {
                     Some(scene) => scene.dim() == self.coordinates(),
                     None => self.detector.window.is_some(),
@@ -167,7 +242,7 @@ impl<T: Scalar> Preparation<T> {
         Ok(())
     }
 
-    fn samples_of<'a>(&self, pixels: &'a [T]) -> Result<Samples<'a, T>, FitError> {
+    pub(crate) fn samples_of<'a>(&self, pixels: &'a [T]) -> Result<Samples<'a, T>, FitError> {
         Ok(Samples::new(pixels, self.coordinates())?.keeping_repeats(self.detector.keeps_repeats))
     }
 

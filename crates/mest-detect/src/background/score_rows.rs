@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Control, Ellipsoid, FitError, Samples};
+use mest_core::{Control, Ellipsoid, FitError, Predictor, Samples};
+use mest_mahalanobis::{Coverage, Equivalents};
 
 use super::sliding::score_windows;
 use super::strip::{Piece, Strip, map_pieces};
 use crate::error::require;
 use crate::scene::maps::Entry;
 use crate::statistic::kelly_samples;
-use crate::{DetectError, Preparation, Scene, Scores, Status};
+use crate::{DetectError, Preparation, Scene, Scores, Status, Target};
 
 /// A strip holds about 32 MB of pixels and their entries, unless one row of windows needs more.
 const STRIP_VALUES: usize = 1 << 22;
@@ -50,13 +51,8 @@ impl<T: Scalar> Preparation<T> {
         control: &Control,
         mut receive: impl FnMut(Scores),
     ) -> Result<(), DetectError> {
-        self.check_stored()?;
-        let ([height, columns], bands) = (scene.shape(), scene.bands());
-        require!(
-            bands == self.bands,
-            "the scene has {bands} bands, not the {} prepared",
-            self.bands
-        );
+        self.check_scene(scene)?;
+        let [height, columns] = scene.shape();
         require!(rows.end <= height, "the scene has {height} rows, not {}", rows.end);
         let row_values = columns * (self.coordinates() * T::FIELD.parts() + ENTRY_VALUES);
         let step =
@@ -81,23 +77,49 @@ impl<T: Scalar> Preparation<T> {
 
     fn score_globally(
         &self,
-        background: &Ellipsoid<T>,
+        whole: &Ellipsoid<T>,
         scene: &Scene<T>,
         rows: &Range<usize>,
         control: &Control,
-    ) -> Result<Scores, FitError> {
-        let mut signatures = Vec::new();
-        self.detector.target.iter().for_each(|target| target.whiten(background, &mut signatures));
+    ) -> Result<Scores, DetectError> {
+        let (coverage, dim) = (Coverage::of(whole), self.coordinates());
+        let equivalents =
+            self.guide.as_ref().map(|guide| coverage.equivalents(guide)).transpose()?;
         let pieces = map_pieces(scene, rows, control, |pixels| {
-            let Piece { status, values, .. } = Piece::read(scene, pixels, self);
+            let Piece { status, mut values, .. } = Piece::read(scene, pixels.clone(), self);
             let mut scores = Scores::blank(&status, self.signatures() > 1);
+            let label_of = |pixel: usize| {
+                let label = scene.labels?[pixels.start + pixel];
+                self.labelled.binary_search_by_key(&label, |own| own.label).ok()
+            };
+            // Each pixel with data: its background, and its place among those and among all.
             let with_data = (0..status.len()).filter(|&pixel| status[pixel] == Status::Scored);
-            let found = self.score_pixels(background, &signatures, values)?;
-            for (pixel, (signature, score)) in with_data.zip(found) {
-                if score.is_nan() {
-                    scores.first_failure.get_or_insert_with(|| FitError::OutOfRange.to_string());
-                } else {
-                    scores.set(pixel, Entry { score, samples: self.samples, signature });
+            let mut order = Vec::from_iter(
+                with_data.enumerate().map(|(at, pixel)| (label_of(pixel), at, pixel)),
+            );
+            order.sort_by_key(|own| own.0);
+            for part in order.chunk_by(|a, b| a.0 == b.0) {
+                let own = part[0].0.map(|at| &self.labelled[at]);
+                let (background, samples) =
+                    own.map_or((whole, self.samples), |own| (&own.ellipsoid, own.samples));
+                let own = match part.len() == order.len() {
+                    true => std::mem::take(&mut values),
+                    false => {
+                        part.iter().flat_map(|own| &values[own.1 * dim..][..dim]).copied().collect()
+                    }
+                };
+                let found = match &self.detector.target {
+                    Some(target) => self.matches(target, background, samples, own),
+                    None => distances(background, &own, &coverage, equivalents.as_ref())?,
+                };
+                for (&(.., pixel), (signature, score)) in part.iter().zip(found) {
+                    if score.is_nan() {
+                        scores
+                            .first_failure
+                            .get_or_insert_with(|| FitError::OutOfRange.to_string());
+                    } else {
+                        scores.set(pixel, Entry { score, samples, signature });
+                    }
                 }
             }
             control.report(status.len()).continue_value().ok_or(FitError::Cancelled)?;
@@ -109,20 +131,39 @@ impl<T: Scalar> Preparation<T> {
     }
 
     /// Each pixel's best signature and score, from matrix products.
-    fn score_pixels(
+    fn matches(
         &self,
+        target: &Target<T>,
         background: &Ellipsoid<T>,
-        signatures: &[T],
+        samples: usize,
         pixels: Vec<T>,
-    ) -> Result<Vec<(usize, f64)>, FitError> {
-        let Some(target) = &self.detector.target else {
-            let distances =
-                background.squared_distances(&Samples::new(&pixels, background.dim())?)?;
-            return Ok(distances.into_iter().map(|distance| (0, distance)).collect());
-        };
-        let cells = background.whitening().of_points(pixels);
-        let constant = kelly_samples(self.samples, self.detector.estimator.is_located());
-        let score = |cell| target.statistic.best(signatures, cell, constant);
-        Ok(cells.chunks_exact(background.rank()).map(score).collect())
+    ) -> Vec<(usize, f64)> {
+        let (cells, mut signatures) = (background.whitening().of_points(pixels), Vec::new());
+        target.whiten(background, &mut signatures);
+        let constant = kelly_samples(samples, self.detector.estimator.is_located());
+        let score = |cell| target.statistic.best(&signatures, cell, constant);
+        cells.chunks_exact(background.rank()).map(score).collect()
     }
+}
+
+/// As [`Preparation::matches`] gives them. A pixel with dead bands has that of a whole one as rare.
+fn distances<T: Scalar>(
+    background: &Ellipsoid<T>,
+    pixels: &[T],
+    coverage: &Coverage,
+    equivalents: Option<&Equivalents>,
+) -> Result<Vec<(usize, f64)>, FitError> {
+    let samples = Samples::new(pixels, background.dim())?;
+    let mut distances = background.squared_distances(&samples)?;
+    let partial = Vec::from_iter((0..distances.len()).filter(|&pixel| distances[pixel].is_nan()));
+    if let Some(equivalents) = equivalents.filter(|_| !partial.is_empty()) {
+        let values = samples.gather(&partial);
+        let own = Predictor::new(background)?.squared_distances(&values);
+        for ((&at, pixel), distance) in
+            partial.iter().zip(values.chunks_exact(samples.dim())).zip(own)
+        {
+            distances[at] = equivalents.of(distance, coverage.cells(pixel));
+        }
+    }
+    Ok(distances.into_iter().map(|distance| (0, distance)).collect())
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ces_models::Scalar;
 use mest_core::{Control, FitError, run_tasks};
 
+use crate::scene::pixels::is_finite;
 use crate::{Preparation, Scene, Status};
 
 /// Only the pixels with data are stored, so any run of pixels is one slice, whatever the mask.
@@ -32,10 +33,14 @@ pub struct Piece<T> {
 impl<T: Scalar> Piece<T> {
     pub fn read(scene: &Scene<T>, pixels: Range<usize>, preparation: &Preparation<T>) -> Self {
         let mut piece = Self::default();
+        let takes_gaps = preparation.filler.is_some() || preparation.guide.is_some();
         piece.values.reserve(pixels.len() * scene.bands());
         scene.visit(pixels, &mut Vec::new(), |pixel| match pixel {
             Err(status) => piece.status.push(status),
             Ok(pixel) if preparation.is_fill(pixel) => piece.status.push(Status::Fill),
+            Ok(pixel) if !takes_gaps && !is_finite(bytemuck::cast_slice(pixel)) => {
+                piece.status.push(Status::Missing)
+            }
             Ok(pixel) => {
                 let subspace = preparation.subspace.as_ref();
                 if subspace.is_some_and(|subspace| subspace.squared_distance(pixel).is_infinite()) {
@@ -45,6 +50,11 @@ impl<T: Scalar> Piece<T> {
                 piece.values.extend_from_slice(pixel);
             }
         });
+        if let Some(filler) = &preparation.filler
+            && !is_finite(bytemuck::cast_slice(&piece.values))
+        {
+            filler.fill(&mut piece.values, preparation.detector.policy.seed);
+        }
         if let Some(projection) = &preparation.projection {
             piece.values = projection.of_points(piece.values);
         }

@@ -11,7 +11,7 @@ pub enum Status {
     Scored = 0,
     /// The mask leaves it out.
     Masked = 1,
-    /// It holds a NaN or an infinity.
+    /// It holds an infinity, or NaNs that cannot be done without.
     Missing = 2,
     /// It is part of a no-data border: one pixel, repeated far too often, that reaches the edge.
     Fill = 3,

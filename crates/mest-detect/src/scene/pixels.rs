@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::Samples;
+use mest_core::{Missing, Samples, is_missing};
 
 use crate::error::require;
 use crate::{DetectError, Status};
@@ -14,12 +14,14 @@ const BLOCK_VALUES: usize = 1 << 15;
 /// An image whose pixels are vectors, or a series of vectors, which is an image of one column.
 ///
 /// It borrows the pixels, and reads them as they are needed. A pixel that is masked, or that holds
-/// a NaN or an infinity, gets no score and is in no background.
+/// an infinity or only NaNs, gets no score and is in no background. Nor does one with any NaN, if the
+/// pixels [drop](Samples::with_missing) such rows.
 #[derive(Clone)]
 pub struct Scene<'a, T> {
     pixels: Samples<'a, T>,
     columns: usize,
     mask: Option<&'a [bool]>,
+    pub(crate) labels: Option<&'a [u32]>,
 }
 
 impl<'a, T: Scalar> Scene<'a, T> {
@@ -36,7 +38,7 @@ impl<'a, T: Scalar> Scene<'a, T> {
             pixels.len()
         );
         require!(pixels.weights().is_none(), "a scan takes a mask, but no weights");
-        Ok(Self { pixels, columns, mask: None })
+        Ok(Self { pixels, columns, mask: None, labels: None })
     }
 
     /// Leaves out the pixels where `has_data` is false.
@@ -47,6 +49,16 @@ impl<'a, T: Scalar> Scene<'a, T> {
         let (found, needed) = (has_data.len(), self.pixels.len());
         require!(found == needed, "the mask has {found} values, but there are {needed} pixels");
         Ok(Self { mask: Some(has_data), ..self })
+    }
+
+    /// Gives each pixel the background of the pixels with its label.
+    ///
+    /// # Errors
+    /// Unless there is one label for each pixel.
+    pub fn with_labels(self, labels: &'a [u32]) -> Result<Self, DetectError> {
+        let (found, needed) = (labels.len(), self.pixels.len());
+        require!(found == needed, "there are {found} labels for {needed} pixels");
+        Ok(Self { labels: Some(labels), ..self })
     }
 
     /// The numbers of rows and of columns.
@@ -77,7 +89,7 @@ impl<'a, T: Scalar> Scene<'a, T> {
             for (index, pixel) in block.zip(values.chunks_exact(self.bands())) {
                 visit(if self.mask.is_some_and(|has_data| !has_data[index]) {
                     Err(Status::Masked)
-                } else if is_finite(bytemuck::cast_slice(pixel)) {
+                } else if is_finite(bytemuck::cast_slice(pixel)) || self.is_partial(pixel) {
                     Ok(pixel)
                 } else {
                     Err(Status::Missing)
@@ -85,9 +97,15 @@ impl<'a, T: Scalar> Scene<'a, T> {
             }
         }
     }
+
+    fn is_partial(&self, pixel: &[T]) -> bool {
+        self.pixels.missing() == Missing::Use
+            && pixel.iter().any(|value| value.is_finite())
+            && pixel.iter().all(|&value| value.is_finite() || is_missing(value))
+    }
 }
 
 /// Without an early exit, so that it vectorises.
-fn is_finite(parts: &[f64]) -> bool {
+pub fn is_finite(parts: &[f64]) -> bool {
     parts.iter().fold(true, |all, part| all & (part.abs() < f64::INFINITY))
 }

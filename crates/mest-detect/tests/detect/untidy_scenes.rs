@@ -25,6 +25,7 @@ fn fill_and_missing_pixels_act_as_a_mask() {
             masked.has_data[pixel] = false;
         }
         for (pixel, value) in [(20, f64::NAN), (500, f64::INFINITY)] {
+            untidy.pixel(pixel).fill(f64::NAN);
             untidy.pixel(pixel)[1] = value;
             masked.has_data[pixel] = false;
         }

@@ -9,13 +9,14 @@ mod layout;
 mod records;
 mod role;
 mod sample;
+pub mod stream;
 
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
 use crate::error::{Error, Remedy, Result, fault, list, quote};
-use crate::{Array, Dataset, Decimal, ReadOptions, columns};
+use crate::{Array, Dataset, Decimal, ReadOptions, RowNames, columns};
 use body::{Body, Plan};
 use cell::Content;
 pub use cell::parse_number;
@@ -38,6 +39,15 @@ fn check_is_text(bytes: &[u8]) -> Result<()> {
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
     if head.starts_with(b"\x1f\x8b") {
         return Err(fault!(Unsupported, "this file is compressed with gzip: unpack it first"));
+    }
+    if let Some(rest) = head.strip_prefix(br#"{"format_version":"#) {
+        let kind = match rest.split(|&byte| byte == b'"').nth(1) {
+            Some(b"field") => "a detector",
+            Some(b"location") => "a fit",
+            _ => "a result",
+        };
+        return Err(fault!(Unsupported, "this is {kind} that mest saved, and not data")
+            .with_remedy(Remedy::Saved));
     }
     if decode(head).contains('\0') {
         return Err(fault!(
@@ -73,6 +83,23 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
     Table { text, sample, layout }.read(decimal, options, notices)
 }
 
+/// With each number in its shortest form, and nothing for a missing label.
+fn without_markers(labels: &RowNames, decimal: Option<Decimal>) -> RowNames {
+    let mut plain = RowNames::of_numbers(labels.title.clone(), std::iter::empty());
+    for label in labels.iter() {
+        match Content::parse(label, decimal) {
+            // Longer numbers are names, and have more digits than a float keeps.
+            Content::Real(value) if label.len() <= f64::DIGITS as usize => {
+                plain.push(&(value + 0.0).to_string())
+            }
+            // A region may well be called NA, and a treatment None.
+            Content::Missing if label.eq_ignore_ascii_case("nan") => plain.push(""),
+            _ => plain.push(label),
+        }
+    }
+    plain
+}
+
 impl Table<'_> {
     fn read(
         &self,
@@ -81,10 +108,15 @@ impl Table<'_> {
         mut notices: Vec<String>,
     ) -> Result<Dataset> {
         let Layout { names, body: range, width } = &self.layout;
-        let selected = columns::resolve(&options.columns, names, *width)?;
+        let (apart, by) = columns::set_apart(options, names, *width)?;
+        let expected = columns::by_name(&options.expected, &names[..names.len().min(*width)]);
+        let expected = expected.filter(|_| options.columns.is_empty());
+        let may_be_empty = expected.is_some();
+        let selected =
+            expected.map_or_else(|| columns::resolve(&options.columns, names, *width), Ok)?;
         let aside = options.aside.as_ref().map(|name| columns::resolve_one(name, names, *width));
         let aside = aside.transpose()?;
-        if selected.iter().chain(&aside).any(|field| field >= width) {
+        if selected.iter().chain(&aside).chain(&by).any(|field| field >= width) {
             return Err(fault!(Options, "a selected column has no values"));
         }
         let mut roles: Vec<_> = (0..*width).map(|field| self.role_in_sample(field)).collect();
@@ -92,17 +124,33 @@ impl Table<'_> {
         if selected.is_empty() {
             fields.extend((0..*width).filter(|&field| roles[field] == Role::Variable));
         }
-        fields.retain(|&field| Some(field) != aside);
+        fields.retain(|&field| Some(field) != aside && !apart.contains(&field));
+        if may_be_empty {
+            let is_other = |field: &usize| {
+                roles[*field] == Role::Variable
+                    && !self.is_named_label(*field)
+                    && Some(*field) != aside
+            };
+            let others = (0..*width).filter(|field| {
+                is_other(field) && !apart.contains(field) && !fields.contains(field)
+            });
+            let others = Some(list(others.map(|field| quote(&self.name(field)))))
+                .filter(|names| !names.is_empty());
+            notices.extend(
+                others.map(|names| format!("left out {names}, which the other file does not use")),
+            );
+        }
         fields.extend(aside);
-        let label =
-            (0..*width).find(|&field| roles[field] != Role::Variable || self.is_named_label(field));
+        let names_rows =
+            |field: usize| roles[field] != Role::Variable || self.is_named_label(field);
+        let label = (0..*width).find(|&field| names_rows(field) && !apart.contains(&field));
         let is_complex =
             |field: &str| matches!(Content::parse(field, decimal), Content::Complex(_));
         let complex = self.rows().any(|row| fields.iter().any(|&f| is_complex(row.fields[f])));
         let (text, delimiter) = (self.text, self.sample.delimiter);
         let is_kept_text = |&field: &usize| options.keeps_text && roles[field] == Role::Text;
         let texts = Vec::from_iter((0..*width).filter(is_kept_text));
-        let labels = texts.iter().copied().chain(label).collect();
+        let labels = texts.iter().copied().chain(label).chain(by).collect();
         let mut plan = Plan { text, delimiter, decimal, width: *width, fields, labels, complex };
         let mut body = plan.parse(range.clone())?;
         if body.rows == 0 {
@@ -112,9 +160,17 @@ impl Table<'_> {
         let mut kept = Vec::new();
         for (index, &field) in plan.fields.iter().enumerate() {
             let demanded = !selected.is_empty() || Some(field) == aside;
-            roles[field] = self.judge(&body, index, field, demanded, options)?;
+            roles[field] = match body.tallies[index].missing == body.rows && may_be_empty {
+                true => Role::Variable,
+                false => self.judge(&body, index, field, demanded, options)?,
+            };
             kept.extend((roles[field] == Role::Variable).then_some(index));
         }
+        // What the user set apart needs no check and no notice.
+        apart
+            .iter()
+            .filter(|&field| field < width)
+            .for_each(|&field| roles[field] = Role::Variable);
         if selected.is_empty() {
             (0..*width)
                 .filter(|&field| roles[field] == Role::Text)
@@ -142,6 +198,7 @@ impl Table<'_> {
         for (labels, &field) in labels.iter_mut().zip(&plan.labels) {
             labels.title = names.get(field).cloned().unwrap_or_default();
         }
+        let groups = by.and_then(|_| labels.pop()).map(|own| without_markers(&own, decimal));
         let row_names = labels.split_off(texts.len()).pop();
         let labelled = label.is_some_and(|field| {
             roles[field] != Role::Empty && !kept.iter().any(|&index| plan.fields[index] == field)
@@ -151,7 +208,7 @@ impl Table<'_> {
         let mut dataset = Dataset::new(array);
         dataset.column_names = kept.iter().map(|&index| self.name(plan.fields[index])).collect();
         dataset.row_names = row_names.filter(|_| labelled);
-        dataset.text_columns = labels;
+        (dataset.text_columns, dataset.labels) = (labels, groups);
         dataset.notices = notices;
         if aside.is_some() {
             dataset.aside = Some(dataset.array.select_columns(&[variables]));
