@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use ces_models::Complex64;
 use clap::Args;
-use mest_core::{Estimator, EstimatorOptions, Location, NumberOrAuto, Target, TylerScale};
+use mest_core::{
+    Estimator, EstimatorOptions, Location, NumberOrAuto, ShrinkageOption, Target, TylerScale,
+};
 use serde::Deserialize;
 use serde::de::{self, IntoDeserializer};
 
@@ -50,9 +52,10 @@ pub struct EstimatorArgs {
     /// Take the location as known: numbers separated by commas, or a file
     #[arg(long, value_name = "VALUES|FILE", allow_hyphen_values = true)]
     location: Option<String>,
-    /// Shrink by this amount from 0 to 1, for few samples (Tyler, Huber and Student)
-    #[arg(long, value_name = "RHO|auto")]
-    shrinkage: Option<NumberOrAuto>,
+    /// Shrink by this amount from 0 to 1, or each eigenvalue by its own, for few samples (Tyler,
+    /// Huber and Student)
+    #[arg(long, value_name = "RHO|auto|nonlinear")]
+    shrinkage: Option<ShrinkageOption>,
     /// What to shrink towards [default: diagonal, or identity with a structure]
     #[arg(long, value_name = "diagonal|identity|FILE")]
     shrink_to: Option<String>,

@@ -2,6 +2,7 @@
 
 use anyhow::anyhow;
 use mest_core::{Estimator, FitError, Notice, Omission, Samples, Screened};
+use mest_mahalanobis::Report;
 use serde::Serialize;
 
 use crate::input::data::{FileScalar, Input};
@@ -27,6 +28,17 @@ impl Skipped {
     pub fn of_fit<T: FileScalar>(input: &Input, screened: &Screened<T>) -> Self {
         let skipped = Self::of_test(input, screened.missing.clone(), screened.notices.clone());
         Self { fill: screened.fill_rows(), ..skipped }
+    }
+
+    /// The same where the rows are tested too, some perhaps without being fitted.
+    pub fn of_own_rows<T: FileScalar>(
+        input: &Input,
+        screened: &Screened<T>,
+        report: &Report,
+    ) -> Self {
+        let mut skipped = Self::of_fit(input, screened);
+        skipped.missing.retain(|&row| report.p_values[row].is_nan());
+        skipped
     }
 
     /// The same for a test of new rows, which has these `others` to add.
@@ -66,12 +78,15 @@ pub fn explain<T: FileScalar>(
     };
     match error {
         FitError::NotFinite { row, column, value } => anyhow!(
-            "row {}, column {} is {value}; --nodata={value} leaves such rows out",
+            "row {}, column {} is {value}; --nodata={value} takes it as missing",
             input.describe_row(row),
             quoted_column(input, column)
         ),
         FitError::TooFewSamples { samples: usable, dim, needed } => {
             let mut advice = Vec::from_iter(most_missing(input, samples));
+            if estimator.is_some_and(|own| !own.uses_cells()) && !advice.is_empty() {
+                advice.push("the SCM, Tyler, Huber and Student use rows with gaps too".into());
+            }
             if usable >= 3 && is_unshrunk {
                 advice.push(format!("{shrink} fits fewer"));
             }
@@ -84,6 +99,16 @@ pub fn explain<T: FileScalar>(
                 "too few samples: {usable} for {dim}, and this estimator needs {needed}{advice}"
             )
         }
+        FitError::SparseColumn { column, count, needed } => anyhow!(
+            "column {} has {}, and this estimator needs {needed}; --exclude leaves it out{}",
+            quoted_column(input, column),
+            counted(count, "value"),
+            if count >= 3 && is_unshrunk {
+                format!(", and {shrink} needs fewer")
+            } else {
+                String::new()
+            }
+        ),
         FitError::RepeatedRow { row, count, samples } => anyhow!(
             "row {} occurs {count} times among {samples} rows, which is more than this estimator \
              can bear; if it means \"no data\", leave it out with --nodata or --mask",

@@ -11,16 +11,17 @@ use crate::output::{counted, number, write_table};
 
 #[derive(Args)]
 pub struct PolicyArgs {
-    /// The false-alarm rate: the share of clean rows that is flagged
-    #[arg(long, value_name = "P", default_value_t = Policy::DEFAULT_PFA, value_parser = parse_rate)]
-    pfa: f64,
+    /// The false-alarm rate: the share of clean rows that is flagged [default: 0.01]
+    #[arg(long, value_name = "P", value_parser = parse_rate)]
+    pfa: Option<f64>,
     /// The clean rows' law: auto, gaussian, student:NU, k:NU, …; or the uncalibrated chi-squared
     /// or beta-prime
     #[arg(long, default_value_t)]
     law: LawChoice,
     /// Make --pfa the chance of any false alarm (fwer), or their share of the flagged rows (fdr)
-    #[arg(long, value_name = "none|fwer|fdr", default_value_t)]
-    correction: Correction,
+    /// [default: none]
+    #[arg(long, value_name = "none|fwer|fdr")]
+    correction: Option<Correction>,
     /// Rows beyond a deep gap are a second population if they are over a quarter of all (auto), or
     /// are flagged whatever their number (flag)
     #[arg(long, value_name = "auto|flag", default_value = "auto")]
@@ -30,9 +31,14 @@ pub struct PolicyArgs {
 impl PolicyArgs {
     pub fn policy(&self, global: &Global) -> Policy {
         let mut policy = Policy::default();
-        (policy.pfa, policy.law, policy.correction) = (self.pfa, self.law, self.correction);
+        ((policy.pfa, policy.correction), policy.law) = (self.rate_or(&policy), self.law);
         (policy.groups, policy.seed) = (self.groups, global.seed.unwrap_or_default());
         policy
+    }
+
+    /// The rate and the correction that are given, or else those of `other`.
+    pub fn rate_or(&self, other: &Policy) -> (f64, Correction) {
+        (self.pfa.unwrap_or(other.pfa), self.correction.unwrap_or(other.correction))
     }
 }
 

@@ -89,7 +89,7 @@ impl MixtureArgs {
 impl<'a, T: FileScalar> Report<'a, T> {
     fn new(mixture: &'a Mixture<T>, input: &Input) -> Result<Self> {
         let samples = input.samples::<T>();
-        let missing = samples.incomplete_rows();
+        let missing = samples.whole_rows().left_out;
         let notices = Vec::from_iter(Notice::left_out(Omission::Missing, &missing));
         let skipped = Skipped::of_test(input, missing, notices);
         let log_densities = skipped.blank_out(&mixture.ln_densities(&samples)?);

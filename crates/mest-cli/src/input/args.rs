@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
+use mest_core::Missing;
 use mest_io::{Dataset, ReadOptions, Remedy};
 
 use super::data::Input;
@@ -16,6 +17,9 @@ pub struct InputArgs {
     /// The columns or bands to use: names, numbers from 1, or ranges such as 3-10
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Vec<String>,
+    /// The columns or bands to leave out, written as for --columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    exclude: Vec<String>,
     /// The array to read from a MATLAB or .npz file
     #[arg(long = "var", value_name = "NAME")]
     variable: Option<String>,
@@ -30,7 +34,10 @@ pub struct InputArgs {
     block: Option<usize>,
     /// A value that means "missing"; may be repeated
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
-    nodata: Vec<f64>,
+    pub nodata: Vec<f64>,
+    /// A row with missing values counts with its other cells (use), or is left out (drop)
+    #[arg(long, value_name = "use|drop", default_value = "use")]
+    pub missing: Missing,
     /// One value for each row or pixel: 0 leaves it out
     #[arg(long, value_name = "FILE[:VAR]")]
     mask: Option<String>,
@@ -88,16 +95,34 @@ impl InputArgs {
         self.load_with(path, self.options())
     }
 
-    /// [`Self::load`], with a table's columns of text.
-    pub fn load_with_text(&self, path: &Path) -> Result<Input> {
-        let mut options = self.options();
+    /// [`Self::load`], with a table's columns of text, those that are `expected` and the `label`.
+    pub fn load_tested(
+        &self,
+        path: &Path,
+        expected: &[String],
+        label: Option<&str>,
+    ) -> Result<Input> {
+        let mut options = self.options_for(expected, label);
         options.keeps_text = true;
         self.load_with(path, options)
     }
 
     /// Reads another file by the options for its format, without the mask and the weights.
-    pub fn load_other(&self, path: &Path) -> Result<Input> {
-        Input::new(self.read(path, &self.options())?, None, None, self.keep_repeats)
+    pub fn load_other(
+        &self,
+        path: &Path,
+        expected: &[String],
+        label: Option<&str>,
+    ) -> Result<Input> {
+        let mut options = self.options_for(expected, label);
+        options.excludes_loosely = true;
+        Input::new(self.read(path, &options)?, None, None, self.keep_repeats, self.missing)
+    }
+
+    fn options_for(&self, expected: &[String], label: Option<&str>) -> ReadOptions {
+        let mut options = self.options();
+        (options.expected, options.label) = (expected.to_vec(), label.map(str::to_owned));
+        options
     }
 
     fn load_with(&self, path: &Path, mut options: ReadOptions) -> Result<Input> {
@@ -111,7 +136,13 @@ impl InputArgs {
             Some(column) => Some(real_values(column)),
             None => weights_file.map(per_row),
         };
-        Input::new(dataset, mask, weights.transpose().context("--weights")?, self.keep_repeats)
+        Input::new(
+            dataset,
+            mask,
+            weights.transpose().context("--weights")?,
+            self.keep_repeats,
+            self.missing,
+        )
     }
 
     fn read(&self, path: &Path, options: &ReadOptions) -> Result<Dataset> {
@@ -128,9 +159,10 @@ impl InputArgs {
         Ok(dataset)
     }
 
-    fn options(&self) -> ReadOptions {
+    pub fn options(&self) -> ReadOptions {
         let mut options = ReadOptions::default();
         options.columns = self.columns.clone();
+        options.excluded = self.exclude.clone();
         options.variable = self.variable.clone();
         options.variable_axis = self.axis.or(self.transpose.then_some(0));
         options.block = self.block;
@@ -163,6 +195,7 @@ fn advice(remedy: Remedy) -> Option<&'static str> {
         Remedy::Decimal => "--decimal point or --decimal comma says which the file uses",
         Remedy::Raw => "for bare samples, give their type, as in --raw cf32_le",
         Remedy::InflateLimit => "--inflate-limit raises it",
+        Remedy::Saved => "`outliers --detector` takes a detector, and `fit --start` a fit",
         _ => return None,
     })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use ces_models::{Field, Scalar};
-use mest_core::{Names, Samples};
+use mest_core::{Missing, Names, Samples};
 use mest_io::{Array, Dataset};
 
 use crate::output::{list, notice};
@@ -24,6 +24,7 @@ pub struct Input {
     /// The rows whose weight is missing.
     pub unweighted: Vec<usize>,
     keeps_repeats: bool,
+    missing: Missing,
 }
 
 impl Input {
@@ -32,6 +33,7 @@ impl Input {
         mask: Option<Vec<f64>>,
         mut weights: Option<Vec<f64>>,
         keeps_repeats: bool,
+        missing: Missing,
     ) -> Result<Self> {
         let rows_where = |values: &Option<Vec<f64>>, holds: fn(f64) -> bool| -> Vec<usize> {
             let values = values.iter().flatten().enumerate();
@@ -45,7 +47,7 @@ impl Input {
         for &row in masked.iter().chain(&unweighted) {
             weights.get_or_insert_with(|| vec![1.0; dataset.array.rows()])[row] = 0.0;
         }
-        Ok(Self { dataset, masked, weights, unweighted, keeps_repeats })
+        Ok(Self { dataset, masked, weights, unweighted, keeps_repeats, missing })
     }
 
     pub fn field(&self) -> Field {
@@ -55,15 +57,16 @@ impl Input {
     /// Masked rows have a weight of zero, and missing values are NaN. `T` must be complex if the
     /// data is.
     pub fn samples<T: FileScalar>(&self) -> Samples<'_, T> {
-        let samples = rows_of(&self.dataset.array).keeping_repeats(self.keeps_repeats);
+        let samples = rows_of(&self.dataset.array)
+            .keeping_repeats(self.keeps_repeats)
+            .with_missing(self.missing);
         self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
     }
 
-    /// Leaves out the columns that `other` lacks, if all of its own are here. A few rows can be too
+    /// Leaves out the columns that are not `wanted`, if all of those are here. A few rows can be too
     /// few to tell a time or an index from a variable.
-    pub fn keep_columns_of(&mut self, other: &Self) {
-        let (Dataset { array, column_names, .. }, wanted) =
-            (&mut self.dataset, &other.dataset.column_names);
+    pub fn keep_columns(&mut self, wanted: &[String]) {
+        let Dataset { array, column_names, .. } = &mut self.dataset;
         let (kept, extra): (Vec<usize>, Vec<usize>) =
             (0..column_names.len()).partition(|&column| wanted.contains(&column_names[column]));
         if !kept.is_empty()
@@ -72,7 +75,7 @@ impl Input {
         {
             let names = list(extra.iter().map(|&column| format!("{:?}", column_names[column])), 10);
             notice(format_args!("left out {names}, which the other file does not use"));
-            (*array, *column_names) = (array.select_columns(&kept), wanted.clone());
+            (*array, *column_names) = (array.select_columns(&kept), wanted.to_vec());
         }
     }
 
@@ -86,11 +89,17 @@ impl Input {
 
     /// The columns in use, in a line for people.
     pub fn describe_columns(&self) -> String {
-        match (&self.dataset.column_names[..], self.dataset.array.columns()) {
-            ([], 1) => "1".into(),
-            ([], count) => format!("1-{count}"),
-            (names, _) => list(names.iter().cloned(), 40),
-        }
+        describe_columns(&self.dataset.column_names, self.dataset.array.columns())
+    }
+
+    /// Each row's label, if they were read.
+    pub fn labels(&self) -> Option<Vec<&str>> {
+        self.dataset.labels.as_ref().map(|labels| labels.iter().collect())
+    }
+
+    /// A row's name or date, if the rows have any.
+    pub fn row_name(&self, row: usize) -> Option<&str> {
+        self.dataset.row_names.as_ref().map(|names| names.get(row).unwrap_or_default())
     }
 
     /// A row's number counted from 1, with its name or its index in the array.
@@ -104,10 +113,19 @@ impl Input {
                 (0..shape.len()).map(along).collect::<Vec<_>>()
             );
         }
-        match self.dataset.row_names.as_ref().and_then(|names| names.get(row)) {
+        match self.row_name(row) {
             Some(name) if !name.is_empty() && name != number => format!("{number} ({name})"),
             _ => number,
         }
+    }
+}
+
+/// So many columns, by their `names` if they have any.
+pub fn describe_columns(names: &[String], count: usize) -> String {
+    match (names, count) {
+        ([], 1) => "1".into(),
+        ([], count) => format!("1-{count}"),
+        (names, _) => list(names.iter().cloned(), 40),
     }
 }
 

@@ -62,7 +62,7 @@ fn skipped_rows_keep_their_numbers() {
     let folder = Folder::new();
     folder.write("t.csv", "x,y\n1,0\n,7\n2,3\n-9999,1\n3,1\n80,90\n4,4\n5,2\n");
     folder.write("mask.txt", "1\n1\n1\n1\n1\n0\n1\n1\n");
-    let arguments = "fit t.csv --estimator scm --nodata -9999 --mask mask.txt";
+    let arguments = "fit t.csv --estimator scm --nodata -9999 --mask mask.txt --missing drop";
     let fit = folder.json(arguments);
     assert_fits_table(&fit);
     assert_eq!(fit["skipped"], json!({"missing": [2, 4], "masked": [6], "fill": []}));
@@ -140,7 +140,8 @@ fn errors_name_the_cause_and_the_option_that_helps() {
         ("fit absent.csv", "absent.csv: No such file"),
         ("fit wide.csv", "--shrinkage auto"),
         ("fit infinite.csv", "row 6 (far), column \"x\" is inf"),
-        ("fit gaps.csv", "column \"y\" is missing in 3 of 4 rows"),
+        ("fit gaps.csv", "column \"y\" has 1 value"),
+        ("fit gaps.csv --missing drop", "column \"y\" is missing in 3 of 4 rows"),
         ("fit t.csv --columns x,z", "the columns are \"site\", \"x\", \"y\""),
         ("fit t.csv --estimator tyler --q 0.9", "--q belongs to --estimator huber"),
         ("fit t.csv --q 2", "q must be"),

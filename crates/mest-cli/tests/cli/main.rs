@@ -1,8 +1,10 @@
 //! The `mest` command, run as users run it.
 
+mod cells;
 mod fit;
 mod harness;
 mod mixture;
+mod monitoring;
 mod ordinary_inputs;
 mod outliers;
 mod random_tables;

@@ -50,7 +50,7 @@ fn assert_near_identity(scatter: &[f64]) {
 }
 
 #[test]
-fn fill_rows_count_once_and_missing_values_not_at_all() {
+fn fill_rows_count_once_and_empty_rows_not_at_all() {
     for (mean, rows, fill) in [(0.0, 50, 0.0), (20.0, 50, 0.0), (0.0, 10, -9999.0), (0.0, 150, 0.7)]
     {
         let values = changed(|row, _, value| if row < rows { fill } else { value + mean });
@@ -62,8 +62,7 @@ fn fill_rows_count_once_and_missing_values_not_at_all() {
         );
         assert_close(&scatter(&found), &scatter(&fit(&values[(rows - 1) * M..])), 1e-7);
     }
-    let values =
-        changed(|row, column, value| if (row, column) == (0, 2) { f64::NAN } else { value });
+    let values = changed(|row, _, value| if row == 0 { f64::NAN } else { value });
     let found = fit(&values);
     assert_eq!(found["skipped"]["missing"], json!([1]));
     assert_close(&scatter(&found), &scatter(&fit(&values[M..])), 1e-7);

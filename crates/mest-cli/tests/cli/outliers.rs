@@ -46,26 +46,28 @@ fn names_stay_text_and_skipped_rows_keep_their_place() {
     let names = names.chain((2..).map(|row| format!("<script>&{row}")));
     let named: String =
         names.zip(text.lines()).map(|(name, row)| format!("{name},{row}\n")).collect();
-    folder.write("named.csv", named + "gap,1,,2\n");
+    folder.write("named.csv", named + "gap,,,\n");
     let report = folder.json("outliers named.csv -o out.csv --plot out.svg");
     assert_eq!(report["p_values"][300], Value::Null);
     let [table, picture] =
         ["out.csv", "out.svg"].map(|name| std::fs::read_to_string(folder.path(name)).unwrap());
-    assert!(table.starts_with("row,name,squared_distance,p_value,outlier\n1,'=HYPERLINK(1),"));
-    assert!(table.ends_with("301,gap,,,\n"));
+    assert!(
+        table.starts_with("row,name,squared_distance,p_value,outlier,causes\n1,'=HYPERLINK(1),")
+    );
+    assert!(table.ends_with("301,gap,,,,\n"));
     assert!(picture.contains("&lt;script&gt;") && !picture.contains("<script"));
 }
 
 #[test]
 fn mistakes_name_their_cause() {
     let folder = with_cluster();
-    folder.write("other.csv", "x2,x1,x3\n1,2,3\n4,5,7\n");
+    folder.write("other.csv", "x2,x1,x4\n1,2,3\n4,5,7\n");
     let sizes = "threshold --field real --dim 5";
     for (arguments, cause) in [
         ("outliers x.csv -o x.csv", "replace the input"),
         ("outliers x.csv --plot x.png", "must end in .svg"),
         ("outliers x.csv --pfa 5", "between 0 and 1"),
-        ("outliers x.csv --train other.csv", "its columns are x2, x1, x3"),
+        ("outliers x.csv --train other.csv", "its columns are x2, x1, x4"),
         (&format!("{sizes} --samples 4"), "too few"),
         (&format!("{sizes} --samples 40 --law auto"), "name a law"),
         (&format!("{sizes} --samples 40 --statistic anmf --law chi2"), "needs a law"),

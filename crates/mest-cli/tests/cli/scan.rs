@@ -21,7 +21,7 @@ fn clutter<T: Scalar>(pixels: usize, bands: usize) -> Vec<T> {
 fn folder() -> (Folder, Vec<f64>) {
     let (folder, mut cube) = (Folder::new(), clutter::<f64>(24 * 30, 4));
     cube[ANOMALY * 4..][..4].copy_from_slice(&[40.0, -30.0, 10.0, 20.0]);
-    cube[5] = f64::NAN;
+    cube[4..8].fill(f64::NAN);
     folder.write_npy("cube.npy", &[24, 30, 4], &cube);
     (folder, cube)
 }

@@ -1,63 +1,43 @@
 //! `mest outliers`: the rows that lie too far out, at a given false-alarm rate.
 
+mod background;
+mod causes;
+mod cell_map;
+mod files;
+mod follow;
 mod groups;
+mod options;
 mod plot;
 mod summary;
-
-use std::path::PathBuf;
+mod tables;
 
 use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Field};
-use clap::Args;
-use mest_core::{Estimator, Notice, Omission};
-use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
-use mest_mahalanobis::{Detector, Error, FittedDetector, Report};
+use mest_core::{Estimator, Notice, Omission, Samples};
+use mest_mahalanobis::{Detection, Detector, Error, FittedDetector, Report, SavedDetector};
 
-use crate::estimator_args::{EstimatorArgs, apply};
+use self::background::Background;
+use self::files::Files;
+pub use self::options::OutliersArgs;
+use self::summary::Summary;
+use crate::estimator_args::apply;
 use crate::fitting::{Skipped, explain};
 use crate::global_args::Global;
-use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input};
 use crate::output;
 use crate::progress::Progress;
-use crate::testing::{PolicyArgs, Tested};
-use summary::{Background, Summary};
+use crate::testing::Tested;
 
-#[derive(Args)]
-pub struct OutliersArgs {
-    /// A text table (- for standard input), or a NumPy, MATLAB, ENVI, SigMF or raw IQ file
-    file: PathBuf,
-    /// Fit this file instead, and test FILE's rows as new samples
-    #[arg(long, value_name = "FILE", conflicts_with = "weights")]
-    train: Option<PathBuf>,
-    #[command(flatten)]
-    policy: PolicyArgs,
-    /// Clean rows that are not in --train, for conformal p-values that hold under any law
-    #[arg(long, value_name = "FILE", requires = "train", conflicts_with = "law")]
-    calibration: Option<PathBuf>,
-    /// Save every row's squared distance, p-value and flag (.csv, .npz)
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
-    /// Draw the distances with their threshold, and a Q-Q plot against the law
-    #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
-    #[command(flatten)]
-    estimator: EstimatorArgs,
-    #[command(flatten)]
-    input: InputArgs,
-}
-
-struct Files {
-    tested: Input,
-    train: Option<Input>,
-    calibration: Option<Input>,
-    table: Option<Destination>,
-    plot: Option<Destination>,
+pub struct Run<'a> {
+    args: &'a OutliersArgs,
+    global: &'a Global,
+    files: Files,
+    detector: Detector,
 }
 
 impl OutliersArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
-        let mut sources = Vec::new();
+        let mut sources = Vec::from_iter(self.detector.clone());
         let mut options = self.estimator.options(&mut sources)?;
         options.name.take_if(|name| name.eq_ignore_ascii_case("auto"));
         let named = (!options.is_empty()).then(|| apply(&options, Estimator::mcd())).transpose()?;
@@ -66,143 +46,151 @@ impl OutliersArgs {
             "--scale must be median: only distances in the data's units have a null law"
         );
         ensure!(
+            named.is_none() || self.detector.is_none(),
+            "--detector is trained already, and takes no estimator"
+        );
+        ensure!(
             self.calibration.is_none() || self.calibration != self.train,
             "--calibration needs other rows than --train"
         );
-        let files = self.open(sources)?;
-        match files.tested.field() {
-            Field::Real => self.run_in::<f64>(named, &files, global),
-            Field::Complex => self.run_in::<Complex64>(named, &files, global),
-        }
-    }
-
-    fn open(&self, mut sources: Vec<PathBuf>) -> Result<Files> {
-        let mut tested = self.input.load_with_text(&self.file)?;
-        let read = |path: &PathBuf| self.input.load_other(path);
-        let train = self.train.as_ref().map(read).transpose().context("--train")?;
-        let mut calibration =
-            self.calibration.as_ref().map(read).transpose().context("--calibration")?;
-        if let Some(train) = &train {
-            tested.keep_columns_of(train);
-            require_alike(train, &tested).context("--train")?;
-            if let Some(clean) = &mut calibration {
-                clean.keep_columns_of(train);
-                require_alike(clean, &tested).context("--calibration")?;
-            }
-        }
-        let inputs = [Some(&tested), train.as_ref(), calibration.as_ref()];
-        sources
-            .extend(inputs.into_iter().flatten().flat_map(|input| input.dataset.sources.clone()));
-        let table = output::destination(self.output.as_ref(), &["csv", "npz"], &sources)?;
-        let plot = output::destination(self.plot.as_ref(), &["svg"], &sources)?;
-        Ok(Files { tested, train, calibration, table, plot })
-    }
-
-    fn run_in<T: FileScalar>(
-        &self,
-        named: Option<Estimator>,
-        files: &Files,
-        global: &Global,
-    ) -> Result<()> {
-        let policy = self.policy.policy(global);
-        let detector = Detector::new().with_policy(policy);
+        let saved = self.detector.as_deref().map(files::read_detector).transpose()?;
+        let detector = Detector::new().with_policy(self.policy.policy(global));
         let detector = named.into_iter().fold(detector, Detector::with_estimator);
-        let (input, train) = (&files.tested, files.train.as_ref().unwrap_or(&files.tested));
-        let samples = train.samples::<T>();
+        let run = Run {
+            args: self,
+            global,
+            files: Files::open(self, saved.as_ref(), sources)?,
+            detector,
+        };
+        match saved {
+            Some(SavedDetector::Real(saved)) => run.with_saved(saved),
+            Some(SavedDetector::Complex(saved)) => run.with_saved(saved),
+            None if run.files.fitted().field() == Field::Real => run.fitting::<f64>(),
+            None => run.fitting::<Complex64>(),
+        }
+    }
+}
+
+impl Run<'_> {
+    fn with_saved<T: FileScalar>(&self, saved: FittedDetector<T>) -> Result<()> {
+        let (pfa, correction) = self.args.policy.rate_or(saved.policy());
+        let detector = saved.at_rate(pfa, correction)?;
+        self.test_new_rows(Background::saved(&detector), detector)
+    }
+
+    fn fitting<T: FileScalar>(&self) -> Result<()> {
+        let (Self { args, detector, files, .. }, input) = (self, self.files.fitted());
+        let samples = input.samples::<T>();
         let estimator = detector.estimator(&samples)?;
         let explained = |error| match error {
-            Error::Fit(error) => explain(error, train, &samples, estimator.as_ref()),
+            Error::Fit(error) => explain(error, input, &samples, estimator.as_ref()),
             other => other.into(),
         };
         let progress = Progress::new("fitting and calibrating", None);
-        let (screened, report, skipped, mixed) = if files.train.is_some() {
-            let found = progress.run(|control| detector.fit(&samples, control));
-            let found = found.map_err(explained).context("--train")?;
-            Skipped::of_fit(train, &found.screened);
-            let mixed = found.detector.mixture().map(|mixture| mixture.components().len());
-            let (report, skipped) = test_new_rows(found.detector, files)?;
-            (found.screened, report, skipped, mixed)
-        } else {
+        if let Some(window) = args.trailing {
+            let found = progress.run(|control| detector.trailing(&samples, window, control));
+            let (report, notices) = found.map_err(explained)?;
+            let skipped = Skipped::of_test(input, samples.presence().left_out, notices);
+            return self.finish::<T>(
+                Background::trailing(estimator, samples.dim(), window),
+                &report,
+                &skipped,
+                None,
+            );
+        }
+        let labels = input.labels();
+        if files.train.is_none() && labels.is_none() && args.save.is_none() && args.cells.is_empty()
+        {
             let (screened, report) =
                 progress.run(|control| detector.report(&samples, control)).map_err(explained)?;
-            let skipped = Skipped::of_fit(input, &screened);
-            let others = report.groups.iter().filter(|group| !group.flagged).count();
-            (screened, report, skipped, (others > 0).then_some(others + 1))
+            let skipped = Skipped::of_own_rows(input, &screened, &report);
+            return self.finish::<T>(
+                Background::own(estimator, &screened, &report),
+                &report,
+                &skipped,
+                None,
+            );
+        }
+
+        let found = progress.run(|control| match &labels {
+            Some(labels) => detector.fit_by(&samples, labels, control),
+            None => detector.fit(&samples, control),
+        });
+        let found = found.map_err(explained);
+        let Detection { screened, report, detector: mut trained, .. } =
+            if files.train.is_some() { found.context("--train") } else { found }?;
+        trained.columns.clone_from(&input.dataset.column_names);
+        trained.label_column.clone_from(&args.by);
+        let skipped = Skipped::of_own_rows(input, &screened, &report);
+        let background = Background::own(estimator, &screened, &report).trained(&trained);
+        if files.train.is_some() {
+            return self.test_new_rows(background.for_new_rows(&trained), trained);
+        }
+        files.save_detector(&trained)?;
+        self.finish(background, &report, &skipped, Some(&trained))
+    }
+
+    fn test_new_rows<T: FileScalar>(
+        &self,
+        background: Background,
+        mut detector: FittedDetector<T>,
+    ) -> Result<()> {
+        if let Some(clean) = &self.files.calibration {
+            detector = detector.conformal(&clean.samples())?;
+        }
+        self.files.save_detector(&detector)?;
+        let Some(input) = &self.files.tested else {
+            return follow::run(&detector, self.args, self.global);
         };
+        let samples: Samples<T> = input.samples();
+        let (report, notice) = match (input.labels(), self.args.persist) {
+            (Some(labels), None) => detector.test_by(&samples, &labels)?,
+            (_, Some(rule)) => {
+                ensure!(detector.labels().len() == 0, "--persist takes no detector with labels");
+                (detector.test_persistent(&samples, rule)?, None)
+            }
+            (None, None) => (detector.test(&samples)?, None),
+        };
+        let gaps = samples.presence();
+        let partial = (!gaps.partial.is_empty())
+            .then_some(Notice::Incomplete { rows: gaps.partial, are_fitted: true });
+        let notices = [Notice::left_out(Omission::Missing, &gaps.left_out), partial, notice];
+        let skipped =
+            Skipped::of_test(input, gaps.left_out, notices.into_iter().flatten().collect());
+        self.finish(background, &report, &skipped, Some(&detector))
+    }
+
+    fn finish<T: FileScalar>(
+        &self,
+        background: Background,
+        report: &Report,
+        skipped: &Skipped,
+        detector: Option<&FittedDetector<T>>,
+    ) -> Result<()> {
+        let (files, mut policy) = (&self.files, self.args.policy.policy(self.global));
+        let input: &Input = files.tested.as_ref().context("there is no file to test")?;
+        if let Some(detector) = detector {
+            (policy.pfa, policy.correction) = self.args.policy.rate_or(detector.policy());
+            policy.law = if self.args.detector.is_some() { detector.law() } else { policy.law };
+        }
         output::notices(report.notices(), &input.names());
+        if let Some(detector) = detector.filter(|_| !files.cells.is_empty()) {
+            let p_values = detector.cell_p_values(&input.samples()).context("--cells")?;
+            files
+                .cells
+                .iter()
+                .try_for_each(|cells| tables::save_cells(cells, input, &p_values, policy.pfa))?;
+        }
         if let Some(destination) = &files.table {
-            save(destination, input, &report)?;
+            tables::save_rows(destination, input, report)?;
         }
         if let Some(destination) = &files.plot {
-            let picture = plot::draw(input, &report)?;
+            let picture = plot::draw(input, report, background.is_in_time())?;
             destination.write_with(|out| out.write_all(picture.as_bytes()))?;
         }
-        let tested = Tested::new(&report, &policy);
-        let background = Background {
-            estimator: estimator.as_ref(),
-            rank: screened.fit.rank(),
-            samples_used: screened.fit.samples_used(),
-            ellipsoids: mixed.unwrap_or(1),
-            is_of_other_rows: files.train.is_some(),
-        };
-        let summary = Summary::new(background, input, &report, tested, &skipped);
-        output::report(global, &summary, |out| summary.write(out))
+        let (tested, columns) = (Tested::new(report, &policy), input.column_names());
+        let summary =
+            Summary::new(background, (input, &columns), report, tested, skipped, self.args.persist);
+        output::report(self.global, &summary, |out| summary.write(out))
     }
-}
-
-fn test_new_rows<T: FileScalar>(
-    mut detector: FittedDetector<T>,
-    files: &Files,
-) -> Result<(Report, Skipped)> {
-    if let Some(clean) = &files.calibration {
-        detector = detector.conformal(&clean.samples())?;
-    }
-    let report = detector.test(&files.tested.samples())?;
-    let (masked, distances) = (&files.tested.masked, &report.squared_distances);
-    let is_missing = |row: &usize| distances[*row].is_nan() && masked.binary_search(row).is_err();
-    let missing: Vec<usize> = (0..distances.len()).filter(is_missing).collect();
-    let notices = Vec::from_iter(Notice::left_out(Omission::Missing, &missing));
-    Ok((report, Skipped::of_test(&files.tested, missing, notices)))
-}
-
-/// Columns in another order would give wrong distances without any other sign.
-fn require_alike(other: &Input, tested: &Input) -> Result<()> {
-    let (field, tested_field) = (other.field(), tested.field());
-    ensure!(field == tested_field, "its data is {field}, but the data to test is {tested_field}");
-    let (names, tested_names) = (&other.dataset.column_names, &tested.dataset.column_names);
-    let same_names = names.iter().zip(tested_names).all(|(a, b)| a.eq_ignore_ascii_case(b));
-    ensure!(
-        same_names && other.dataset.array.columns() == tested.dataset.array.columns(),
-        "its columns are {}, but those to test are {}; --columns picks the same from both",
-        other.describe_columns(),
-        tested.describe_columns()
-    );
-    Ok(())
-}
-
-fn save(destination: &Destination, input: &Input, report: &Report) -> Result<()> {
-    let Report { squared_distances, p_values, .. } = report;
-    let mut flags: Vec<f64> =
-        p_values.iter().map(|p| if p.is_nan() { f64::NAN } else { 0.0 }).collect();
-    report.outliers.iter().for_each(|&row| flags[row] = 1.0);
-    let columns =
-        [("squared_distance", squared_distances), ("p_value", p_values), ("outlier", &flags)];
-    if destination.format() == Some(OutputFormat::Npz) {
-        let shape = input.dataset.array.row_shape();
-        return Ok(destination
-            .write_npz(&columns.map(|(name, values)| (name, ArrayRef::new(shape, values))))?);
-    }
-    let names = input.dataset.row_names.as_ref();
-    Ok(destination.write_csv(|csv| {
-        csv.row(
-            ["row"].into_iter().chain(names.map(|_| "name")).chain(columns.map(|column| column.0)),
-        )?;
-        (0..flags.len()).try_for_each(|row| {
-            let name = names.map(|names| Cell::Text(names.get(row).unwrap_or_default()));
-            let flag =
-                if flags[row].is_nan() { Cell::Text("") } else { Cell::Count(flags[row] as usize) };
-            let values = [squared_distances[row].into(), p_values[row].into(), flag];
-            csv.row([Cell::Count(row + 1)].into_iter().chain(name).chain(values))
-        })
-    })?)
 }

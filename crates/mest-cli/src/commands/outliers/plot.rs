@@ -15,12 +15,12 @@ use crate::output::{counted, printable};
 const SIZE: (u32, u32) = (1100, 460);
 const FIRST_PANEL_WIDTH: u32 = 640;
 const ORDINARY: RGBColor = RGBColor(0, 114, 178);
-const FLAGGED: RGBColor = RGBColor(213, 94, 0);
+pub const FLAGGED: RGBColor = RGBColor(213, 94, 0);
 const GUIDE: RGBColor = RGBColor(90, 90, 90);
-const FONT: &str = "sans-serif";
+pub const FONT: &str = "sans-serif";
 const QUANTILE_POINTS: usize = 600;
 const LABELLED_ROWS: usize = 12;
-const LABEL_LENGTH: usize = 24;
+pub const LABEL_LENGTH: usize = 24;
 /// A label's width for each character, and its height, in pixels.
 const CHARACTER: (i32, i32) = (7, 12);
 
@@ -28,19 +28,24 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 struct Plot<'a> {
     report: &'a Report,
+    is_dated: bool,
     /// The decimal logarithms of the distances in view. Others, such as infinite ones, sit on its edge.
     heights: Range<f64>,
 }
 
-/// An SVG document.
-pub fn draw(input: &Input, report: &Report) -> Result<String> {
+/// An SVG document. For rows that `are_in_time` it is a control chart, with their dates on its axis.
+pub fn draw(input: &Input, report: &Report, are_in_time: bool) -> Result<String> {
     let pairs = report.null_law.quantile_pairs(&report.squared_distances, QUANTILE_POINTS);
     let finite =
         report.squared_distances.iter().chain([&report.threshold]).map(|distance| distance.log10());
     let Range { start, end } = padded(finite);
     // A row at the very centre would squeeze all others into a corner.
     let lowest = pairs.last().map_or(start, |(expected, _)| expected.log10() - 1.0).min(end - 1.0);
-    let plot = Plot { report, heights: start.max(lowest)..end };
+    let plot = Plot {
+        report,
+        is_dated: are_in_time && input.row_name(0).is_some(),
+        heights: start.max(lowest)..end,
+    };
     let mut svg = String::new();
     {
         let canvas = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
@@ -119,11 +124,14 @@ impl Plot<'_> {
             .configure_mesh()
             .disable_mesh()
             .label_style((FONT, 15))
-            .x_label_formatter(&|row| {
-                if row.fract() == 0.0 { format!("{row:.0}") } else { String::new() }
+            .x_labels(if self.is_dated { 5 } else { 11 })
+            .x_label_formatter(&|row| match input.row_name((*row as usize).saturating_sub(1)) {
+                _ if row.fract() != 0.0 => String::new(),
+                Some(date) if self.is_dated => printable(date).chars().take(LABEL_LENGTH).collect(),
+                _ => format!("{row:.0}"),
             })
             .y_label_formatter(&tick)
-            .x_desc("row")
+            .x_desc(if self.is_dated { "time" } else { "row" })
             .y_desc("squared distance")
             .draw()?;
         let pixel = |row: usize| {
@@ -142,12 +150,7 @@ impl Plot<'_> {
         for &(_, row) in
             farthest_first.iter().take(LABELLED_ROWS).filter(|&&(_, row)| self.is_flagged(row))
         {
-            let name = input
-                .dataset
-                .row_names
-                .as_ref()
-                .and_then(|names| names.get(row))
-                .filter(|name| !name.is_empty());
+            let name = input.row_name(row).filter(|name| !name.is_empty());
             let label: String = name
                 .map_or_else(|| (row + 1).to_string(), printable)
                 .chars()

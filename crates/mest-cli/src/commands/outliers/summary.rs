@@ -3,69 +3,70 @@
 use std::io::{self, Write};
 
 use ces_models::Field;
-use mest_core::Estimator;
-use mest_mahalanobis::Report;
-use serde::{Serialize, Serializer};
+use mest_mahalanobis::{Persistence, Report};
+use serde::Serialize;
 
+use super::background::Background;
+use super::causes::{self, NamedCause};
 use super::groups::{NamedGroup, SHOWN_RANGES};
 use crate::fitting::{Skipped, from_one};
 use crate::input::data::Input;
-use crate::output::{counted, number, write_table};
+use crate::output::{number, printable, write_table};
 use crate::testing::{Tested, probability};
 
 const SHOWN_ROWS: usize = 20;
 /// This many of the farthest rows are listed, flagged or not.
 const FEWEST_SHOWN_ROWS: usize = 5;
 
-/// What the rows were tested against.
-#[derive(Serialize)]
-pub struct Background<'a> {
-    #[serde(serialize_with = "or_auto")]
-    pub estimator: Option<&'a Estimator>,
-    pub rank: usize,
-    pub samples_used: usize,
-    pub ellipsoids: usize,
-    #[serde(skip)]
-    pub is_of_other_rows: bool,
-}
-
-fn or_auto<S: Serializer>(named: &Option<&Estimator>, serializer: S) -> Result<S::Ok, S::Error> {
-    match named {
-        Some(estimator) => estimator.serialize(serializer),
-        None => serde_json::json!({"method": {"name": "auto"}}).serialize(serializer),
-    }
-}
-
 #[derive(Serialize)]
 pub struct Summary<'a> {
     #[serde(flatten)]
-    background: Background<'a>,
+    background: Background,
     field: Field,
-    columns: Vec<String>,
+    columns: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    persist: Option<String>,
     #[serde(flatten)]
     tested: Tested<'a>,
     #[serde(serialize_with = "from_one")]
     outliers: &'a [usize],
+    causes: Vec<Vec<&'a str>>,
+    cause_values: Vec<Vec<NamedCause<'a>>>,
     groups: Vec<NamedGroup<'a>>,
     skipped: &'a Skipped,
     squared_distances: &'a [f64],
     p_values: &'a [f64],
+    /// The rows' dates or names, where they are in time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    names: Option<Vec<&'a str>>,
     #[serde(skip)]
     input: &'a Input,
 }
 
 impl<'a> Summary<'a> {
     pub fn new(
-        background: Background<'a>,
-        input: &'a Input,
+        background: Background,
+        (input, columns): (&'a Input, &'a [String]),
         report: &'a Report,
         tested: Tested<'a>,
         skipped: &'a Skipped,
+        persist: Option<Persistence>,
     ) -> Self {
+        let cause_values = Vec::from_iter(
+            report.causes.iter().map(|own| causes::named(own, columns, input.field())),
+        );
+        let names = input.dataset.row_names.as_ref().filter(|_| background.is_in_time());
         Self {
+            names: names.map(|names| names.iter().collect()),
+            persist: persist.map(|rule| rule.to_string()),
+            causes: cause_values
+                .iter()
+                .map(|own| own.iter().map(|cause| cause.column).collect())
+                .collect(),
+            cause_values,
             background,
             field: input.field(),
-            columns: input.column_names(),
+            columns,
             tested,
             outliers: &report.outliers,
             groups: report.groups.iter().map(|group| NamedGroup::new(group, input)).collect(),
@@ -77,8 +78,15 @@ impl<'a> Summary<'a> {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "estimator   {}", self.background.describe())?;
+        self.background.write(out)?;
         writeln!(out, "columns     {}", self.input.describe_columns())?;
+        if let Some(rule) = &self.persist {
+            writeln!(
+                out,
+                "persistence {} last rows must pass the threshold",
+                rule.replace('/', " of the ")
+            )?;
+        }
         self.tested.write(out, self.p_values.iter().filter(|p| !p.is_nan()).count(), "row")?;
         let list = |rows: &[usize]| self.input.names().rows(rows, SHOWN_RANGES);
         match self.outliers {
@@ -124,19 +132,17 @@ impl<'a> Summary<'a> {
             let more = rows.len() - SHOWN_ROWS;
             writeln!(out, "and {more} more, which --json or -o OUT.csv lists")?;
         }
-        writeln!(out)
+        writeln!(out)?;
+        self.write_causes(&rows[..rows.len().min(SHOWN_ROWS)], out)
     }
-}
 
-impl Background<'_> {
-    fn describe(&self) -> String {
-        let name = self.estimator.map_or("auto".into(), |estimator| estimator.method.to_string());
-        let noun = if self.is_of_other_rows { "training row" } else { "row" };
-        match self.ellipsoids {
-            1 => format!("{name}, fitted to {}", counted(self.samples_used, noun)),
-            several => {
-                format!("{name}: the nearest of {several} ellipsoids, fitted to the {noun}s")
-            }
+    fn write_causes(&self, rows: &[usize], out: &mut dyn Write) -> io::Result<()> {
+        let flagged =
+            Vec::from_iter(rows.iter().filter_map(|row| self.outliers.binary_search(row).ok()));
+        for &at in &flagged {
+            let (row, causes) = (self.outliers[at] + 1, causes::describe(&self.cause_values[at]));
+            writeln!(out, "row {row}: {}", printable(&causes))?;
         }
+        if flagged.is_empty() { Ok(()) } else { writeln!(out) }
     }
 }

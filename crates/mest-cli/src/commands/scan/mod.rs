@@ -11,9 +11,10 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
-use mest_core::{Estimator, FitError, Names, Notice, Omission};
+use mest_core::{Control, Estimator, FitError, Missing, Names, Notice, Omission};
 use mest_detect::{
     DetectError, Detector, Evaluation, Scene, Status, Window, default_estimator, detections,
+    number_labels,
 };
 use mest_io::Array;
 
@@ -47,6 +48,9 @@ pub struct ScanArgs {
     /// A clean scene with the same bands, for conformal p-values that hold under any law
     #[arg(long, value_name = "FILE", conflicts_with = "law")]
     calibration: Option<PathBuf>,
+    /// A map of classes: each pixel's background is the pixels of its class
+    #[arg(long, value_name = "LABELS[:VAR]", conflicts_with_all = ["window", "calibration"])]
+    by: Option<String>,
     /// A map that is 0 on the background: reports the AUC and the realised false alarms
     #[arg(long, value_name = "FILE[:VAR]")]
     truth: Option<String>,
@@ -105,7 +109,13 @@ impl ScanArgs {
     ) -> Result<()> {
         let array = &input.dataset.array;
         let has_data = has_data(input)?;
-        let scene = scene::<T>(array, has_data.as_deref())?;
+        let labels = self
+            .by
+            .as_ref()
+            .map(|name| anyhow::Ok(number_labels(&read_per_row(name, array, &mut sources)?)?));
+        let labels = labels.transpose().context("--by")?;
+        let scene = scene::<T>(array, has_data.as_deref(), self.input.missing)?;
+        let scene = labels.iter().try_fold(scene, |scene, labels| scene.with_labels(&labels.0))?;
         let mut detector = Detector::new(estimator);
         let guard = self.guard.map_or([1, 1], |guard| guard.0);
         detector.window = self.window.map(|Widths(outer)| Window { outer, guard });
@@ -113,12 +123,12 @@ impl ScanArgs {
         detector.target = self.target.build(&input.dataset, &mut sources)?;
         detector.policy = self.policy.policy(global);
         detector.keeps_repeats = self.input.keep_repeats;
-        let clean = self.calibration.as_ref().map(|path| self.input.load_other(path));
+        let clean = self.calibration.as_ref().map(|path| self.input.load_other(path, &[], None));
         let clean = clean.transpose().context("--calibration")?.map(|clean| clean.dataset);
         sources.extend(clean.iter().flat_map(|clean| clean.sources.clone()));
         let clean = clean.as_ref().map(|clean| {
             ensure!(clean.array.is_complex() == array.is_complex(), "only one scene is complex");
-            self::scene::<T>(&clean.array, None)
+            self::scene::<T>(&clean.array, None, self.input.missing)
         });
         let clean = clean.transpose().context("--calibration")?;
         let truth = self.truth.as_ref().map(|name| read_per_row(name, array, &mut sources));
@@ -129,9 +139,13 @@ impl ScanArgs {
         let saved_list = output::destination(self.detections.as_ref(), &["csv"], &sources)?;
         let plot = output::destination(self.plot.as_ref(), &["png"], &sources)?;
 
-        let preparation = Progress::new("surveying", None)
-            .run(|control| detector.prepare(&scene, control))
-            .map_err(explain)?;
+        let prepare = |control: &Control| {
+            let preparation = detector.prepare(&scene, control)?;
+            let Some((_, values)) = &labels else { return Ok((preparation, None)) };
+            preparation.by_labels(&scene, |label| values[label as usize].to_string(), control)
+        };
+        let (preparation, pooled) =
+            Progress::new("surveying", None).run(prepare).map_err(explain)?;
         let folder = saved_maps.as_ref().and_then(|maps| maps.path().parent());
         let mut maps = Maps::new(array.row_shape(), preparation.signatures() > 1, folder)?;
         Progress::new("scanning", Some(array.rows())).run(|control| {
@@ -158,7 +172,7 @@ impl ScanArgs {
         let notices =
             masked.into_iter().chain(preparation.notices(count, maps.first_failure.as_deref()));
         output::notices(
-            notices.chain(findings.notices()),
+            notices.chain(pooled).chain(findings.notices()),
             &Names { noun: report.cell_name(), ..input.names() },
         );
         if let Some(destination) = &saved_maps {
@@ -188,6 +202,7 @@ fn has_data(input: &Input) -> Result<Option<Vec<bool>>> {
 fn scene<'a, T: FileScalar>(
     array: &'a Array,
     has_data: Option<&'a [bool]>,
+    missing: Missing,
 ) -> Result<Scene<'a, T>> {
     let columns = match *array.row_shape() {
         [_] => 1,
@@ -197,7 +212,9 @@ fn scene<'a, T: FileScalar>(
             array.shape()
         ),
     };
-    Ok(has_data.into_iter().try_fold(Scene::new(rows_of(array), columns)?, Scene::with_mask)?)
+    Ok(has_data
+        .into_iter()
+        .try_fold(Scene::new(rows_of(array).with_missing(missing), columns)?, Scene::with_mask)?)
 }
 
 /// Adds the options that help.

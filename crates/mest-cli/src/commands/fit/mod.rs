@@ -1,12 +1,14 @@
 //! `mest fit`: a file's location and scatter matrix.
 
+mod rolling;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
-use mest_core::{Ellipsoid, Estimator, Fit, Method};
+use mest_core::{Amount, Ellipsoid, Estimator, Fit, Method, Windows, equivalent_size};
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use serde::Serialize;
 
@@ -31,6 +33,18 @@ pub struct FitArgs {
     /// Start from a saved fit, which is quicker if the data is similar
     #[arg(long, value_name = "FIT.json")]
     start: Option<PathBuf>,
+    /// Treat the cells that the rest of their row does not explain as missing
+    #[arg(long, conflicts_with_all = ["trailing", "start"])]
+    cellwise: bool,
+    /// Halve a row's weight for each N rows that follow it
+    #[arg(long, value_name = "N")]
+    half_life: Option<f64>,
+    /// Fit each window of N consecutive rows (-o takes .csv or .npz)
+    #[arg(long, value_name = "N", conflicts_with = "start")]
+    trailing: Option<usize>,
+    /// The rows from one window to the next
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "trailing")]
+    step: usize,
     #[command(flatten)]
     estimator: EstimatorArgs,
     #[command(flatten)]
@@ -44,6 +58,12 @@ struct Report<'a, T> {
     columns: Vec<String>,
     location: &'a [T],
     scatter: Vec<&'a [T]>,
+    covariance: Option<Vec<Vec<T>>>,
+    #[serde(skip)]
+    covariance_factor: Option<f64>,
+    /// Rows and columns, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wrong_cells: Option<Vec<[usize; 2]>>,
     rank: usize,
     iterations: usize,
     residual: f64,
@@ -54,6 +74,8 @@ struct Report<'a, T> {
     shrinkage: f64,
     rows: usize,
     samples_used: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effective_rows: Option<usize>,
     skipped: &'a Skipped,
 }
 
@@ -63,8 +85,9 @@ impl FitArgs {
         let estimator = self.estimator.apply(Estimator::tyler(), &mut sources)?;
         let input = self.input.load(&self.file)?;
         sources.extend_from_slice(&input.dataset.sources);
-        let destination =
-            output::destination(self.output.as_ref(), &["csv", "npy", "npz", "json"], &sources)?;
+        let endings = ["csv", "npz", "npy", "json"];
+        let endings = if self.trailing.is_some() { &endings[..2] } else { &endings };
+        let destination = output::destination(self.output.as_ref(), endings, &sources)?;
         let run = match input.field() {
             Field::Real => Self::run_in::<f64>,
             Field::Complex => Self::run_in::<Complex64>,
@@ -79,6 +102,11 @@ impl FitArgs {
         destination: Option<&Destination>,
         global: &Global,
     ) -> Result<()> {
+        if let Some(length) = self.trailing {
+            let mut windows = Windows::new(length);
+            (windows.step, windows.half_life) = (self.step, self.half_life);
+            return rolling::run::<T>(input, estimator, &windows, destination, global);
+        }
         let start = self.start.as_deref().map(read_start::<T>).transpose()?;
         let dim = input.dataset.array.columns();
         if let Some(start) = &start {
@@ -90,19 +118,32 @@ impl FitArgs {
         }
         let samples =
             start.iter().fold(input.samples::<T>(), |samples, start| samples.with_start(start));
+        let faded = self.half_life.map(|half_life| samples.faded_weights(half_life)).transpose()?;
+        let samples = faded.iter().fold(samples, |samples, weights| samples.with_weights(weights));
+        let fit = if self.cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let screened = Progress::new("fitting", None)
-            .run(|control| estimator.fit_screened(&samples, control))
+            .run(|control| fit(estimator, &samples, control))
             .map_err(|error| explain(error, input, &samples, Some(estimator)))?;
         let (fit, skipped) = (&screened.fit, &Skipped::of_fit(input, &screened));
+        let covariance_factor = estimator.covariance_factor(fit, &samples);
+        let scaled = |factor| {
+            scatter_rows(fit).map(|row| row.iter().map(|&entry| entry * factor).collect()).collect()
+        };
+        let covariance: Option<Vec<Vec<T>>> = covariance_factor.map(scaled);
         if let Some(destination) = destination {
-            save(destination, input, fit, skipped)?;
+            save(destination, input, fit, covariance.as_ref().map(|rows| rows.concat()), skipped)?;
         }
+        let from_one = |cell: &[usize; 2]| cell.map(|index| index + 1);
         let report = Report {
             estimator,
             field: T::FIELD,
             columns: input.column_names(),
             location: fit.location(),
             scatter: scatter_rows(fit).collect(),
+            covariance,
+            covariance_factor,
+            wrong_cells: self.cellwise.then(|| screened.wrong_cells.iter().map(from_one).collect()),
+            effective_rows: faded.as_deref().map(equivalent_size),
             rank: fit.rank(),
             iterations: fit.iterations(),
             residual: fit.residual(),
@@ -132,6 +173,7 @@ fn save<T: FileScalar>(
     destination: &Destination,
     input: &Input,
     fit: &Fit<T>,
+    covariance: Option<Vec<T>>,
     skipped: &Skipped,
 ) -> Result<()> {
     let names = input.column_names();
@@ -139,15 +181,19 @@ fn save<T: FileScalar>(
     let scatter = ArrayRef::new(&[dim, dim], fit.ellipsoid().scatter_entries());
     Ok(match destination.format() {
         Some(OutputFormat::Npy) => destination.write_npy(&scatter),
-        Some(OutputFormat::Npz) => destination.write_npz(&[
-            ("location", ArrayRef::new(&[dim], fit.location())),
-            ("scatter", scatter),
-            (
-                "squared_distances",
-                ArrayRef::new(row_shape, &skipped.blank_out(fit.squared_distances())),
-            ),
-            ("weights", ArrayRef::new(row_shape, fit.weights())),
-        ]),
+        Some(OutputFormat::Npz) => {
+            let distances = skipped.blank_out(fit.squared_distances());
+            let mut arrays = vec![
+                ("location", ArrayRef::new(&[dim], fit.location())),
+                ("scatter", scatter),
+                ("squared_distances", ArrayRef::new(row_shape, &distances)),
+                ("weights", ArrayRef::new(row_shape, fit.weights())),
+            ];
+            arrays.extend(
+                covariance.as_ref().map(|own| ("covariance", ArrayRef::new(&[dim, dim], own))),
+            );
+            destination.write_npz(&arrays)
+        }
         Some(OutputFormat::Csv) => destination.write_csv(|csv| {
             // Bare numbers for names would read back as a row of the matrix.
             if input.dataset.column_names.iter().any(|name| name.parse::<f64>().is_err()) {
@@ -169,8 +215,10 @@ impl<T: FileScalar> Report<'_, T> {
         if let Some(ln_det) = self.raw_log_determinant {
             writeln!(out, "subset     log-determinant {}", number(ln_det))?;
         }
-        if self.estimator.shrinkage.is_some() {
-            writeln!(out, "shrinkage  {}", number(self.shrinkage))?;
+        match self.estimator.shrinkage.as_ref().map(|shrinkage| shrinkage.amount) {
+            Some(Amount::Nonlinear) => writeln!(out, "shrinkage  non-linear")?,
+            Some(_) => writeln!(out, "shrinkage  {}", number(self.shrinkage))?,
+            None => {}
         }
         writeln!(out, "columns    {}", input.describe_columns())?;
         writeln!(
@@ -180,7 +228,17 @@ impl<T: FileScalar> Report<'_, T> {
             counted(self.rows, "row"),
             self.field
         )?;
+        if let Some(rows) = self.effective_rows {
+            writeln!(out, "effective  {}", counted(rows, "row"))?;
+        }
+        if let Some(cells) = &self.wrong_cells {
+            writeln!(out, "cellwise   {} treated as missing", counted(cells.len(), "cell"))?;
+        }
         writeln!(out, "rank       {} of {dim}", self.rank)?;
+        match self.covariance_factor {
+            Some(factor) => writeln!(out, "covariance {} times the scatter", number(factor))?,
+            None => writeln!(out, "covariance none: the tails are too heavy")?,
+        }
         writeln!(
             out,
             "converged  {}, residual {:.1e}\n",
