@@ -8,8 +8,9 @@ from ._fit import channel_scatter, fit
 from ._mixture import Mixture, fit_mixture
 from ._models import Coefficients, Threshold, coefficients, sample, threshold
 from ._native import VERSION as __version__
-from ._report import Group, Report
+from ._report import Causes, Group, Report
 from ._results import BatchFit, Fit
+from ._rolling import RollingFit, rolling
 from ._scan import Evaluation, Scan, Status, doppler_steering, scan
 from ._study import Figure, Simulation, simulate
 
@@ -18,11 +19,11 @@ if TYPE_CHECKING:
     from ._outliers import OutlierDetector
 
 __all__ = [
-    "MCD", "MM", "BatchFit", "Coefficients", "ConvergenceError", "DataWarning", "Evaluation",
-    "Figure", "Fit", "Group", "Huber", "MestError", "Mixture", "OutlierDetector", "Report", "Scan",
-    "Simulation", "Status", "Student", "Threshold", "Tyler", "__version__", "channel_scatter",
-    "coefficients", "doppler_steering", "fit", "fit_mixture", "sample", "scan", "simulate",
-    "threshold",
+    "MCD", "MM", "BatchFit", "Causes", "Coefficients", "ConvergenceError", "DataWarning",
+    "Evaluation", "Figure", "Fit", "Group", "Huber", "MestError", "Mixture", "OutlierDetector",
+    "Report", "RollingFit", "Scan", "Simulation", "Status", "Student", "Threshold", "Tyler",
+    "__version__", "channel_scatter", "coefficients", "doppler_steering", "fit", "fit_mixture",
+    "rolling", "sample", "scan", "simulate", "threshold",
 ]  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from . import _native
 from ._boundary.data import Floats, Values, as_table
 from ._boundary.errors import MestError
 from ._boundary.job import job
-from ._boundary.options import NumberOrAuto, Scale, ShrinkTarget, with_estimator
+from ._boundary.options import Missing, NumberOrAuto, Scale, Shrinkage, ShrinkTarget, with_estimator
 from ._boundary.stored import Attributes, Stored
 from ._fit.table import fit_table
 from ._results import Fit
@@ -58,12 +58,20 @@ class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
     def mahalanobis(self, X: ArrayLike) -> Floats:
         """The squared Mahalanobis distance of each row."""
         values = self._table(X)
-        return self.fit_.mahalanobis(values, n_jobs=self.n_jobs)
+        return self._fit().mahalanobis(values, n_jobs=self.n_jobs)
+
+    def _fit(self) -> Fit:
+        check_is_fitted(
+            self, "fit_", msg="This %(name)s is not fitted: a loaded one only tests rows."
+        )
+        return self.fit_
 
 
 def _add_rank_and_name_the_target(attributes: Attributes) -> None:
     """In version 1, shrinkage without a target was towards the identity."""
     attributes["rank"] = None
+    if "shrinkage" in attributes:
+        attributes["missing"] = "drop"
     if attributes.get("shrinkage") is not None and attributes["shrink_to"] is None:
         attributes["shrink_to"] = "identity"
 
@@ -95,12 +103,14 @@ class ScatterEstimator(FittedToTable):
     def _options(self) -> _native.Options:
         options = self.get_params()
         del options["n_jobs"]
+        options.pop("missing", None)
         return with_estimator(self._name, options)
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Fits the rows of `X`, real or complex, without those that have a missing value."""
+        """Fits the rows of `X`, real or complex."""
         values = self._table(X, training=True)
-        self._keep(fit_table(X, values, None, self._options(), job(self.n_jobs)))
+        screening = (False, getattr(self, "missing", "drop"))
+        self._keep(fit_table(X, values, None, self._options(), job(self.n_jobs), screening))
         return self
 
     def score(self, X: ArrayLike, y: object = None) -> float:
@@ -128,8 +138,9 @@ class Tyler(ScatterEstimator):
         self,
         *,
         scale: Scale = "median",
-        shrinkage: NumberOrAuto | None = None,
+        shrinkage: Shrinkage | None = None,
         shrink_to: ShrinkTarget | None = None,
+        missing: Missing = "use",
         assume_centered: bool = False,
         persymmetric: bool = False,
         low_rank: int | None = None,
@@ -150,8 +161,9 @@ class Huber(ScatterEstimator):
         self,
         q: float = 0.95,
         *,
-        shrinkage: NumberOrAuto | None = None,
+        shrinkage: Shrinkage | None = None,
         shrink_to: ShrinkTarget | None = None,
+        missing: Missing = "use",
         assume_centered: bool = False,
         persymmetric: bool = False,
         low_rank: int | None = None,
@@ -172,8 +184,9 @@ class Student(ScatterEstimator):
         self,
         nu: NumberOrAuto = "auto",
         *,
-        shrinkage: NumberOrAuto | None = None,
+        shrinkage: Shrinkage | None = None,
         shrink_to: ShrinkTarget | None = None,
+        missing: Missing = "use",
         assume_centered: bool = False,
         persymmetric: bool = False,
         low_rank: int | None = None,

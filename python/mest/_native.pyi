@@ -10,6 +10,8 @@ VERSION: str
 Fields: TypeAlias = dict[str, Any]
 # The estimator's name and options.
 Options: TypeAlias = dict[str, Any]
+# Whether repeats are kept, and what becomes of rows with gaps.
+Screening: TypeAlias = tuple[bool, str]
 
 @final
 class Ellipsoid:
@@ -28,9 +30,22 @@ class Notices:
 
 @final
 class FittedDetector:
+    @staticmethod
+    def from_file(json: bytes) -> FittedDetector: ...
+    def to_file(self, columns: list[str], label_column: str | None) -> str: ...
+    def summary(self) -> Fields: ...
     def threshold(self) -> float: ...
-    def test(self, data: Values) -> Fields: ...
-    def conformal(self, clean: Values) -> FittedDetector: ...
+    def test(
+        self,
+        data: Values,
+        screening: Screening,
+        labels: list[str] | None,
+        persist: tuple[int, int] | None,
+    ) -> Fields: ...
+    def score(self, data: Values, screening: Screening) -> list[Floats]: ...
+    def causes(self, data: Values) -> Fields: ...
+    def cell_p_values(self, data: Values) -> Floats: ...
+    def conformal(self, clean: Values, screening: Screening) -> FittedDetector: ...
 
 @final
 class NullLaw:
@@ -69,20 +84,45 @@ class Survey:
 @final
 class Preparation:
     def halo(self) -> int: ...
+    def by_labels(
+        self, scene: Fields, names: list[str], job: Job
+    ) -> tuple[Preparation, Notices | None]: ...
     def score(self, chunk: Fields, first: int, end: int, job: Job) -> Fields: ...
     def calibrate(self, maps: Fields, clean: Fields | None, job: Job) -> Fields: ...
 
 def detect(
-    data: Values, options: Options, policy: Fields, keep_repeats: bool, job: Job
+    data: Values,
+    labels: list[str] | None,
+    options: Options,
+    policy: Fields,
+    screening: Screening,
+    job: Job,
+) -> Fields: ...
+def trailing(
+    data: Values, window: int, options: Options, policy: Fields, screening: Screening, job: Job
 ) -> Fields: ...
 def fit(
-    data: Values, weights: Floats | None, options: Options, keep_repeats: bool, job: Job
+    data: Values,
+    weights: Floats | None,
+    options: Options,
+    screening: Screening,
+    half_life: float | None,
+    cellwise: bool,
+    job: Job,
 ) -> Fields: ...
+def rolling(
+    data: Values,
+    windows: tuple[int, int, float | None],
+    options: Options,
+    screening: Screening,
+    job: Job,
+) -> Fields: ...
+def forgetting(rows: int, half_life: float) -> Floats: ...
 def fit_batch(
     data: Values,
     weights: Floats | None,
     options: Options,
-    keep_repeats: bool,
+    screening: Screening,
     per_sample: bool,
     job: Job,
 ) -> Fields: ...

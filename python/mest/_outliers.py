@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._boundary.data import Floats, Values, name_column
+from ._boundary.data import Floats, Values, as_labels, as_table, column_names, name_column
 from ._boundary.errors import MestError, warn
-from ._boundary.job import job
-from ._boundary.options import whole, with_estimator
+from ._boundary.job import Job, job
+from ._boundary.options import Missing, whole, with_estimator
 from ._boundary.stored import Attributes
 from ._estimators import FittedToTable, ScatterEstimator
 from ._fit.table import as_fit
-from ._report import Report
+from ._report import Causes, Report, as_report
 from ._seen_rows import SeenRows
 
 
 def _add_groups(attributes: Attributes) -> None:
-    """Version 1 of `OutlierDetector` knew no groups."""
-    attributes.update(groups="auto", keep_repeats=False)
+    """Version 1 of `OutlierDetector` knew no groups, and left out rows with gaps."""
+    attributes.update(groups="auto", keep_repeats=False, missing="drop")
     if "report_" in attributes:
-        attributes.update(groups_=[], _seen=None)
+        attributes.update(groups_=[], labels_=[], effective_rows_=None, _seen=None)
 
 
 class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
@@ -48,6 +51,8 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         not flagged. "flag" flags them too.
     keep_repeats : bool
         Fit a much repeated row as often as it occurs. By default it counts once.
+    missing : {"use", "drop"}
+        A row with missing values is fitted and tested on its other cells, or is left out.
     seed : int
         For the simulation that calibrates.
 
@@ -59,6 +64,10 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         The training rows that a deep gap parts from the others.
     report_ : Report
         The whole verdict on them, with a self-check.
+    labels_ : list of str
+        Those with a background of their own, after ``fit(X, by=labels)``.
+    effective_rows_ : float
+        The independent rows that the training rows are worth, in the order that they came.
     law_ : str
         The law that was given or learnt.
     threshold_, offset_ : float
@@ -77,6 +86,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     array([ 1, -1])
     """
 
+    _seen: SeenRows | None
     _migrations = (_add_groups,)
 
     def __init__(
@@ -88,39 +98,52 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         correction: Literal["none", "fwer", "fdr"] = "none",
         groups: Literal["auto", "flag"] = "auto",
         keep_repeats: bool = False,
+        missing: Missing = "use",
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator, self.pfa, self.law = estimator, pfa, law
         self.correction, self.seed, self.n_jobs = correction, seed, n_jobs
-        self.groups, self.keep_repeats = groups, keep_repeats
+        self.groups, self.keep_repeats, self.missing = groups, keep_repeats, missing
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Fits, calibrates, and tests the training rows."""
+    def fit(self, X: ArrayLike, y: object = None, *, by: ArrayLike | None = None) -> Self:
+        """Fits, calibrates, and tests the training rows.
+
+        With a label for each row in `by`, each label gets its own background. One with few rows
+        borrows the pooled scatter. New rows then need their labels too.
+        """
         values = self._table(X, training=True)
-        policy = {name: getattr(self, name) for name in ("law", "pfa", "correction", "groups")}
-        policy["seed"] = whole("seed", self.seed)
         try:
-            found = _native.detect(
-                values, self._options(), policy, self.keep_repeats, job(self.n_jobs)
-            )
+            found = _native.detect(values, _each_label(by), *self._settings())
         except MestError as error:
             name_column(error, X)
             raise
         self._keep(as_fit(found["fit"], X))
-        self.report_ = Report(**found["report"])
+        self.report_ = as_report(found["report"], column_names(X))
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
-        self.law_, self.groups_ = self.report_.law, self.report_.groups
+        self.groups_ = self.report_.groups
         self._test_with(found["trained"])
-        excess, as_new = self.p_values_ - self.pfa, self._distances(values)
-        self._seen = SeenRows.find(self.fit_, values, excess, as_new, self.threshold_)
+        self.law_, self._label_column = self.report_.law, getattr(by, "name", None)
+        if by is None:
+            excess, as_new = self.p_values_ - self.pfa, self._score(values)[0]
+            self._seen = SeenRows.find(self.fit_, values, excess, as_new, self.threshold_)
         return self
 
-    def fit_predict(self, X: ArrayLike, y: object = None) -> NDArray[np.intp]:
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, *, by: ArrayLike | None = None
+    ) -> NDArray[np.intp]:
         """-1 for the training rows in `outliers_`, and 1 for the others."""
-        labels = np.ones(len(self.fit(X).p_values_), np.intp)
+        labels = np.ones(len(self.fit(X, by=by).p_values_), np.intp)
         labels[self.outliers_] = -1
         return labels
+
+    def trailing(self, X: ArrayLike, window: int) -> Report:
+        """Tests each row against the `window` rows before it, and no later one, without `fit`."""
+        values = as_table(X)
+        if values.ndim > 2:
+            raise MestError(f"a series has the shape (samples, variables), not {values.shape}")
+        found = _native.trailing(values, whole("window", window), *self._settings())
+        return as_report(found, column_names(X))
 
     def conformalize(self, X: ArrayLike) -> Self:
         """Takes new rows' p-values from their rank among `X`, so that they hold under any law.
@@ -128,40 +151,116 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         `X` holds clean rows that took no part in the fit, at least ``1 / pfa`` of them.
         """
         values = self._table(X)
-        self._test_with(self._trained.conformal(values))
+        self._test_with(self._trained.conformal(values, self._screening()))
         self.law_ = "conformal"
         return self
 
-    def test(self, X: ArrayLike) -> Report:
-        """The whole verdict on rows that took no part in the fit."""
-        values = self._table(X)
-        return Report(**self._trained.test(values))
+    def test(
+        self,
+        X: ArrayLike,
+        *,
+        by: ArrayLike | None = None,
+        persist: tuple[int, int] | None = None,
+    ) -> Report:
+        """The whole verdict on rows that took no part in the fit.
 
-    def p_values(self, X: ArrayLike) -> Floats:
-        """The p-values of rows that took no part in the fit. A missing value gives NaN."""
-        return self.test(X).p_values
+        With ``persist=(K, N)``, a row is flagged if K of the last N are far out. `pfa` is then the
+        share of clean rows that are in such an alarm.
+        """
+        values = self._table(X)
+        self._check_labels(by)
+        if by is not None and persist is not None:
+            raise MestError("give by or persist, not both")
+        found = self._trained.test(values, self._screening(), _each_label(by), persist)
+        return as_report(found, column_names(X))
+
+    def p_values(self, X: ArrayLike, *, by: ArrayLike | None = None) -> Floats:
+        """The p-values of rows that took no part in the fit. A row without a value gets NaN."""
+        return self._score(self._table(X))[1] if by is None else self.test(X, by=by).p_values
+
+    def causes(self, X: ArrayLike) -> Causes:
+        """The few cells without which each row is ordinary: at least one, even if it is already."""
+        values = self._table(X)
+        self._check_labels(None)
+        return Causes(**self._trained.causes(values))
+
+    def explain(self, X: ArrayLike) -> Floats:
+        """The `score` of each of the `causes`, and 0 for the other cells, as rows × columns."""
+        causes, scores = self.causes(X), np.zeros((np.shape(X)[0], self.n_features_in_))
+        scores[causes.row, causes.column] = causes.score
+        return scores
+
+    def cell_p_values(self, X: ArrayLike) -> Floats:
+        """The p-value of each cell against the rest of its row, and NaN for a missing one."""
+        values = self._table(X)
+        return self._trained.cell_p_values(values).reshape(values.shape)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The negative squared distance from the background.
 
-        It is continuous, and is beyond `offset_` for the training rows whose p-value is below `pfa`.
+        It is continuous, and beyond `offset_` for training rows whose p-value is below `pfa`.
         """
         values = self._table(X)
-        distances = self._distances(values)
+        distances = self._score(values)[0]
         if self._seen is not None:
-            self._seen.move(self.fit_, values, distances)
+            self._seen.move(values, distances)
         return -distances
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for outliers."""
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: ArrayLike) -> NDArray[np.intp]:
-        """-1 for outliers, and 1 for the other rows, also those with a missing value."""
-        decisions = self.decision_function(X)
+    def predict(self, X: ArrayLike, *, by: ArrayLike | None = None) -> NDArray[np.intp]:
+        """-1 for outliers, and 1 for the other rows, also those that were not tested."""
+        decisions = self.decision_function(X) if by is None else self.p_values(X, by=by) - self.pfa
         if missing := np.count_nonzero(np.isnan(decisions)):
             warn(f"{missing} of the rows have a missing value, and were not tested")
         return np.where(decisions < 0, -1, 1)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the detector for new rows, which `load` and ``mest outliers --detector`` read."""
+        check_is_fitted(self)
+        columns, label = (
+            list(getattr(self, "feature_names_in_", [])),
+            getattr(self, "_label_column", None),
+        )
+        text = self._trained.to_file(columns, None if label is None else str(label))
+        Path(path).write_text(text, encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """A detector that `save` or ``mest outliers --save`` wrote. It tests new rows.
+
+        The columns of a DataFrame are matched by name.
+        """
+        trained = _native.FittedDetector.from_file(Path(path).read_bytes())
+        saved = trained.summary()
+        detector = cls(pfa=saved["pfa"], correction=saved["correction"])
+        detector._test_with(trained)
+        detector.location_, detector.covariance_ = saved["location"], saved["scatter"]
+        detector.n_features_in_, detector._label_column = (
+            len(saved["location"]),
+            saved["label_column"],
+        )
+        # Columns without a header are known by their numbers.
+        if not all(name.isdigit() for name in saved["columns"]):
+            detector.feature_names_in_ = np.array(saved["columns"], object)
+        return detector
+
+    def _table(self, X: Any, *, training: bool = False) -> Values:
+        is_loaded = not (training or hasattr(self, "fit_"))
+        names = list(getattr(self, "feature_names_in_", ()))
+        if is_loaded and names and set(names) <= set(column_names(X) or ()):
+            X = X[names]
+        return super()._table(X, training=training)
+
+    def _settings(self) -> tuple[_native.Options, _native.Fields, _native.Screening, Job]:
+        policy = {name: getattr(self, name) for name in ("law", "pfa", "correction", "groups")}
+        policy["seed"] = whole("seed", self.seed)
+        return self._options(), policy, self._screening(), job(self.n_jobs)
+
+    def _screening(self) -> _native.Screening:
+        return self.keep_repeats, self.missing
 
     def _options(self) -> _native.Options:
         if isinstance(self.estimator, ScatterEstimator):
@@ -170,10 +269,27 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
             raise MestError(f"estimator must be one of mest's, or its name, not {self.estimator!r}")
         return with_estimator(None if self.estimator == "auto" else self.estimator, {})
 
-    def _distances(self, values: Values) -> Floats:
-        return Report(**self._trained.test(values)).squared_distances
+    def _check_labels(self, by: ArrayLike | None) -> None:
+        if self.labels_ and by is None:
+            raise MestError(
+                "the detector was fitted by label: pass by= to test, p_values or predict"
+            )
+        if by is not None and not self.labels_:
+            raise MestError("the detector was not fitted by label")
+
+    def _score(self, values: Values) -> list[Floats]:
+        self._check_labels(None)
+        return self._trained.score(values, self._screening())
 
     def _test_with(self, trained: _native.FittedDetector) -> None:
-        self._trained, self.threshold_ = trained, trained.threshold()
-        self.offset_ = -self.threshold_
-        self._seen: SeenRows | None = None
+        self._trained, self.threshold_, summary = trained, trained.threshold(), trained.summary()
+        self.offset_, self.law_, self.labels_ = -self.threshold_, summary["law"], summary["labels"]
+        self.effective_rows_ = summary["effective_rows"]
+        self._seen = None
+
+
+def _each_label(by: ArrayLike | None) -> list[str] | None:
+    if by is None:
+        return None
+    names, places = as_labels(by)
+    return [names[place] for place in places.ravel().tolist()]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _native
-from ._boundary.data import Floats, Indices
+from ._boundary.data import Floats, Indices, Values
+from ._boundary.notices import warn_of
 from ._boundary.stored import Attributes, Stored
 
 
@@ -20,6 +21,20 @@ class Group(NamedTuple):
 
     rows: Indices
     flagged: bool
+
+
+class Causes(NamedTuple):
+    """The cells that explain rows, each row's most responsible first. All are of one length.
+
+    `expected` is what the row's ordinary cells predict, and `score` the square of the difference in
+    standard deviations. ``pandas.DataFrame(causes._asdict())`` gives a table.
+    """
+
+    row: Indices
+    column: Indices
+    value: Values
+    expected: Values
+    score: Floats
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,6 +74,8 @@ def _add_law_and_cutoff(attributes: Attributes) -> None:
     """Version 1 of `Report` kept neither, so the cutoff is the least that flags the same rows."""
     flagged = attributes["p_values"][attributes["outliers"]]
     attributes.update(law="unknown", groups=[], cutoff=float(np.max(flagged, initial=0.0)))
+    rows, values = np.empty(0, np.intp), np.empty(0)
+    attributes.update(causes=Causes(rows, rows, values, values, values))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -71,11 +88,21 @@ class Report(Findings):
         NaN for a row that was left out.
     outliers : ndarray of int
         The flagged rows, counted from 0.
+    causes : Causes
+        The cells that explain them.
     """
 
     squared_distances: Floats = field(repr=False)
     p_values: Floats = field(repr=False)
     outliers: Indices
+    causes: Causes = field(repr=False)
     _null_law: _native.NullLaw = field(repr=False)
 
     _migrations = (_add_law_and_cutoff,)
+
+
+def as_report(fields: _native.Fields, columns: list[object] | None) -> Report:
+    """The engine's result, with a warning for each of its notices."""
+    warn_of(fields.pop("notices"), columns)
+    fields["causes"] = Causes(**fields["causes"])
+    return Report(**fields)

@@ -15,8 +15,8 @@ from ._boundary.job import job
 from ._boundary.stored import Attributes, Stored
 
 
-def _add_raw_log_determinant(attributes: Attributes) -> None:
-    attributes["raw_log_determinant"] = None
+def _add_later_results(attributes: Attributes) -> None:
+    attributes.update(raw_log_determinant=None, covariance_factor=None, _wrong_cells=None)
 
 
 @dataclass(eq=False)
@@ -28,6 +28,8 @@ class Fit(Stored):
     scatter : (m, m) ndarray
         Entry (i, j) estimates a multiple of E[zᵢ conj(zⱼ)].
     location : (m,) ndarray
+    covariance_factor : float or None
+        What turns the scatter into the `covariance`, unless the tails are too heavy for one.
     iterations : int
         Sweeps over the data.
     residual : float
@@ -42,9 +44,9 @@ class Fit(Stored):
     shrinkage : float
         The amount, given or chosen, or 0.
     squared_distances, weights : (K,) ndarray
-        Each row's squared Mahalanobis distance, and its weight in the estimate.
+        Each row's squared Mahalanobis distance in the cells that it has, and its weight.
     missing_rows : ndarray of int
-        Rows left out for a NaN, a masked value or a `nodata` value.
+        Rows left out for their NaNs, masked values or `nodata` values.
     fill_rows : ndarray of int
         Rows left out for being one repeated value that would distort the fit.
     zero_samples : int
@@ -65,15 +67,29 @@ class Fit(Stored):
     missing_rows: Indices = field(repr=False)
     fill_rows: Indices = field(repr=False)
     zero_samples: int = field(repr=False)
+    covariance_factor: float | None = field(repr=False)
+    _wrong_cells: Indices | None = field(repr=False)
     _ellipsoid: _native.Ellipsoid = field(repr=False)
     _columns: list[object] | None = field(default=None, repr=False)
 
-    _migrations = (_add_raw_log_determinant,)
+    _migrations = (_add_later_results,)
 
     @property
     def converged(self) -> bool:
         """Always true, since a single fit that does not converge raises `ConvergenceError`."""
         return True
+
+    @property
+    def covariance(self) -> Values | None:
+        """The covariance, or None if the tails are too heavy for one."""
+        return None if self.covariance_factor is None else self.scatter * self.covariance_factor
+
+    @property
+    def wrong_cells(self) -> Indices:
+        """The row and the column of each cell that a `cellwise` fit treated as missing."""
+        return np.array([] if self._wrong_cells is None else self._wrong_cells, np.intp).reshape(
+            -1, 2
+        )
 
     @cached_property
     def precision(self) -> Values:

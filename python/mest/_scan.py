@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._boundary.data import Floats, Indices, Values, as_values, is_marked
-from ._boundary.errors import MestError, warn
+from ._boundary.data import Floats, Indices, Values, as_labels, as_values, blank_out, is_marked
+from ._boundary.errors import MestError
 from ._boundary.job import Job, Progress, job
-from ._boundary.options import EstimatorOptions, whole, with_estimator
+from ._boundary.notices import warn_of
+from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
 from ._boundary.stored import Attributes
 from ._report import Findings
 
@@ -110,6 +111,8 @@ def scan(
     mask: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    missing: Missing = "use",
     n_jobs: int | None = None,
     progress: Progress = False,
     **options: Unpack[ScanOptions],
@@ -142,7 +145,11 @@ def scan(
     mask : array of bool, optional
         False where there is no data.
     nodata : number or list, optional
-        A pixel that holds such a value in any band is masked.
+        A pixel that holds only such values is masked, and in any other they are missing.
+    missing : {"use", "drop"}
+        A pixel with missing bands is scored on its others, or is left out.
+    by : array, optional
+        A label for each pixel, whose background is then the pixels with that label.
     n_jobs, progress
         As in `fit`.
 
@@ -156,10 +163,15 @@ def scan(
     values = as_values(cube)
     steps = Scanning(values.shape, values.dtype, estimator, options)
     has_data = None if mask is None else per_pixel("mask", as_values(mask), values.shape[:-1])
-    chunk = as_chunk(values, has_data, nodata)
+    chunk = as_chunk(values, has_data, nodata, missing)
     preparation = steps.prepare(lambda survey: [survey.take(chunk, 0)], job(n_jobs))
+    if by is not None:
+        names, labels = as_labels(by)
+        chunk["labels"] = np.ascontiguousarray(per_pixel("by", labels, steps.shape))
+        preparation, notices = preparation.by_labels(chunk, names, job(n_jobs))
+        warn_of(notices, noun="pixel")
     maps = preparation.score(chunk, 0, len(values), job(n_jobs, progress))
-    clean = None if calibration is None else as_chunk(as_values(calibration), None, nodata)
+    clean = None if calibration is None else as_chunk(as_values(calibration), None, nodata, missing)
     return steps.finish(preparation, [maps], clean, job(n_jobs))
 
 
@@ -223,9 +235,7 @@ class Scanning:
         fields: _native.Fields = {key: _joined([c[key] for c in chunks]) for key in chunks[0]}
         fields |= preparation.calibrate({**fields, "first_failure": failure}, clean, how)
         del fields["samples"]
-        if notices := fields.pop("notices"):
-            for notice in notices.describe("pixel", []):
-                warn(notice)
+        warn_of(fields.pop("notices"), noun="pixel")
         # Each array is a map, or empty if this scan has none of its kind.
         for key, values in fields.items():
             if isinstance(values, np.ndarray):
@@ -246,7 +256,9 @@ class Scanning:
         return signatures
 
 
-def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _native.Fields:
+def as_chunk(
+    values: Values, mask: Values | None, nodata: ArrayLike | None, missing: Missing
+) -> _native.Fields:
     """Whole rows of a scene, with a series as an image of one column."""
     values = as_values(values)
     if values.ndim not in (2, 3):
@@ -255,9 +267,13 @@ def as_chunk(values: Values, mask: Values | None, nodata: ArrayLike | None) -> _
     if nodata is not None:
         # In pieces, since a scene may be larger than memory.
         pieces = np.array_split(values, 1 + values.size // 2**22)
-        kept = np.concatenate([~is_marked(piece, nodata).any(axis=-1) for piece in pieces])
+        marked = np.concatenate([is_marked(piece, nodata).sum(-1, np.uint16) for piece in pieces])
+        kept = marked < (values.shape[-1] if missing == "use" else 1)
         has_data = np.ascontiguousarray(kept if has_data is None else has_data & kept)
-    return {"values": values if values.ndim == 3 else values[:, None], "has_data": has_data}
+        if marked[has_data].any():
+            values = blank_out(values, nodata)
+    values = values if values.ndim == 3 else values[:, None]
+    return {"values": values, "has_data": has_data, "labels": None, "missing": missing}
 
 
 def per_pixel(name: str, values: Values, shape: tuple[int, ...]) -> Values:

@@ -28,6 +28,8 @@ _FARTHEST = 1e100
 class SeenRows(Stored):
     """The places of those training rows, and the squared distances that they get."""
 
+    location: Values
+    spreads: Floats
     places: Floats
     distances: Floats
 
@@ -39,25 +41,25 @@ class SeenRows(Stored):
         rows = np.flatnonzero(np.where(excess <= 0, as_new <= threshold, as_new > threshold))
         rows = rows[np.argsort(-excess[rows])]
         steps = np.arange(len(rows)) - np.count_nonzero(excess[rows] > 0) + 0.5
-        return cls(_places(fit, values[rows]), threshold * (1 + _STEP * steps))
+        location, spreads = fit.location, np.sqrt(fit.scatter.diagonal().real)
+        places = _places(location, spreads, values[rows])
+        return cls(location, spreads, places, threshold * (1 + _STEP * steps))
 
-    def move(self, fit: Fit, values: Values, distances: Floats) -> None:
+    def move(self, values: Values, distances: Floats) -> None:
         """Changes the `distances` of the rows that are within reach."""
         if len(self.places) == 0:
             return
-        apart, nearest = KDTree(self.places).query(
-            _places(fit, values), distance_upper_bound=2 * _REACH
-        )
+        places = _places(self.location, self.spreads, values)
+        apart, nearest = KDTree(self.places).query(places, distance_upper_bound=2 * _REACH)
         rows = np.flatnonzero(np.isfinite(apart) & np.isfinite(distances))
         own_share = np.maximum(apart[rows] / _REACH - 1, 0)
         moved = self.distances[nearest[rows]]
         distances[rows] = own_share * distances[rows] + (1 - own_share) * moved
 
 
-def _places(fit: Fit, values: Values) -> Floats:
-    spreads = np.sqrt(fit.scatter.diagonal().real)
+def _places(location: Values, spreads: Floats, values: Values) -> Floats:
     with np.errstate(all="ignore"):
-        standard = np.ascontiguousarray((values - fit.location) / spreads).view(np.float64)
+        standard = np.ascontiguousarray((values - location) / spreads).view(np.float64)
     standard = np.clip(np.nan_to_num(standard), -_FARTHEST, _FARTHEST)
     columns = np.arange(1.0, standard.shape[1] + 1)
     return np.asarray(standard @ np.cos(np.outer(columns**2, np.arange(1, _PROJECTIONS + 1))))

@@ -20,7 +20,7 @@ from . import _native, _study
 from ._boundary.data import Values, as_table, blank_out
 from ._boundary.errors import MestError
 from ._boundary.job import job
-from ._boundary.options import EstimatorOptions, whole, with_estimator
+from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
 from ._fit.stack import as_batch_fit
 from ._results import BatchFit
 from ._scan import Scan, Scanning, ScanOptions, as_chunk, per_pixel
@@ -35,6 +35,7 @@ def scan(
     mask: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
+    missing: Missing = "use",
     **options: Unpack[ScanOptions],
 ) -> Scan:
     """`mest.scan`, with a task for each chunk of rows. Only the maps come back."""
@@ -45,7 +46,7 @@ def scan(
 
     def rows(top: int, bottom: int) -> Any:
         own_mask = None if has_data is None else has_data[top:bottom]
-        return delayed(as_chunk)(cube[top:bottom], own_mask, nodata)
+        return delayed(as_chunk)(cube[top:bottom], own_mask, nodata, missing)
 
     def take(survey: _native.Survey) -> Sequence[list[Values]]:
         tasks = [delayed(_native.Survey.take)(survey, rows(top, end), top) for top, end in spans]
@@ -61,7 +62,9 @@ def scan(
             shared, chunk, first - top, end - top, _ONE_THREAD
         )
 
-    clean = None if calibration is None else as_chunk(np.asarray(calibration), None, nodata)
+    clean = (
+        None if calibration is None else as_chunk(np.asarray(calibration), None, nodata, missing)
+    )
     return steps.finish(preparation, compute(*(score(*span) for span in spans)), clean, job(None))
 
 
@@ -71,6 +74,7 @@ def fit(
     *,
     nodata: ArrayLike | None = None,
     keep_repeats: bool = False,
+    missing: Missing = "use",
     per_sample: bool = False,
     **options: Unpack[EstimatorOptions],
 ) -> BatchFit:
@@ -80,7 +84,10 @@ def fit(
         raise MestError(f"a stack has the shape (problems, samples, variables), not {X.shape}")
     spans, chosen, fit_chunk = _spans(X), with_estimator(estimator, options), delayed(_fit_chunk)
     parts = compute(
-        *(fit_chunk(X[top:end], chosen, nodata, keep_repeats, per_sample) for top, end in spans)
+        *(
+            fit_chunk(X[top:end], chosen, nodata, (keep_repeats, missing), per_sample)
+            for top, end in spans
+        )
     )
     inner = int(np.prod(X.shape[1:-2]))
     incidents = [
@@ -117,8 +124,8 @@ def _fit_chunk(
     chunk: Values,
     options: _native.Options,
     nodata: ArrayLike | None,
-    keep_repeats: bool,
+    screening: _native.Screening,
     per_sample: bool,
 ) -> _native.Fields:
     values = as_table(chunk) if nodata is None else blank_out(as_table(chunk), nodata)
-    return _native.fit_batch(values, None, options, keep_repeats, per_sample, _ONE_THREAD)
+    return _native.fit_batch(values, None, options, screening, per_sample, _ONE_THREAD)

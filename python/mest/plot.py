@@ -8,22 +8,25 @@ from __future__ import annotations
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from numpy.typing import ArrayLike
 
-from ._boundary.data import Floats
+from ._boundary.data import Floats, Values
 from ._report import Report
 from ._scan import Scan
 
-_CLEAN, _FLAGGED = "#0072b2", "#d55e00"
+_CLEAN, _FLAGGED, _ORDINARY = "#0072b2", "#d55e00", "#e2eaf0"
 _MOST_QUANTILES = 2000
 
 
-def distances(report: Report, ax: Axes | None = None) -> Axes:
-    """Each row's squared distance, with the threshold."""
+def distances(report: Report, ax: Axes | None = None, *, times: ArrayLike | None = None) -> Axes:
+    """Each row's squared distance, with the threshold: a control chart, given the rows' `times`."""
     ax = ax or pyplot.figure().gca()
     rows = np.arange(len(report.squared_distances))
-    _draw_rows(ax, rows.astype(float), report.squared_distances, np.isin(rows, report.outliers))
+    across = rows if times is None else np.asarray(times)
+    _draw_rows(ax, across, report.squared_distances, np.isin(rows, report.outliers))
     ax.axhline(report.threshold, color="black", linewidth=1, label="threshold")
-    ax.set(xlabel="row", ylabel="squared distance", yscale="log")
+    ax.set(xlabel="row" if times is None else "time", ylabel="squared distance", yscale="log")
     ax.legend()
     return ax
 
@@ -38,6 +41,20 @@ def quantiles(report: Report, ax: Axes | None = None) -> Axes:
     ax.plot(expected, expected, color="black", linewidth=1, label="the law")
     ax.set(xlabel="expected under the law", ylabel="squared distance", xscale="log", yscale="log")
     ax.legend()
+    return ax
+
+
+def cell_map(p_values: Floats, ax: Axes | None = None, *, pfa: float = 0.01) -> Axes:
+    """The result of `cell_p_values`. Cells beyond the rate are coloured, and missing ones white."""
+    ax = ax or pyplot.figure().gca()
+    surprise, bar = -np.log10(np.maximum(p_values, np.finfo(float).tiny)), -np.log10(pfa)
+    colours = LinearSegmentedColormap.from_list("cells", ["#f3cfb3", _FLAGGED])
+    shades = colours.with_extremes(under=_ORDINARY, bad="white")
+    image = ax.imshow(
+        surprise, shades, vmin=bar - 1e-9, vmax=bar + 3, aspect="auto", interpolation="nearest"
+    )
+    ax.figure.colorbar(image, ax=ax, label="−log₁₀ of the p-value", extend="both")
+    ax.set(xlabel="column", ylabel="row")
     return ax
 
 
@@ -59,6 +76,6 @@ def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _draw_rows(ax: Axes, x: Floats, y: Floats, flagged: np.typing.NDArray[np.bool_]) -> None:
+def _draw_rows(ax: Axes, x: Values, y: Floats, flagged: np.typing.NDArray[np.bool_]) -> None:
     ax.plot(x[~flagged], y[~flagged], ".", color=_CLEAN, markersize=4, label="not flagged")
     ax.plot(x[flagged], y[flagged], "o", color=_FLAGGED, markersize=4, label="flagged")

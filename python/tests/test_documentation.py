@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = [*sorted(DOCS.glob("guide-*.md")), DOCS / "python.md"]
+PAGES = [*sorted(DOCS.glob("guide-*.md")), DOCS / "python.md", DOCS / "cells.md"]
 
 
 def test_docstrings():

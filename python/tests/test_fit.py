@@ -95,7 +95,7 @@ def test_fill_rows_count_once_and_missing_ones_not_at_all(mean, rows, fill, stac
     X = rng.normal(mean, size=(500, 6))
     X[:rows] = fill
     is_missing = np.isnan(fill)
-    with pytest.warns(mest.DataWarning, match="left out" if stacked or is_missing else "it once"):
+    with pytest.warns(mest.DataWarning, match="missing" if stacked or is_missing else "it once"):
         found = mest.fit(np.stack([X] * 9)).scatter[4] if stacked else mest.fit(X).scatter
     assert_allclose(found, mest.fit(X[rows if is_missing else rows - 1 :]).scatter, atol=1e-7)
 
@@ -115,7 +115,7 @@ def test_masks_markers_and_weights_leave_rows_out(rng):
     assert_allclose(mest.fit(X, sample_weight=np.arange(80) > 0).scatter, expected, atol=1e-8)
     for data, options in [(np.ma.masked_equal(X, -99), {}), (X, {"nodata": -99})]:
         with pytest.warns(mest.DataWarning, match="1 row with a missing value: 0"):
-            assert_allclose(mest.fit(data, **options).scatter, expected, atol=1e-8)
+            assert_allclose(mest.fit(data, missing="drop", **options).scatter, expected, atol=1e-8)
 
 
 def test_a_collinear_column_lowers_the_rank(rng):
@@ -140,7 +140,7 @@ def test_a_collinear_column_lowers_the_rank(rng):
         (heavy(20, 2), {"assume_centered": True, "location": [0, 0]}, "assume_centered or loc"),
         (heavy(20, 2), {"shrink_to": "diagonal"}, "shrink_to needs shrinkage"),
         (heavy(20, 2), {"max_iter": -1}, "max_iter=-1"),
-        (heavy(20, 2), {"shrinkage": "some"}, "shrinkage='some'.*a number or"),
+        (heavy(20, 2), {"shrinkage": "some"}, "shrinkage='some'.*a number, "),
         (heavy(20, 2), {"estimator": "huber", "q": 2}, "q must be"),
         (heavy(20, 2), {"location": [1j, 0]}, "real numbers"),
         (heavy(20, 2), {"sample_weight": [1, 2]}, "sample_weight"),

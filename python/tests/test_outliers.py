@@ -49,7 +49,7 @@ def test_a_correction_spares_the_clean_rows(rng):
 
 def test_missing_rows_keep_their_place(rng):
     X = rng.normal(size=(100, 2))
-    X[3, 0], X[9] = np.nan, 50
+    X[3], X[9] = np.nan, 50
     with pytest.warns(mest.DataWarning):
         detector = mest.OutlierDetector(pfa=1e-3)
         labels = detector.fit_predict(X)

@@ -14,7 +14,8 @@ use crate::convert::field::{NumpyScalar, with_scalar};
 use crate::convert::fields::{Fields, fields};
 use crate::convert::options::Options;
 use crate::convert::rows::Rows;
-use crate::fit::{Weights, weighted};
+use crate::convert::screening::Screening;
+use crate::fit::Weights;
 use crate::job::{Extent, Job};
 
 /// The most values in a problem that is converted whole. Larger ones are read piece by piece.
@@ -38,7 +39,7 @@ pub fn fit_batch<'py>(
     data: &Bound<'py, PyUntypedArray>,
     weights: Weights<'py>,
     options: Options,
-    keep_repeats: bool,
+    screening: Screening,
     per_sample: bool,
     job: Job,
 ) -> PyResult<Fields<'py>> {
@@ -53,7 +54,7 @@ pub fn fit_batch<'py>(
     let kept = if per_sample { samples } else { 0 };
     with_scalar!(rows.field(), T => {
         let packed = rows.as_slice().and_then(|values| Stack::new(values, samples, rows.dim()).ok());
-        Batch::<T> { estimator, rows: &rows, packed, weights, samples, keep_repeats }
+        Batch::<T> { estimator, rows: &rows, packed, weights, samples, screening }
             .fit(data.py(), leading, kept, &job)
     })
 }
@@ -64,7 +65,7 @@ struct Batch<'a, T> {
     packed: Option<Stack<'a, T>>,
     weights: Option<&'a [f64]>,
     samples: usize,
-    keep_repeats: bool,
+    screening: Screening,
 }
 
 impl<T: NumpyScalar> Problems<T> for Batch<'_, T> {
@@ -91,7 +92,7 @@ impl<T: NumpyScalar> Problems<T> for Batch<'_, T> {
                 Samples::new(buffer, dim).expect("these are whole rows")
             }
         };
-        (weighted(samples, weights).keeping_repeats(self.keep_repeats), ())
+        (self.screening.apply(samples, weights), ())
     }
 }
 

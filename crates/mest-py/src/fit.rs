@@ -1,6 +1,6 @@
 //! One problem.
 
-use mest_core::{Estimator, FitError, Samples, Screened};
+use mest_core::{Estimator, FitError, Screened};
 use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::prelude::*;
 
@@ -10,6 +10,7 @@ use crate::convert::field::{NumpyScalar, with_scalar};
 use crate::convert::fields::{Fields, fields};
 use crate::convert::options::Options;
 use crate::convert::rows::Rows;
+use crate::convert::screening::Screening;
 use crate::ellipsoid::Ellipsoid;
 use crate::findings::Notices;
 use crate::job::{Extent, Job};
@@ -21,17 +22,22 @@ pub fn fit<'py>(
     data: &Bound<'py, PyUntypedArray>,
     weights: Weights<'py>,
     options: Options,
-    keep_repeats: bool,
+    screening: Screening,
+    half_life: Option<f64>,
+    cellwise: bool,
     job: Job,
 ) -> PyResult<Fields<'py>> {
     let estimator = options.apply(Estimator::tyler())?;
     let (py, rows) = (data.py(), Rows::new(data)?);
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
     with_scalar!(rows.field(), T => {
-        let samples = weighted(rows.samples::<T>(), weights).keeping_repeats(keep_repeats);
+        let samples = screening.apply(rows.samples::<T>(), weights);
+        let faded = half_life.map(|own| samples.faded_weights(own)).transpose().map_err(from_fit)?;
+        let samples = faded.iter().fold(samples, |samples, weights| samples.with_weights(weights));
+        let fit = if cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let extent = Extent::of_data(rows.count(), rows.dim());
-        match job.run(py, extent, |control| estimator.fit_screened(&samples, control))? {
-            Ok(screened) => fit_fields(py, &screened),
+        match job.run(py, extent, |control| fit(&estimator, &samples, control))? {
+            Ok(screened) => fit_fields(py, &screened, estimator.covariance_factor(&screened.fit, &samples)),
             Err(ref error @ FitError::NotConverged { ref last, .. })
                 if let Some(last) = last.get::<T>() =>
             {
@@ -45,20 +51,11 @@ pub fn fit<'py>(
     })
 }
 
-pub fn weighted<'a, T: NumpyScalar>(
-    samples: Samples<'a, T>,
-    weights: Option<&'a [f64]>,
-) -> Samples<'a, T> {
-    match weights {
-        Some(weights) => samples.with_weights(weights),
-        None => samples,
-    }
-}
-
 /// The fields of Python's `Fit`.
 pub fn fit_fields<'py, T: NumpyScalar>(
     py: Python<'py>,
     screened: &Screened<T>,
+    covariance_factor: Option<f64>,
 ) -> PyResult<Fields<'py>>
 where
     Ellipsoid: From<mest_core::Ellipsoid<T>>,
@@ -79,6 +76,8 @@ where
         missing_rows: indices(py, &screened.missing),
         fill_rows: indices(py, &screened.fill_rows()),
         notices: Notices::any(screened.notices.clone()),
+        covariance_factor: covariance_factor,
+        _wrong_cells: (!screened.wrong_cells.is_empty()).then(|| indices(py, screened.wrong_cells.as_flattened())),
         zero_samples: fit.zero_samples(),
         _ellipsoid: Ellipsoid::from(fit.ellipsoid().clone()),
     }))

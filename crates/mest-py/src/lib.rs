@@ -10,6 +10,7 @@ mod job;
 mod mixture;
 mod models;
 mod outliers;
+mod rolling;
 mod scan;
 mod study;
 
@@ -23,7 +24,8 @@ mod _native {
         fit::fit,
         mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
-        outliers::{FittedDetector, NullLaw, detect},
+        outliers::{FittedDetector, NullLaw, detect, trailing},
+        rolling::{forgetting, rolling},
         scan::{Preparation, Scanner, Survey, doppler_steering, evaluate},
         study::Results,
     };

@@ -37,15 +37,20 @@ pub struct Chunk<'py> {
     /// Rows × columns × bands.
     values: Bound<'py, PyUntypedArray>,
     has_data: Option<PyReadonlyArrayDyn<'py, bool>>,
+    labels: Option<PyReadonlyArrayDyn<'py, u32>>,
+    missing: String,
 }
 
 impl Chunk<'_> {
     fn scene<'a, T: NumpyScalar>(&'a self, rows: &'a Rows) -> PyResult<Scene<'a, T>> {
         let columns = self.values.shape().get(1).copied().unwrap_or_default();
         let mask = self.has_data.as_ref().map(|mask| mask.as_slice()).transpose()?;
-        let scene = Scene::new(rows.samples_of_fit()?, columns);
+        let labels = self.labels.as_ref().map(|labels| labels.as_slice()).transpose()?;
+        let scene =
+            Scene::new(rows.samples_of_fit()?.with_missing(parsed(&self.missing)?), columns);
         scene
             .and_then(|scene| mask.into_iter().try_fold(scene, Scene::with_mask))
+            .and_then(|scene| labels.into_iter().try_fold(scene, Scene::with_labels))
             .map_err(from_detection)
     }
 }
@@ -164,6 +169,18 @@ pickled_methods! {
     impl Preparation {
         fn halo(&self) -> usize {
             either_field!(&self.0, preparation => preparation.halo())
+        }
+
+        /// With a background for each label of the whole `scene`, which has these `names`.
+        fn by_labels(&self, scene: Chunk<'_>, names: Vec<String>, job: Job) -> PyResult<(Self, Option<Notices>)> {
+            let (py, rows) = (scene.values.py(), Rows::new(&scene.values)?);
+            let name = |label: u32| names.get(label as usize).cloned().unwrap_or_default();
+            either_field!(&self.0, preparation, wrap => {
+                let scene = scene.scene(&rows)?;
+                let found = job.run(py, Extent::OPEN, |control| preparation.clone().by_labels(&scene, name, control));
+                let (prepared, notice) = found?.map_err(from_detection)?;
+                Ok((Self(wrap(prepared)), Notices::any(notice)))
+            })
         }
 
         /// The maps of the chunk's rows from `first` up to `end`.

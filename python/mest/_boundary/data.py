@@ -90,3 +90,22 @@ def name_column(error: MestError, data: object) -> None:
         names = ", ".join(repr(data.columns[column]) for column in error.columns)
         subject = "that column is" if len(error.columns) == 1 else "those columns are"
         error.args = (f"{error}; {subject} {names}",)
+
+
+def column_names(data: object) -> list[object] | None:
+    return list(data.columns) if hasattr(data, "columns") else None
+
+
+def as_labels(labels: ArrayLike) -> tuple[list[str], NDArray[np.uint32]]:
+    """The distinct labels as the command reads them, and each value's place among those."""
+
+    def text(label: Any) -> str:
+        if isinstance(label, float):
+            return "" if np.isnan(label) else np.format_float_positional(label + 0.0, trim="-")
+        return "" if label is None or str(label) in ("<NA>", "NaT") else str(label)
+
+    values = np.asarray(labels)
+    if values.dtype.kind == "O":
+        values = np.array([text(label) for label in values.flat]).reshape(values.shape)
+    distinct, places = np.unique(values, return_inverse=True)
+    return list(map(text, distinct.tolist())), places.reshape(values.shape).astype(np.uint32)

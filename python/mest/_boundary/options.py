@@ -13,6 +13,8 @@ from .errors import MestError
 Field = Literal["real", "complex"]
 Coupling = Literal["texture", "independent"]
 NumberOrAuto = float | Literal["auto"]
+Shrinkage = float | Literal["auto", "nonlinear"]
+Missing = Literal["use", "drop"]
 Scale = Literal["median", "trace", "determinant"]
 ShrinkTarget = Literal["identity", "diagonal"] | ArrayLike
 
@@ -26,7 +28,7 @@ class EstimatorOptions(TypedDict, total=False):
     scale: Scale | None
     support_fraction: float | None
     rank: int | None
-    shrinkage: NumberOrAuto | None
+    shrinkage: Shrinkage | None
     shrink_to: ShrinkTarget | None
     assume_centered: bool
     location: ArrayLike | None

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._boundary.data import Values, as_table, as_weights, blank_out
+from .._boundary.errors import MestError
 from .._boundary.job import Progress, job
-from .._boundary.options import EstimatorOptions, with_estimator
+from .._boundary.options import EstimatorOptions, Missing, with_estimator
 from .._results import BatchFit, Fit
 from .stack import as_batch_fit
 from .table import fit_table
@@ -22,6 +23,9 @@ def fit(
     sample_weight: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
     keep_repeats: bool = False,
+    missing: Missing = "use",
+    cellwise: bool = False,
+    half_life: float | None = None,
     per_sample: bool = False,
     n_jobs: int | None = None,
     progress: Progress = False,
@@ -47,8 +51,9 @@ def fit(
         subset has (K + m + 1) // 2 rows.
     rank : int, optional
         The dimension that the data spans. By default it is found from the data's rounding.
-    shrinkage : float or "auto", optional
+    shrinkage : float, "auto" or "nonlinear", optional
         From 0 to 1, for few samples. Tyler, Huber and Student take it, and can then fit K ≤ m.
+        "nonlinear" shrinks each eigenvalue by its own amount, which suits portfolios.
     shrink_to : "diagonal", "identity" or (m, m) array, optional
         By default the estimate's own diagonal, so that units play no part, or with a structure the
         identity.
@@ -70,6 +75,13 @@ def fit(
         Values that mean "missing".
     keep_repeats : bool
         Fit a much repeated row as often as it occurs. By default a robust estimator counts it once.
+    missing : {"use", "drop"}
+        A row with missing values counts with its other cells, or is left out. MCD, S, MM, a
+        structure and a stated rank always leave it out.
+    cellwise : bool
+        Treat the cells that the rest of their row does not explain as missing. Not for a stack.
+    half_life : float, optional
+        Halve a row's weight for each so many rows that follow it.
     per_sample : bool
         For a stack, keep each sample's squared distance and weight. A single fit always does.
     n_jobs : int, optional
@@ -98,11 +110,15 @@ def fit(
     values = as_table(X) if nodata is None else blank_out(as_table(X), nodata)
     weights = None if sample_weight is None else as_weights(sample_weight, values)
     chosen, how = with_estimator(estimator, options), job(n_jobs, progress)
-    if values.ndim > 2:
-        return as_batch_fit(
-            _native.fit_batch(values, weights, chosen, keep_repeats, per_sample, how)
-        )
-    return fit_table(X, values, weights, chosen, how, keep_repeats)
+    screening = (keep_repeats, missing)
+    if values.ndim == 2:
+        return fit_table(X, values, weights, chosen, how, screening, half_life, cellwise)
+    if cellwise:
+        raise MestError("cellwise takes one problem, and not a stack")
+    if half_life is not None:
+        fading = as_weights(_native.forgetting(values.shape[-2], half_life), values)
+        weights = fading if weights is None else weights * fading
+    return as_batch_fit(_native.fit_batch(values, weights, chosen, screening, per_sample, how))
 
 
 def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:

@@ -26,7 +26,7 @@ def _report(
     errors = {index: message for index, message in zip(indices, messages, strict=True) if message}
     of_all = f"of {np.prod(shape)} problems"
     if screened := len(incidents) - len(errors):
-        warn(f"left out rows with missing or fill values in {screened} {of_all}; see samples_used")
+        warn(f"there are missing or fill values in {screened} {of_all}; see samples_used")
     if errors:
         index, message = next(iter(errors.items()))
         warn(f"{len(errors)} {of_all} failed, and are NaN; see errors. At {index}: {message}")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from .. import _native
-from .._boundary.data import Floats, Values, name_column
-from .._boundary.errors import MestError, warn
+from .._boundary.data import Floats, Values, column_names, name_column
+from .._boundary.errors import MestError
 from .._boundary.job import Job
+from .._boundary.notices import warn_of
 from .._results import Fit
 
 
@@ -15,11 +16,13 @@ def fit_table(
     weights: Floats | None,
     options: _native.Options,
     how: Job,
-    keep_repeats: bool = False,
+    screening: _native.Screening = (False, "use"),
+    half_life: float | None = None,
+    cellwise: bool = False,
 ) -> Fit:
     """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        return as_fit(_native.fit(values, weights, options, keep_repeats, how), X)
+        return as_fit(_native.fit(values, weights, options, screening, half_life, cellwise, how), X)
     except MestError as error:
         name_column(error, X)
         raise
@@ -27,10 +30,8 @@ def fit_table(
 
 def as_fit(fields: _native.Fields, X: object) -> Fit:
     """The engine's result, with a warning for whatever it left out."""
-    fields["_columns"] = columns = list(X.columns) if hasattr(X, "columns") else None
-    if notices := fields.pop("notices"):
-        for notice in notices.describe("row", [str(name) for name in columns or ()]):
-            warn(notice)
+    fields["_columns"] = columns = column_names(X)
+    warn_of(fields.pop("notices"), columns)
     # As `Fit(**fields)`, whose matching of keywords would be 3% of a small fit's time.
     fit = object.__new__(Fit)
     fit.__dict__ = fields

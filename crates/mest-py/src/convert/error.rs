@@ -35,7 +35,7 @@ pub fn describe(error: &FitError) -> String {
 
 fn columns_at_fault(error: &FitError) -> Vec<usize> {
     match error {
-        FitError::NotFinite { column, .. } => vec![*column],
+        FitError::NotFinite { column, .. } | FitError::SparseColumn { column, .. } => vec![*column],
         FitError::TiedColumn { column, others, .. } => {
             [*column].into_iter().chain(others.iter().map(|tie| tie.column)).collect()
         }

@@ -7,4 +7,5 @@ pub mod fields;
 pub mod keywords;
 pub mod options;
 pub mod rows;
+pub mod screening;
 pub mod stored;
