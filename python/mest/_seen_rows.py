@@ -40,9 +40,13 @@ class SeenRows(Stored):
         """`excess` is each row's own p-value less the rate, and `as_new` its squared distance."""
         rows = np.flatnonzero(np.where(excess <= 0, as_new <= threshold, as_new > threshold))
         rows = rows[np.argsort(-excess[rows])]
-        steps = np.arange(len(rows)) - np.count_nonzero(excess[rows] > 0) + 0.5
         location, spreads = fit.location, np.sqrt(fit.scatter.diagonal().real)
         places = _places(location, spreads, values[rows])
+        # A row that repeats will come again as a new one, and must keep new rows' rate.
+        _, kinds, counts = np.unique(values[rows], axis=0, return_inverse=True, return_counts=True)
+        is_single = counts[kinds.ravel()] == 1
+        rows, places = rows[is_single], places[is_single]
+        steps = np.arange(len(rows)) - np.count_nonzero(excess[rows] > 0) + 0.5
         return cls(location, spreads, places, threshold * (1 + _STEP * steps))
 
     def move(self, values: Values, distances: Floats) -> None:

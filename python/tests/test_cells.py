@@ -147,6 +147,7 @@ def test_a_cellwise_fit_withstands_wrong_cells_in_most_rows(rng):
     fit = mest.fit(X + 6 * is_wrong, cellwise=True)
     assert shape_error(fit.scatter, truth) < 1.3 * shape_error(mest.fit(X).scatter, truth)
     assert is_wrong[*fit.wrong_cells.T].sum() > 0.99 * is_wrong.sum()
+    assert np.trace(fit.covariance) == pytest.approx(20, rel=0.15)
     p_values = mest.OutlierDetector().fit(X + 6 * is_wrong).cell_p_values(X + 6 * is_wrong)
     assert np.mean(p_values[is_wrong] <= 0.01) > 0.95
     assert np.mean(p_values[~is_wrong] <= 0.01) < 0.014
@@ -183,3 +184,11 @@ def test_a_scan_by_label_finds_a_pixel_of_the_other_class(rng):
     cube = rng.normal(size=(40, 40, 4)) + 10 * labels[..., None]
     cube[5, 5] = 10
     assert_array_equal(mest.scan(cube, by=labels).detections[0], [5, 5])
+
+
+def test_few_training_rows_with_gaps_keep_the_rate_of_whole_new_rows(rng):
+    def rate():
+        X = np.where(rng.random((26, 5)) < 0.3, np.nan, rng.normal(size=(26, 5)))
+        return np.mean(mest.OutlierDetector().fit(X).p_values(rng.normal(size=(500, 5))) <= 0.01)
+
+    assert np.mean([rate() for _ in range(60)]) < 0.03

@@ -121,3 +121,24 @@ def test_predict_gives_training_rows_their_own_verdict(rng):
     assert set(range(50)) <= set(detector.outliers_)
     for rows in (X, X.astype(np.float32)):
         assert_array_equal(np.flatnonzero(detector.predict(rows) == -1), detector.outliers_)
+
+
+def _orders(rng, count):
+    quantity, price = rng.geometric(0.4, count), rng.choice([1.99, 4.99, 9.99, 19.99, 49.99], count)
+    return np.c_[quantity, price, (quantity * price).round(2)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_table_of_a_few_prices_has_no_relation_and_predicts_at_the_rate(seed, recwarn):
+    rng = np.random.default_rng(seed)
+    detector = mest.OutlierDetector().fit(_orders(rng, 1000))
+    assert not any("exact relation" in str(warning.message) for warning in recwarn)
+    sizes = {own: [len(g.rows) for g in detector.groups_ if g.flagged == own] for own in (0, 1)}
+    assert max(sizes[True], default=0) <= min(sizes[False], default=1000)
+    assert np.mean(detector.predict(_orders(rng, 3000)) < 0) < 0.03
+
+
+@pytest.mark.filterwarnings("ignore::mest.DataWarning")
+def test_a_tie_within_the_tail_takes_no_other_row_along(rng):
+    X = np.r_[rng.normal(size=(360, 4)), np.tile([3.1, 0, 0, 0], (40, 1))]
+    assert np.sum(mest.OutlierDetector("tyler").fit(X).outliers_ < 360) <= 10

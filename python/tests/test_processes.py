@@ -13,6 +13,8 @@ ENDLESS = {"field": "real", "dim": 4, "samples": 40, "trials": 10**15}
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_another_thread_runs_and_ctrl_c_stops_the_job(n_jobs):
+    # A shell starts a background job with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         mest.simulate(**ENDLESS, n_jobs=n_jobs)

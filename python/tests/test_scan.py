@@ -65,9 +65,11 @@ def test_hydice_holds_its_rate(public_data):
     assert 0.005 <= result.false_alarm_rate <= 0.02
 
 
-def test_a_nodata_value_acts_as_a_mask(rng):
+def test_a_nodata_value_is_a_gap_or_else_a_mask(rng):
     cube = (100 * rng.standard_normal((20, 20, 3))).astype("i2")
     cube[3, 4:9, 1] = -9999
-    marked = mest.scan(cube, nodata=-9999)
+    gaps = mest.scan(np.where(cube == -9999, np.nan, cube))
+    np.testing.assert_allclose(mest.scan(cube, nodata=-9999).score, gaps.score)
+    marked = mest.scan(cube, nodata=-9999, missing="drop")
     np.testing.assert_array_equal(marked.score, mest.scan(cube, mask=cube[..., 1] != -9999).score)
     assert np.isnan(marked.score).sum() == 5

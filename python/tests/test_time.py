@@ -143,3 +143,18 @@ def test_portfolios_of_ftse_stocks_are_steadier_than_ledoit_and_wolfs(public_dat
     assert volatility(fits.scatter) < volatility([ledoit_wolf(X)[0] for X in earlier])
     nonlinear = [quadratic_inverse(X - X.mean(0), window - 1) for X in earlier]
     assert volatility(fits.scatter) < volatility(nonlinear)
+
+
+def test_a_column_that_starts_late_costs_no_window(rng):
+    X = rng.normal(size=(300, 4))
+    X[:150, 0] = np.nan
+    with pytest.warns(mest.DataWarning, match="lack values"):
+        fits = mest.rolling(X, 100, step=25)
+    assert not fits.errors and np.isnan(fits.location[0, 0])
+    np.testing.assert_allclose(fits.scatter[0, 1:, 1:], mest.fit(X[:100, 1:]).scatter, atol=1e-6)
+
+
+def test_an_ordinary_row_in_a_persistent_alarm_has_no_cause(rng):
+    detector = mest.OutlierDetector().fit(rng.normal(size=(500, 3)))
+    report = detector.test([[0, 9, 0], [0, 9, 0], [0, 0, 0]], persist=(2, 3))
+    assert list(report.outliers) == [1, 2] and list(report.causes.row) == [1]

@@ -217,7 +217,7 @@ impl Notice {
                 pfa.recip()
             ),
             Self::Stale { columns, windows } => format!(
-                "in {windows} of the windows, some of these columns hardly move and get no variance: {}",
+                "in {windows} of the windows, some of these columns hardly move or lack values, and get no variance: {}",
                 listed(columns.iter().map(|&column| names.column(column)), SHOWN)
             ),
             Self::Subspace { rank, dim } => {

@@ -37,7 +37,10 @@ pub fn fit<'py>(
         let fit = if cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let extent = Extent::of_data(rows.count(), rows.dim());
         match job.run(py, extent, |control| fit(&estimator, &samples, control))? {
-            Ok(screened) => fit_fields(py, &screened, estimator.covariance_factor(&screened.fit, &samples)),
+            Ok(screened) => {
+                let factor = estimator.covariance_factor(&screened.fit, &samples, &screened.wrong_cells);
+                fit_fields(py, &screened, factor)
+            }
             Err(ref error @ FitError::NotConverged { ref last, .. })
                 if let Some(last) = last.get::<T>() =>
             {

@@ -51,7 +51,7 @@ pub fn detect<'py>(
             None => detector.fit(&samples, control),
         });
         let Detection { screened, report, detector, .. } = found?.map_err(from_detection)?;
-        let factor = Estimator::tyler().covariance_factor(&screened.fit, &samples);
+        let factor = Estimator::tyler().covariance_factor(&screened.fit, &samples, &[]);
         Ok(fields!(py, {
             fit: fit_fields(py, &screened, factor)?,
             report: report_fields::<T>(py, report, None)?,

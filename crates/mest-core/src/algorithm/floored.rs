@@ -89,6 +89,7 @@ impl<T: Scalar> Floored<'_, T> {
         let consistency = 1.0 + r / (dim + shift);
         let rows = weights.iter().filter(|&&weight| weight > 0.0).count();
         let (cells, mut completion) = (table.cells(), Completion::default());
+        let pull = pull_against_gaps(&cells, weights, table.varying());
         let measure = |ellipsoid: &Ellipsoid<T>, completion: &mut Completion<T>| {
             if !table.has_gaps() {
                 return table.squared_distances(ellipsoid);
@@ -132,7 +133,7 @@ impl<T: Scalar> Floored<'_, T> {
                 if self.shrinks { best_shrinkage(&scatter, table, &shares) } else { 0.0 };
             for (index, entry) in scatter.iter_mut().enumerate() {
                 *entry *= consistency
-                    * if index % (table.dim() + 1) == 0 { 1.0 } else { 1.0 - shrinkage };
+                    * if index % (table.dim() + 1) == 0 { 1.0 } else { 1.0 - shrinkage.max(pull) };
             }
             let ellipsoid = with_floors(&location, scatter, table.floors())?;
             let own = measure(&ellipsoid, &mut completion)?;
@@ -222,6 +223,18 @@ pub(super) fn with_floors<T: Scalar>(
     }
     let scatter = Scatter::new(MatRef::from_row_major_slice(&scatter, dim, dim));
     Ellipsoid::new(location, &scatter.map_err(|_| FitError::OutOfRange)?)
+}
+
+/// Only whole rows see a direction that has a part in every column, so with few of them EM flattens
+/// it. Correlations then lose the share of one row for each cell that a row lacks on average.
+fn pull_against_gaps(cells: &[u32], weights: &[f64], dim: usize) -> f64 {
+    let used = || cells.iter().zip(weights).filter(|row| *row.1 > 0.0).map(|row| *row.0 as usize);
+    if !Floored::<f64>::is_wide(used().filter(|&cells| cells >= dim).count(), dim) {
+        return 0.0;
+    }
+    let (gaps, rows) =
+        (used().map(|cells| dim.saturating_sub(cells)).sum::<usize>(), used().count());
+    gaps as f64 / (gaps + rows * rows) as f64
 }
 
 fn median(values: impl Iterator<Item = f64>, weights: &[f64]) -> f64 {

@@ -2,7 +2,7 @@
 
 use ces_models::Scalar;
 
-use crate::{Control, Estimator, FitError, Notice, Samples, Windows};
+use crate::{Control, Estimator, FitError, Notice, Samples, Windows, is_missing};
 
 /// Each list has an entry, or a run of m or m² entries, for each window. A window that could not be
 /// fitted has NaN.
@@ -11,7 +11,7 @@ use crate::{Control, Estimator, FitError, Notice, Samples, Windows};
 pub struct Rolled<T> {
     /// The last row of each.
     pub last_rows: Vec<usize>,
-    /// The locations.
+    /// The locations, with NaN for a column that has no value in the window.
     pub locations: Vec<T>,
     /// The scatter matrices, row by row.
     pub scatters: Vec<T>,
@@ -36,8 +36,12 @@ impl Estimator {
     ) -> Result<Rolled<T>, FitError> {
         let fits = self.roll(samples, windows, control, |window| {
             let fit = window.fit.map(|fit| {
-                let factor = self.covariance_factor(fit, window.samples).unwrap_or(f64::NAN);
-                (fit.location().to_vec(), fit.ellipsoid().scatter_entries().to_vec(), factor)
+                let factor = self.covariance_factor(fit, window.samples, &[]).unwrap_or(f64::NAN);
+                let mut location = fit.location().to_vec();
+                for &column in window.stale.iter().filter(|&&own| is_unseen(window.samples, own)) {
+                    location[column] = T::from(f64::NAN);
+                }
+                (location, fit.ellipsoid().scatter_entries().to_vec(), factor)
             });
             (window.rows.end - 1, fit, window.stale.to_vec())
         })?;
@@ -72,4 +76,12 @@ impl Estimator {
         }
         Ok(rolled)
     }
+}
+
+fn is_unseen<T: Scalar>(samples: &Samples<T>, column: usize) -> bool {
+    samples
+        .columns(&[column])
+        .read(0..samples.len(), &mut Vec::new())
+        .iter()
+        .all(|&own| is_missing(own))
 }

@@ -10,8 +10,7 @@ use ces_models::Scalar;
 
 use crate::engine::MAX_PROBLEMS;
 use crate::{
-    Control, Ellipsoid, Estimator, Fit, FitError, Fitter, Samples, Standardised, is_missing,
-    run_tasks,
+    Control, Ellipsoid, Estimator, Fit, FitError, Fitter, Samples, Standardised, run_tasks,
 };
 
 /// Only a track's first window starts cold.
@@ -40,8 +39,8 @@ pub struct Window<'a, T> {
     pub samples: &'a Samples<'a, T>,
     /// As [`Estimator::fit_screened`] gives it, but for `stale`.
     pub fit: Result<&'a Fit<T>, FitError>,
-    /// The columns with one value in so many rows that they would make the fit singular. They are
-    /// fitted as constants.
+    /// The columns with one value in so many rows that they would make the fit singular, or with too
+    /// few values. They are fitted as constants.
     pub stale: &'a [usize],
 }
 
@@ -144,7 +143,7 @@ impl Estimator {
                     let (samples, mut stale, steadied);
                     (samples, stale) = (&problems[track], Vec::new());
                     let fit = match fit {
-                        Err(error @ FitError::TiedColumn { .. }) => {
+                        Err(error) if !stale_columns(&error).is_empty() => {
                             steadied = self.fit_steadied(samples, error, &mut stale, &control);
                             steadied.as_ref().map_err(Clone::clone)
                         }
@@ -165,7 +164,7 @@ impl Estimator {
         Ok(parts.into_iter().flatten().flatten().collect())
     }
 
-    /// Holds the tied columns that each `error` names at their medians, and adds them to `stale`.
+    /// Holds the columns that each `error` names at their medians, and adds them to `stale`.
     fn fit_steadied<T: Scalar>(
         &self,
         samples: &Samples<T>,
@@ -174,16 +173,15 @@ impl Estimator {
         control: &Control,
     ) -> Result<Fit<T>, FitError> {
         let (rows, dim) = (Vec::from_iter(0..samples.len()), samples.dim());
+        let usable = samples.presence().usable;
         let (mut values, medians) =
             (samples.gather(&rows), Standardised::new(samples, &rows).centre());
-        while let FitError::TiedColumn { column, others, .. } = &error
-            && !stale.contains(column)
+        while let columns = stale_columns(&error)
+            && columns.iter().any(|column| !stale.contains(column))
         {
-            stale.extend(others.iter().map(|tie| tie.column).chain([*column]));
+            stale.extend(columns);
             for &column in &*stale {
-                let own =
-                    values[column..].iter_mut().step_by(dim).filter(|value| !is_missing(**value));
-                own.for_each(|value| *value = medians[column]);
+                usable.iter().for_each(|row| values[row * dim + column] = medians[column]);
             }
             let steadied =
                 samples.weights().into_iter().fold(samples.alike(&values), Samples::with_weights);
@@ -193,5 +191,15 @@ impl Estimator {
             };
         }
         Err(error)
+    }
+}
+
+fn stale_columns(error: &FitError) -> Vec<usize> {
+    match error {
+        FitError::TiedColumn { column, others, .. } => {
+            others.iter().map(|tie| tie.column).chain([*column]).collect()
+        }
+        FitError::SparseColumn { column, .. } => vec![*column],
+        _ => Vec::new(),
     }
 }

@@ -97,7 +97,7 @@ impl Estimator {
 struct Problem<'a, T> {
     estimator: &'a Estimator,
     table: Standardised<T>,
-    rows: &'a [usize],
+    rows: Vec<usize>,
     count: usize,
     shares: Vec<f64>,
     cells: Vec<usize>,
@@ -112,9 +112,10 @@ impl<'a, T: Scalar> Problem<'a, T> {
     fn new(
         estimator: &'a Estimator,
         samples: &Samples<T>,
-        rows: &'a [usize],
+        rows: &[usize],
     ) -> Result<Self, FitError> {
-        let (table, dim) = (Standardised::new(samples, rows), samples.dim());
+        let rows = by_pattern(samples, rows);
+        let (table, dim) = (Standardised::new(samples, &rows), samples.dim());
         let weights = Vec::from_iter(rows.iter().map(|&row| samples.rows.weight(row)));
         let cells =
             Vec::from_iter(table.values().chunks_exact(dim).map(|row| count_cells(row, &[])));
@@ -290,6 +291,19 @@ impl<'a, T: Scalar> Problem<'a, T> {
         }
         Ok(Fit::new(restored, distances, weights, summary))
     }
+}
+
+/// The `rows` by the number of their gaps, so that loops over those are predicted, and then by which
+/// they are, so that rows with the same ones share a factorisation.
+fn by_pattern<T: Scalar>(samples: &Samples<T>, rows: &[usize]) -> Vec<usize> {
+    let (mut rows, mut buffer) = (rows.to_vec(), Vec::new());
+    rows.sort_by_cached_key(|&row| {
+        let gaps = samples.read(row..row + 1, &mut buffer).iter().map(|&value| is_missing(value));
+        gaps.fold((0, 0_u64), |(count, bits), is_gap| {
+            (count + u32::from(is_gap), bits.rotate_left(1) ^ u64::from(is_gap))
+        })
+    });
+    rows
 }
 
 /// With its standardised condition number, unless the iterate is singular.

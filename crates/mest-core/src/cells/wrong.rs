@@ -60,17 +60,37 @@ impl<T: Scalar> CellFit<T> {
         let dim = samples.dim();
         let rows =
             Vec::from_iter(spread_rows(rows.len(), FITTED_ROWS.max(10 * dim)).map(|at| rows[at]));
-        let (plain, mut values) = (Standardised::new(samples, &rows), samples.gather(&rows));
-        let is_continuous = |column: usize| !plain.is_discrete(column);
-        let warp = |column: usize| {
-            let mut own = present(values[column..].iter().step_by(dim).map(|value| value.re()));
-            Warp::new(&mut own).filter(|_| T::FIELD == Field::Real && is_continuous(column))
-        };
-        let warps = Vec::from_iter((0..dim).map(warp));
-        apply(&warps, &mut values);
-        let table = Standardised::new(&Samples::new(&values, dim)?, &Vec::from_iter(0..rows.len()));
+        let (plain, values) = (Standardised::new(samples, &rows), samples.gather(&rows));
         let weights = Vec::from_iter(rows.iter().map(|&row| samples.rows.weight(row)));
+        let warps = |values: &[T]| {
+            let warp = |column: usize| {
+                let mut own = present(values[column..].iter().step_by(dim).map(|value| value.re()));
+                Warp::new(&mut own)
+                    .filter(|_| T::FIELD == Field::Real && !plain.is_discrete(column))
+            };
+            Vec::from_iter((0..dim).map(warp))
+        };
+        let first = Self::on_scales(warps(&values), values.clone(), &plain, weights)?;
+        if first.warps.iter().all(Option::is_none) {
+            return Ok(first);
+        }
+        // Wrong cells on one side look like a skew.
+        let cells = values.iter().zip(first.cleaned.values());
+        let right = cells.map(|(&value, &kept)| if is_missing(kept) { kept } else { value });
+        Self::on_scales(warps(&Vec::from_iter(right)), values, &plain, first.weights)
+    }
 
+    /// To `values`, of which `plain` is the table.
+    fn on_scales(
+        warps: Vec<Option<Warp>>,
+        mut values: Vec<T>,
+        plain: &Standardised<T>,
+        weights: Vec<f64>,
+    ) -> Result<Self, FitError> {
+        let (dim, is_continuous) = (plain.dim(), |column: usize| !plain.is_discrete(column));
+        apply(&warps, &mut values);
+        let table =
+            Standardised::new(&Samples::new(&values, dim)?, &Vec::from_iter(0..plain.len()));
         let [typical, cutoff] = [0.5, 1.0 - ASIDE_SHARE].map(|p| gaussian_quantile(T::FIELD, 1, p));
         let mut ellipsoid = Ellipsoid::new(&vec![T::default(); dim], &Scatter::identity(dim))?;
         let (mut limits, mut rounds) = (vec![f64::MAX; dim], 1..ROUNDS);

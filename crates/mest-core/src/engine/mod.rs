@@ -71,16 +71,15 @@ pub fn build(plan: Plan, in_lanes: bool) -> Result<Box<dyn Engine>, FitError> {
     })
 }
 
-/// Each row's squared distance from an ellipsoid of full rank.
-pub fn squared_distances(
+/// The rows' squared distances from triangular ellipsoids, as [`kernel::distances::measure`] gives them.
+pub fn measure(
     rows: &RealRows,
-    ellipsoid: Start,
+    ellipsoids: &[Start],
     field: Field,
-) -> Result<Vec<f64>, FitError> {
+    visit: kernel::distances::Visit,
+) -> Result<(), FitError> {
     let plan = Plan::for_distances(field, rows.width / field.parts());
-    let mut found = Vec::with_capacity(rows.count);
     with_isa!(plan.instruction_set, S => {
-        kernel::distances::measure::<AcrossSamples<S>>(rows, ellipsoid, &plan, &mut found);
-        found
+        kernel::distances::measure::<AcrossSamples<S>>(rows, ellipsoids, &plan, visit)
     })
 }

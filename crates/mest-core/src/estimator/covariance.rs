@@ -16,9 +16,15 @@ impl Estimator {
     /// The factor that turns the scatter of its `fit` of `samples` into their covariance. `None` if
     /// their tail is too heavy for one to exist.
     ///
-    /// It is the mean square of the standardised values, without gross rows. The tail is too heavy if
-    /// Hill's index of those squares, taken from a median, is a standard error below 1.
-    pub fn covariance_factor<T: Scalar>(&self, fit: &Fit<T>, samples: &Samples<T>) -> Option<f64> {
+    /// It is the mean square of the standardised values, without gross rows and the fit's
+    /// [`wrong_cells`](crate::Screened::wrong_cells). The tail is too heavy if Hill's index of those
+    /// squares, taken from a median, is a standard error below 1.
+    pub fn covariance_factor<T: Scalar>(
+        &self,
+        fit: &Fit<T>,
+        samples: &Samples<T>,
+        wrong_cells: &[[usize; 2]],
+    ) -> Option<f64> {
         match fit.nu().filter(|_| self.method.estimates_nu() && self.solves_plain_equation()) {
             _ if !self.method.is_robust() => return Some(1.0),
             Some(nu) => return (nu > 2.0).then(|| (1.0 - 2.0 / nu).recip()),
@@ -30,6 +36,8 @@ impl Estimator {
         let radius = |row: usize| {
             let cells =
                 samples.read(row..row + 1, &mut buffer).iter().zip(fit.location()).zip(&inverses);
+            let is_right = |column: usize| wrong_cells.binary_search(&[row, column]).is_err();
+            let cells = cells.enumerate().filter(|cell| is_right(cell.0)).map(|cell| cell.1);
             let cells =
                 cells.filter(|((value, _), inverse)| !is_missing(**value) && inverse.is_finite());
             let squares =

@@ -187,25 +187,42 @@ impl<T: Scalar> Ellipsoid<T> {
     /// # Errors
     /// If the samples have another number of variables.
     pub fn squared_distances(&self, samples: &Samples<T>) -> Result<Vec<f64>, FitError> {
-        let dim = self.dim();
+        let mut distances = Vec::with_capacity(samples.len());
+        Self::measure(&[self], samples, |_, _, block| distances.extend_from_slice(block))?;
+        Ok(distances)
+    }
+
+    /// Gives `visit` the index of each of the `ellipsoids`, which have one dimension, with the first
+    /// row and the squared distances of each block of `samples`.
+    pub(crate) fn measure(
+        ellipsoids: &[&Self],
+        samples: &Samples<T>,
+        mut visit: impl FnMut(usize, usize, &[f64]),
+    ) -> Result<(), FitError> {
+        let dim = ellipsoids[0].dim();
         if samples.dim() != dim {
             return Err(FitError::Shape(format!(
                 "the samples have {} variables, but the fit has {dim}",
                 samples.dim()
             )));
         }
-        let mut distances = match self.as_start() {
-            Some(triangular) => engine::squared_distances(&samples.rows, triangular, T::FIELD)?,
-            None => self.distances_in_subspace(samples),
-        };
-        // Infinite terms of opposite signs also give NaN.
         let mut buffer = Vec::new();
-        for (row, distance) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
-            if !samples.rows.read(row..row + 1, &mut buffer).iter().any(|part| part.is_nan()) {
-                *distance = f64::INFINITY;
+        let mut mend = |index: usize, first: usize, block: &mut [f64]| {
+            // Infinite terms of opposite signs also give NaN.
+            for (row, distance) in (first..).zip(&mut *block).filter(|(_, d)| d.is_nan()) {
+                if !samples.rows.read(row..row + 1, &mut buffer).iter().any(|part| part.is_nan()) {
+                    *distance = f64::INFINITY;
+                }
             }
+            visit(index, first, block);
+        };
+        if let Some(all) = ellipsoids.iter().map(|own| own.as_start()).collect::<Option<Vec<_>>>() {
+            return engine::measure(&samples.rows, &all, T::FIELD, &mut mend);
         }
-        Ok(distances)
+        for (index, own) in ellipsoids.iter().enumerate() {
+            mend(index, 0, &mut own.distances_in_subspace(samples));
+        }
+        Ok(())
     }
 
     fn distances_in_subspace(&self, samples: &Samples<T>) -> Vec<f64> {

@@ -112,22 +112,13 @@ impl<T: Scalar> Mixture<T> {
         first: A,
         step: impl Fn(usize) -> F,
     ) -> Result<Vec<A>, FitError> {
-        /// Values that are read at a time, so that every component finds them in the cache.
-        const BLOCK_VALUES: usize = 1 << 15;
-        let (mut folded, mut buffer) = (vec![first; samples.len()], Vec::new());
+        let mut folded = vec![first; samples.len()];
         let steps = Vec::from_iter((0..self.components.len()).map(step));
-        let height = (BLOCK_VALUES / samples.dim()).max(4 * samples.dim());
-        for (block, folded) in folded.chunks_mut(height).enumerate() {
-            let rows = samples.read(block * height..block * height + folded.len(), &mut buffer);
-            for (component, step) in self.components.iter().zip(&steps) {
-                let distances =
-                    component.ellipsoid.squared_distances(&Samples::new(rows, samples.dim())?)?;
-                folded
-                    .iter_mut()
-                    .zip(distances)
-                    .for_each(|(folded, distance)| step(folded, distance));
-            }
-        }
+        let ellipsoids = Vec::from_iter(self.components.iter().map(|own| &own.ellipsoid));
+        Ellipsoid::measure(&ellipsoids, samples, |index, first, block| {
+            let rows = folded[first..].iter_mut().zip(block);
+            rows.for_each(|(folded, &distance)| steps[index](folded, distance));
+        })?;
         Ok(folded)
     }
 }

@@ -179,7 +179,9 @@ impl Table<'_> {
         let left_out = self.describe_left_out(&roles);
         let variables = kept.len() - usize::from(aside.is_some());
         if variables == 0 {
-            return Err(fault!(Unsupported, "no column holds a variable: {}", left_out.join("; "))
+            let why =
+                if left_out.is_empty() { "all are excluded".into() } else { left_out.join("; ") };
+            return Err(fault!(Unsupported, "no column holds a variable: {why}")
                 .with_remedy(Remedy::Columns));
         }
         if selected.is_empty() {

@@ -70,7 +70,8 @@ impl RowStream {
         let (line, mut fields) =
             (line.trim_start_matches('\u{feff}'), Vec::with_capacity(self.dim + 2));
         let delimiter = self.layout.as_ref().map_or(Delimiter::Comma, |layout| layout.delimiter);
-        if !split(line, delimiter, &mut fields) {
+        // As in a file, delimiters alone are a row without values.
+        if !split(line, delimiter, &mut fields) && (self.layout.is_none() || fields.len() < 2) {
             return Ok(Line::Blank);
         }
         let Some(Layout { width, variables, stamp, .. }) = &self.layout else {

@@ -150,6 +150,7 @@ impl<T: Scalar> Background<T> {
         // The Gaussian law's proportions are exact enough to tell when to stop.
         let gaussian = |cells: usize| NullLaw::chi_squared(T::FIELD, cells.max(1)).threshold(rate);
         let unit = law.threshold(rate) / gaussian(coverage.dim());
+        let typical = law.threshold(0.5) / law.threshold(rate);
         let mut limits = vec![None; coverage.dim() + 1];
 
         let (nearest, mut causes) = (self.nearest(&values)?, vec![Vec::new(); rows.len()]);
@@ -167,7 +168,8 @@ impl<T: Scalar> Background<T> {
                         remaining.max_by(|&a, &b| rest.scores[a].total_cmp(&rest.scores[b]));
                     let limit = *limits[cells].get_or_insert_with(|| unit * gaussian(cells));
                     let next = match rest.aside.len() {
-                        0 => gross[row].or(worst),
+                        // A persistent alarm may outlast the rows that raised it.
+                        0 => gross[row].or(worst.filter(|_| rest.distance > typical * limit)),
                         count => worst.filter(|_| count < MOST_CAUSES && rest.distance > limit),
                     };
                     if next.is_none() {

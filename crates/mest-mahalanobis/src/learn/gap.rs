@@ -6,6 +6,7 @@
 
 use super::candidates::Candidates;
 use super::posterior::Posterior;
+use crate::Policy;
 
 /// The evidence from which a gap counts. Chance gives as much in about 1% of clean tables.
 pub const EVIDENCE: f64 = 6.0;
@@ -68,6 +69,16 @@ pub fn beyond_gaps(candidates: &Candidates, scores: &[f64], most: usize) -> usiz
             more => apart += more,
         }
     }
+}
+
+/// A large tie within a tail has a dip below it, which would take all of that tail along. Such a gap,
+/// with `apart` scores beyond it, is gone once each tie counts once.
+pub fn is_made_by_ties(candidates: &Candidates, scores: &[f64], apart: usize, most: usize) -> bool {
+    let distinct = |scores: &[f64]| Vec::from_iter(scores.chunk_by(f64::eq).map(|tie| tie[0]));
+    let beyond = distinct(&scores[..apart]).len();
+    beyond < apart
+        && (beyond - 1) as f64 > Policy::DEFAULT_PFA * scores.len() as f64
+        && beyond_gaps(candidates, &distinct(scores), most) == 0
 }
 
 /// The clearest stretch that holds far fewer values than some window on each side of it.

@@ -6,7 +6,7 @@
 
 use super::candidates::{Candidates, Texture};
 use super::counted::{CountedLaw, count};
-use super::gap::{beyond_gaps, untied};
+use super::gap::{beyond_gaps, is_made_by_ties, untied};
 use crate::law::quantiles::Quantiles;
 use crate::{Error, LawChoice, NullLaw, TailCurve};
 
@@ -91,6 +91,7 @@ pub fn law_of_logs(
             let apart = beyond_gaps(candidates, &untied(&scores), most);
             // A tie is on one side of a gap.
             let apart = scores.partition_point(|&score| score > scores[apart]);
+            let apart = if is_made_by_ties(candidates, &scores, apart, most) { 0 } else { apart };
             (apart, scores[..apart].last().copied())
         }
         Outliers::AtMost(_) | Outliers::OnlyBeyondGap(_) | Outliers::None => (0, None),

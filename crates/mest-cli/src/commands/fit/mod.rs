@@ -125,7 +125,7 @@ impl FitArgs {
             .run(|control| fit(estimator, &samples, control))
             .map_err(|error| explain(error, input, &samples, Some(estimator)))?;
         let (fit, skipped) = (&screened.fit, &Skipped::of_fit(input, &screened));
-        let covariance_factor = estimator.covariance_factor(fit, &samples);
+        let covariance_factor = estimator.covariance_factor(fit, &samples, &screened.wrong_cells);
         let scaled = |factor| {
             scatter_rows(fit).map(|row| row.iter().map(|&entry| entry * factor).collect()).collect()
         };

@@ -121,13 +121,17 @@ impl<'a> Variables<'a> {
             "{option}: its data is {field}, but the data to test is {}",
             other.field()
         );
+        let remedy = match option {
+            "--detector" => "it needs all of its own, even if some are empty",
+            _ => "--columns picks the same from both",
+        };
         let same_names = names
             .iter()
             .zip(&other.dataset.column_names)
             .all(|(a, b)| a.to_lowercase() == b.to_lowercase());
         ensure!(
             same_names && count == other.dataset.array.columns(),
-            "{option}: its columns are {}, but those to test are {}; --columns picks the same from both",
+            "{option}: its columns are {}, but those to test are {}; {remedy}",
             describe_columns(names, count),
             other.describe_columns()
         );

@@ -8,22 +8,41 @@ use crate::engine::plan::Plan;
 use crate::engine::simd::lanes::Lanes;
 use crate::engine::simd::layout::Layout;
 
-/// Appends a distance from `ellipsoid` for each of the `rows`, whatever its weight.
-pub fn measure<L: Layout>(
-    rows: &RealRows,
-    ellipsoid: Start,
-    plan: &Plan,
-    distances: &mut Vec<f64>,
-) {
+/// Loading costs as much as a sweep, so the next ellipsoid takes the rows as they are, unless their
+/// origin is more than this many of its spreads away. That costs a distance at most four digits.
+const FARTHEST_ORIGIN: f64 = 1e4;
+
+/// Gives `visit` the index of each of the `ellipsoids`, the first row of each block of `rows`, and
+/// the block's distances, whatever its weights.
+pub fn measure<L: Layout>(rows: &RealRows, ellipsoids: &[Start], plan: &Plan, visit: Visit) {
     let order = plan.order();
     let (mut data, mut sweeper) = (WorkingCopy::<L>::new(order), Sweeper::new(order));
-    let (mut map, mut buffer) = (Matrix::zeros(order), Vec::new());
-    data.standardiser.fix(ellipsoid.location);
-    data.standardiser.set_map(&mut map, 0, ellipsoid, plan);
+    let (mut maps, mut buffer, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, &ellipsoid) in ellipsoids.iter().enumerate() {
+        let mut map = Matrix::<L>::zeros(order);
+        let is_near = index > 0 && {
+            data.standardiser.set_map(&mut map, 0, ellipsoid, plan);
+            (0..order).all(|row| map[(row, order)].lane(0).abs() <= FARTHEST_ORIGIN)
+        };
+        if !is_near {
+            data.standardiser.fix(ellipsoid.location);
+            data.standardiser.set_map(&mut map, 0, ellipsoid, plan);
+        }
+        maps.push((map, (!is_near).then_some(ellipsoid.location)));
+    }
     for block in rows.blocks() {
-        data.load(&[&RealRows::of_slice(rows.read(block.clone(), &mut buffer), order)], plan);
-        sweeper.run(&mut data, Pass { map: &map, weighting: None, located: false, narrow: false });
-        let found = &L::entries(&data.distances)[..block.len()];
-        distances.extend(found.iter().map(|distance| distance.lane(0)));
+        let own = RealRows::of_slice(rows.read(block.clone(), &mut buffer), order);
+        for (index, (map, new_origin)) in maps.iter().enumerate() {
+            if let Some(origin) = new_origin {
+                data.standardiser.fix(origin);
+                data.load(&[&own], plan);
+            }
+            sweeper.run(&mut data, Pass { map, weighting: None, located: false, narrow: false });
+            found.clear();
+            found.extend(L::entries(&data.distances)[..block.len()].iter().map(|own| own.lane(0)));
+            visit(index, block.start, &mut found);
+        }
     }
 }
+
+pub type Visit<'a> = &'a mut dyn FnMut(usize, usize, &mut [f64]);

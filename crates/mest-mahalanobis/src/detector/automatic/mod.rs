@@ -25,6 +25,7 @@ use super::gross::GrossCells;
 use crate::learn::counted::GAP_TAIL;
 use crate::learn::strata::{Learnt, Outliers, learn};
 use crate::pipeline::group::SMALLEST_GROUP;
+use crate::pipeline::policy::LARGEST_FLAGGED_SHARE;
 use crate::{
     Calibration, Coverage, Dependence, Error, FittedDetector, Group, Groups, LawChoice, NullLaw,
     Policy, Report,
@@ -79,8 +80,13 @@ impl<T: Scalar> AutomaticFit<T> {
         if main.shrinkage > 0.0 {
             let (rows, dim, amount) = (main.rows, table.varying(), main.shrinkage);
             notices.push(Notice::Shrunk { rows, dim, amount });
-        } else {
-            notices.extend(Notice::related(table.relations(&main.ellipsoid)));
+        } else if !table.relations(&main.ellipsoid).is_empty() {
+            // A relation of the largest population need not be the table's.
+            let all = (self.populations.0.len() > 1)
+                .then(|| Populations::whole(&self.rows, sorted(self.populations.rows())));
+            let all = all.transpose()?;
+            let fit = all.as_ref().map_or(main, |all| &all.main().fit);
+            notices.extend(Notice::related(table.relations(&fit.ellipsoid)));
         }
         Ok(screened)
     }
@@ -135,9 +141,7 @@ impl<T: Scalar> AutomaticFit<T> {
         let wanders = dependence.is_series && !dependence.drifting.is_empty();
         let path = (wanders && policy.groups == Groups::Auto).then(|| {
             let stretches = self.groups.iter().filter(|group| group.len() >= SMALLEST_USUAL_GROUP);
-            let mut path = Vec::from_iter(populations.rows().chain(stretches.flatten().copied()));
-            path.sort_unstable();
-            Populations::whole(rows, path)
+            Populations::whole(rows, sorted(populations.rows().chain(stretches.flatten().copied())))
         });
         let path = path.transpose()?;
         let populations = path.as_ref().unwrap_or(populations);
@@ -154,8 +158,7 @@ impl<T: Scalar> AutomaticFit<T> {
         let mut held_out = training.held_out()?;
         let mut background =
             self.background(populations, held_out.ellipsoids, held_out.is_patchwork)?;
-        let members = Vec::from_iter(populations.0.iter().map(|own| sources.firsts_of(&own.rows)));
-        background.cells = Cells::new(samples, members.iter().map(Vec::as_slice), control)?;
+        background.cells = self.cells(samples, populations, control)?;
         // A series has not yet been as far as it will go in any column. And its fit gains less from
         // a fifth more rows than that of independent ones, so its held-out law stands as it is.
         background.gross.take_if(|_| is_series);
@@ -176,6 +179,22 @@ impl<T: Scalar> AutomaticFit<T> {
         let detector =
             FittedDetector::new(background, laws[0].clone(), Policy { law: name, ..*policy });
         Ok((detector, laws[stratum].p_values(&distances)))
+    }
+
+    /// Wrong cells that are spread over most rows part those into many groups, by the columns that
+    /// they are in. So where the groups are too many for outliers, one model serves all rows.
+    fn cells(
+        &self,
+        samples: &Samples<T>,
+        populations: &Populations<T>,
+        control: &Control,
+    ) -> Result<Option<Cells<T>>, Error> {
+        let (count, sources) = (self.rows.table.len(), &self.sources);
+        if (count - populations.rows().count()) as f64 > LARGEST_FLAGGED_SHARE * count as f64 {
+            return Cells::new(samples, [&sources.firsts[..]].into_iter(), control);
+        }
+        let members = Vec::from_iter(populations.0.iter().map(|own| sources.firsts_of(&own.rows)));
+        Cells::new(samples, members.iter().map(Vec::as_slice), control)
     }
 
     /// A gross cell is far from every patch as it is, so cells flag rows only beside whole populations.
@@ -208,6 +227,12 @@ fn move_out(group: &[usize], distances: &mut [f64], law: &NullLaw) {
     if 2 * flagged > group.len() && group.len() >= SMALLEST_GROUP {
         group.iter().for_each(|&row| distances[row] = distances[row].max(gap));
     }
+}
+
+fn sorted(rows: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_unstable();
+    rows
 }
 
 fn calibration(Learnt { laws, name, gap }: Learnt) -> Calibration {

@@ -77,6 +77,10 @@ impl Partition {
             open.push(rest);
             splits.next();
         }
+        // Outliers are fewer than the rows of any population.
+        let least = partition.populations.iter().map(Vec::len).min().unwrap_or(count);
+        let is_population = |group: &mut Vec<usize>| group.len() > least && has_own_fit(group);
+        partition.populations.extend(partition.groups.extract_if(.., is_population));
         partition.populations.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
         Ok(partition)
     }

@@ -59,10 +59,14 @@ impl<T: Scalar> Rows<T> {
         Self { table: table.select(rows), weights, filled: None }
     }
 
-    /// A step of EM goes only part of the way.
     fn steps(&self) -> usize {
-        MOST_STEPS * if self.table.has_gaps() { 3 } else { 1 }
+        for_gaps(MOST_STEPS, &self.table)
     }
+}
+
+/// A step of EM goes only part of the way.
+fn for_gaps<T: Scalar>(steps: usize, table: &Standardised<T>) -> usize {
+    steps * if table.has_gaps() { 3 } else { 1 }
 }
 
 pub struct Population<T> {
@@ -117,7 +121,7 @@ impl<T: Scalar> Populations<T> {
             held_out(rows, fold).iter().for_each(|&row| others[row] = 0.0);
             let is_any_left = others.iter().any(|&weight| weight > 0.0);
             let (shrinks, start) = (fit.shrinkage > 0.0, Some(&fit.ellipsoid));
-            let fit = Floored { shrinks, steps: FOLD_STEPS, start }
+            let fit = Floored { shrinks, steps: for_gaps(FOLD_STEPS, table), start }
                 .fit(table, if is_any_left { &others } else { weights })?;
             Ok(Population { rows: rows.clone(), weights: others, fit, handicap: *handicap })
         };
