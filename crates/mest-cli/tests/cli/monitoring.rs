@@ -61,7 +61,8 @@ fn a_stream_is_answered_line_by_line_and_outlives_a_bad_line() {
         [&far["row"], &far["time"], &far["causes"]],
         [&json!(3), &json!("12:02"), &json!(["b"])]
     );
-    assert_eq!(ask(";;;")["row"], 4);
+    assert_eq!(ask(";;;\r")["row"], 4);
+    assert_eq!(ask("oops\r12:03;0;0;0")["time"], "12:03");
     drop(input);
     let end = child.wait_with_output().unwrap();
     assert!(

@@ -86,19 +86,20 @@ impl MixtureEstimator {
         let (part, part_weights) =
             (table.select(&tried), Vec::from_iter(tried.iter().map(|&row| weights[row])));
         let (points, mut rng) = (in_plain_units(&part), ChaCha8Rng::seed_from_u64(self.seed));
-        let mut best: Option<(f64, Mixture<T>)> = None;
+        let mut trials = Vec::new();
         for _ in 0..if self.components > 1 { STARTS } else { 1 } {
             let centres = index::sample(&mut rng, part.len(), self.components).into_vec();
             let Some(start) = self.around(&part, &nearest_rows(&points, part.len(), &centres))
             else {
                 continue;
             };
-            let reached = self.climb(&part, &part_weights, start, TRIAL_STEPS, control)?;
-            best = best.into_iter().chain(reached).max_by(|a, b| a.0.total_cmp(&b.0));
+            trials.extend(self.climb(&part, &part_weights, start, TRIAL_STEPS, control)?);
         }
-        let (_, start) = best.ok_or_else(too_few)?;
-        let (_, fitted) =
-            self.climb(&table, &weights, start, MOST_STEPS, control)?.ok_or_else(too_few)?;
+        trials.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // The best trial may owe its lead to a component that closes in on an outlier.
+        let finish =
+            |(_, start)| self.climb(&table, &weights, start, MOST_STEPS, control).transpose();
+        let (_, fitted) = trials.into_iter().find_map(finish).ok_or_else(too_few)??;
         let mut components = fitted.restored(&table)?.into_components();
         components.sort_by(|a, b| b.share.total_cmp(&a.share));
         Mixture::new(components, self.nu)

@@ -221,7 +221,7 @@ impl<T: Scalar> Predictor<T> {
     pub(super) fn predict(&self, rows: &[T], mut visit: impl FnMut(usize, Predicted<T>)) {
         let (dim, inverses) = (self.dim(), Vec::from_iter(self.spreads.iter().map(|s| s.recip())));
         let (mut deviations, mut pulls) = (Vec::new(), Vec::new());
-        let (mut found, mut gaps, mut doubt) = (vec![0; dim + 1], Vec::new(), Vec::new());
+        let (mut found, mut gaps, mut doubt) = (vec![0; dim + 1], Vec::<usize>::new(), Vec::new());
         for (block, rows) in rows.chunks(BLOCK_ROWS * dim).enumerate() {
             deviations.resize(rows.len(), T::default());
             pulls.resize(rows.len(), T::default());
@@ -237,13 +237,14 @@ impl<T: Scalar> Predictor<T> {
             let each = deviations.chunks_exact_mut(dim).zip(pulls.chunks_exact(dim));
             for (index, (row, (deviations, pulls))) in rows.chunks_exact(dim).zip(each).enumerate()
             {
-                // Gaps come at random, so nothing branches on them.
-                let mut count = 0;
-                for (column, &value) in row.iter().enumerate() {
-                    found[count] = column;
-                    count += usize::from(is_missing(value));
-                }
-                if !gaps.iter().eq(&found[..count]) {
+                let count: usize = row.iter().map(|&value| usize::from(is_missing(value))).sum();
+                if count != gaps.len() || !gaps.iter().all(|&gap| is_missing(row[gap])) {
+                    // Gaps come at random, so nothing branches on them.
+                    let mut next = 0;
+                    for (column, &value) in row.iter().enumerate() {
+                        found[next] = column;
+                        next += usize::from(is_missing(value));
+                    }
                     gaps.clear();
                     gaps.extend_from_slice(&found[..count]);
                     doubt.clear();

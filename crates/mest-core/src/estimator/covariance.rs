@@ -3,10 +3,10 @@
 use ces_models::Scalar;
 
 use crate::data::spread::spread_rows;
-use crate::{Estimator, Fit, Samples, is_missing};
+use crate::{Estimator, Fit, Samples};
 
 /// More rows than this change the factor by less than the tail's own doubt.
-const MOST_ROWS: usize = 1 << 15;
+const MOST_ROWS: usize = 1 << 13;
 /// The tail is the largest this many times √K radii, and at most a fifth of them.
 const TAIL_SIZE: f64 = 2.0;
 /// A row is gross, and no part of the covariance, if that tail puts one so far out with this chance.
@@ -30,20 +30,32 @@ impl Estimator {
             Some(nu) => return (nu > 2.0).then(|| (1.0 - 2.0 / nu).recip()),
             None => {}
         }
-        let variances = fit.ellipsoid().scatter_entries().iter().step_by(samples.dim() + 1);
-        let (inverses, mut buffer) =
-            (Vec::from_iter(variances.map(|own| own.re().recip())), Vec::new());
+        let dim = samples.dim();
+        if !wrong_cells.is_empty() {
+            let mut values = samples.read(0..samples.len(), &mut Vec::new()).to_vec();
+            wrong_cells
+                .iter()
+                .for_each(|[row, column]| values[row * dim + column] = T::from(f64::NAN));
+            let right =
+                samples.weights().into_iter().fold(samples.alike(&values), Samples::with_weights);
+            return self.covariance_factor(fit, &right, &[]);
+        }
+        // A constant column counts as missing.
+        let inverse =
+            |own: &T| Some(own.re().recip()).filter(|own| own.is_finite()).unwrap_or(f64::NAN);
+        let variances = fit.ellipsoid().scatter_entries().iter().step_by(dim + 1);
+        let (inverses, mut buffer) = (Vec::from_iter(variances.map(inverse)), Vec::new());
         let radius = |row: usize| {
             let cells =
                 samples.read(row..row + 1, &mut buffer).iter().zip(fit.location()).zip(&inverses);
-            let is_right = |column: usize| wrong_cells.binary_search(&[row, column]).is_err();
-            let cells = cells.enumerate().filter(|cell| is_right(cell.0)).map(|cell| cell.1);
-            let cells =
-                cells.filter(|((value, _), inverse)| !is_missing(**value) && inverse.is_finite());
             let squares =
                 cells.map(|((&value, &centre), inverse)| (value - centre).norm_sqr() * inverse);
-            let (sum, count) =
-                squares.fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0));
+            let (sum, count) = match squares.clone().sum::<f64>() {
+                whole if !whole.is_nan() => (whole, dim as f64),
+                _ => squares
+                    .filter(|own| !own.is_nan())
+                    .fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0)),
+            };
             (sum / count, samples.rows.weight(row))
         };
         let radii = spread_rows(samples.len(), MOST_ROWS).map(radius);

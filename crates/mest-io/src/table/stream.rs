@@ -68,7 +68,7 @@ impl RowStream {
     /// [`Options`](crate::ErrorKind::Options): a header that lacks the variables.
     pub fn read<'a>(&mut self, line: &'a str, values: &mut Vec<Complex64>) -> Result<Line<'a>> {
         let (line, mut fields) =
-            (line.trim_start_matches('\u{feff}'), Vec::with_capacity(self.dim + 2));
+            (line.trim_start_matches(['\u{feff}', ' ']), Vec::with_capacity(self.dim + 2));
         let delimiter = self.layout.as_ref().map_or(Delimiter::Comma, |layout| layout.delimiter);
         // As in a file, delimiters alone are a row without values.
         if !split(line, delimiter, &mut fields) && (self.layout.is_none() || fields.len() < 2) {

@@ -44,6 +44,29 @@ struct Follower<'a, T> {
     values: Vec<T>,
 }
 
+/// Ends a line at a carriage return too, since serial devices may send nothing after it.
+struct LineFeeds<R> {
+    source: R,
+    follows_return: bool,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        if self.follows_return || buffer[..length].contains(&b'\r') {
+            for byte in &mut buffer[..length] {
+                let follows_return = std::mem::replace(&mut self.follows_return, *byte == b'\r');
+                match *byte {
+                    b'\r' => *byte = b'\n',
+                    b'\n' if follows_return => *byte = b' ',
+                    _ => {}
+                }
+            }
+        }
+        Ok(length)
+    }
+}
+
 pub fn run<T: FileScalar>(
     detector: &FittedDetector<T>,
     args: &OutliersArgs,
@@ -70,6 +93,7 @@ pub fn run<T: FileScalar>(
         values: Vec::new(),
     };
     let mut stream = RowStream::new(&detector.columns, dim, &args.input.options());
+    let source = LineFeeds { source, follows_return: false };
     let (mut reader, mut bytes) = (BufReader::with_capacity(BUFFER_BYTES, source), Vec::new());
     let (mut lines, mut rows, mut values) = (0, 0, Vec::new());
     loop {
