@@ -34,6 +34,8 @@ impl Peers {
         let peers = Self::install_package()?;
         output(Command::new(&peers.python).args(PIP).args(["-r", "benches/peers/requirements.txt"]))
             .context("robustcov needs Python 3.12 or later: delete target/release/peers, and name one in MEST_PYTHON")?;
+        // It pins an older statsmodels than the peer above, but its cellMCD runs with that.
+        output(Command::new(&peers.python).args(PIP).args(["--no-deps", "robpy"]))?;
         output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "mest-cli"]))?;
         Ok(peers)
     }

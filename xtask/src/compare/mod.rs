@@ -32,6 +32,12 @@ enum Section {
     Mcd,
     /// The error of automatic shrinkage
     Shrinkage,
+    /// Portfolios of real stocks, which need MEST_TEST_DATA
+    Portfolios,
+    /// Fits with missing cells, and with wrong ones
+    Cells,
+    /// Rolling fits, and a stream
+    Series,
     /// Windowed scans, which need MEST_TEST_DATA
     Scan,
     /// Coefficients, Monte Carlo trials and samplers
@@ -69,7 +75,7 @@ pub fn run(args: &Args) -> Result<()> {
         };
         println!("## {name}\n\n{text}");
         if args.publish && !text.is_empty() {
-            let is_accuracy = matches!(section, Section::Shrinkage);
+            let is_accuracy = matches!(section, Section::Shrinkage | Section::Portfolios);
             publish_section(
                 if is_accuracy { "estimators.md" } else { "performance.md" },
                 name,
