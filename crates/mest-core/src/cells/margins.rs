@@ -18,8 +18,10 @@ const SHOULDER: f64 = 0.1;
 const GROSS: f64 = 2.5;
 /// Or else the edge over the shoulder to this power, which is larger for tails heavier than t(5)'s.
 const HEAVY_TAIL_POWER: f64 = 1.5;
-/// With fewer values, a column has no edge. With few more, its limits are wider by this number over theirs.
-const FEWEST_VALUES: usize = 20;
+/// With fewer values, none lies beyond the edge, and small clean tables would get ten times the rate.
+const FEWEST_VALUES: usize = 50;
+/// An edge is noisy, so limits are wider by this over the number of values.
+const WIDENING: f64 = 20.0;
 /// More rows than this move no edge by a percent.
 const DESCRIBED_ROWS: usize = 1 << 13;
 
@@ -93,7 +95,7 @@ impl<T: Scalar> Margin<T> {
             let rank = ((share * count as f64) as usize).max(1);
             [if is_real { -sorted[rank] } else { 0.0 }, sorted[count - 1 - rank]]
         });
-        let widening = 1.0 + FEWEST_VALUES as f64 / count as f64;
+        let widening = 1.0 + WIDENING / count as f64;
         margin.sides = [0, 1].map(|side| {
             let heavy = (edges[side] / shoulders[side]).powf(HEAVY_TAIL_POWER);
             // A side that ends at a bound has next to no edge of its own.
