@@ -6,7 +6,6 @@
 
 use super::candidates::Candidates;
 use super::posterior::Posterior;
-use crate::Policy;
 
 /// The evidence from which a gap counts. Chance gives as much in about 1% of clean tables.
 pub const EVIDENCE: f64 = 6.0;
@@ -36,6 +35,8 @@ const TESTED_SPACINGS: usize = 3;
 const TAIL_SCORES: usize = 12;
 /// No tail ends within this many of their mean excesses, which spares most posteriors.
 const LEAST_EXCESSES: f64 = 1.5;
+/// The share of the scores that a tie may take beyond its gap: the usual rate of false alarms.
+const TAKEN_ALONG: f64 = 0.01;
 
 /// Where descending values part.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,7 +78,7 @@ pub fn is_made_by_ties(candidates: &Candidates, scores: &[f64], apart: usize, mo
     let distinct = |scores: &[f64]| Vec::from_iter(scores.chunk_by(f64::eq).map(|tie| tie[0]));
     let beyond = distinct(&scores[..apart]).len();
     beyond < apart
-        && (beyond - 1) as f64 > Policy::DEFAULT_PFA * scores.len() as f64
+        && (beyond - 1) as f64 > TAKEN_ALONG * scores.len() as f64
         && beyond_gaps(candidates, &distinct(scores), most) == 0
 }
 
