@@ -111,13 +111,13 @@ fn public_data_tennessee_eastman_keeps_the_rate_and_its_faults_are_blamed() {
         let (rows, causes) = (numbers(&report["outliers"]), report["causes"].as_array().unwrap());
         found += rows.iter().filter(|&&row| row > 160.0).count();
         // After ten hours, fault 6 has driven other valves to their limits.
-        let onset =
-            Vec::from_iter(rows.iter().zip(causes).filter(|own| (161.0..361.0).contains(own.0)));
-        let right = onset.iter().filter(|own| blamed.iter().any(|name| own.1[0] == *name)).count();
+        let faulty = 161.0..if fault == 6 { 361.0 } else { 961.0 };
+        let judged = Vec::from_iter(rows.iter().zip(causes).filter(|own| faulty.contains(own.0)));
+        let right = judged.iter().filter(|own| blamed.iter().any(|name| own.1[0] == *name)).count();
         assert!(
-            blamed.is_empty() || 2 * right > onset.len(),
+            blamed.is_empty() || 2 * right > judged.len(),
             "fault {fault}: {right} of {}",
-            onset.len()
+            judged.len()
         );
     }
     assert!(found as f64 >= 0.93 * 6.0 * 800.0, "{found}");
