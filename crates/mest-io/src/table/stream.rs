@@ -1,8 +1,10 @@
 //! A table that arrives a line at a time, so that no later line can help to read an earlier one.
 
+use std::borrow::Cow;
+
 use num_complex::Complex64;
 
-use super::cell::Content;
+use super::cell::{Content, is_date};
 use super::records::Records;
 use super::sample::Kind;
 use crate::error::{Result, fault, list, quote};
@@ -33,14 +35,14 @@ struct Layout {
 }
 
 /// What a line held.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Line<'a> {
     /// Nothing, or a comment.
     Blank,
     /// The names of the columns.
     Header,
-    /// A row, with the first of its fields that is no variable.
-    Row(&'a str),
+    /// A row, with the first of its fields that is no variable, and a time of day that follows it.
+    Row(Cow<'a, str>),
 }
 
 fn split<'a>(line: &'a str, delimiter: Delimiter, fields: &mut Vec<&'a str>) -> bool {
@@ -107,7 +109,12 @@ impl RowStream {
         }
         // A point in a later row then separates thousands.
         self.decimal = decimal;
-        Ok(Line::Row(stamp.map_or("", |field| fields[field])))
+        let Some(stamp) = *stamp else { return Ok(Line::Row("".into())) };
+        let is_time = |field: &&&str| !variables.contains(&(stamp + 1)) && is_date(field);
+        Ok(Line::Row(match fields.get(stamp + 1).filter(is_time) {
+            Some(time) => format!("{} {time}", fields[stamp]).into(),
+            None => fields[stamp].into(),
+        }))
     }
 
     /// Finds the layout, unless the line is a header without the variables' names. Says if it is a header.

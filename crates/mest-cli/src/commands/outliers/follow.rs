@@ -128,7 +128,7 @@ pub fn run<T: FileScalar>(
             }
             Ok(Line::Row(stamp)) => {
                 rows += 1;
-                follower.push(rows, stamp, &values);
+                follower.push(rows, &stamp, &values);
             }
             Err(error) if error.kind() == ErrorKind::Options => bail!("line {lines}: {error}"),
             Err(error) => {
