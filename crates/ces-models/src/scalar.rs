@@ -125,6 +125,12 @@ pub trait Scalar:
         Self::from_parts(self.re(), -self.im())
     }
 
+    /// With each part held within `limit` of zero.
+    #[inline]
+    fn within(self, limit: f64) -> Self {
+        Self::from_parts(self.re().clamp(-limit, limit), self.im().clamp(-limit, limit))
+    }
+
     /// The squared modulus.
     fn norm_sqr(self) -> f64;
 

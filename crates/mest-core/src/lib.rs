@@ -36,6 +36,7 @@ pub use ces_models::{
     faer,
 };
 pub use control::{Control, InstructionSet};
+pub use data::order::{median, ranked};
 pub use data::samples::Samples;
 pub use data::screen::{Fill, Screened};
 pub use data::spread::{aperiodic, equivalent_size, spread_rows};

@@ -33,7 +33,7 @@ pub fn fit<'py>(
     with_scalar!(rows.field(), T => {
         let samples = screening.apply(rows.samples::<T>(), weights);
         let faded = half_life.map(|own| samples.faded_weights(own)).transpose().map_err(from_fit)?;
-        let samples = faded.iter().fold(samples, |samples, weights| samples.with_weights(weights));
+        let samples = samples.with_any_weights(faded.as_deref());
         let fit = if cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let extent = Extent::of_data(rows.count(), rows.dim());
         match job.run(py, extent, |control| fit(&estimator, &samples, control))? {

@@ -57,10 +57,10 @@ impl Input {
     /// Masked rows have a weight of zero, and missing values are NaN. `T` must be complex if the
     /// data is.
     pub fn samples<T: FileScalar>(&self) -> Samples<'_, T> {
-        let samples = rows_of(&self.dataset.array)
+        rows_of(&self.dataset.array)
             .keeping_repeats(self.keeps_repeats)
-            .with_missing(self.missing);
-        self.weights.iter().fold(samples, |samples, weights| samples.with_weights(weights))
+            .with_missing(self.missing)
+            .with_any_weights(self.weights.as_deref())
     }
 
     /// Leaves out the columns that are not `wanted`, if all of those are here. A few rows can be too

@@ -1,7 +1,5 @@
 //! `mest fit`, and the options and messages that all commands share.
 
-use std::process::Stdio;
-
 use ces_models::Complex64;
 use serde_json::{Value, json};
 
@@ -160,13 +158,7 @@ fn errors_name_the_cause_and_the_option_that_helps() {
 #[test]
 fn a_table_comes_through_a_pipe_and_a_closed_one_is_no_failure() {
     let folder = Folder::new();
-    let mut command = folder.command("fit - --estimator scm");
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child = folder.spawn("fit - --estimator scm");
     drop((child.stdout.take(), child.stderr.take()));
     std::io::Write::write_all(&mut child.stdin.take().unwrap(), TABLE.as_bytes()).unwrap();
     assert!(child.wait().unwrap().success());

@@ -1,7 +1,7 @@
 //! A scratch folder to run `mest` in.
 
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 
 use mest_io::{ArrayRef, Destination, Writable};
 use serde_json::Value;
@@ -34,6 +34,12 @@ impl Folder {
         command.args(arguments.split_whitespace().map(|argument| argument.replace("$DATA", &data)));
         command.current_dir(self.0.path());
         command
+    }
+
+    /// A run with a pipe for each of its streams.
+    pub fn spawn(&self, arguments: &str) -> Child {
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
     /// Standard output and standard error of a run that must succeed.

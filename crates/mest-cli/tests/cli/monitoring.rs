@@ -1,7 +1,6 @@
 //! Saved detectors, streams and windows in time.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
 
 use serde_json::{Value, json};
 
@@ -40,13 +39,7 @@ fn a_saved_detector_gives_the_p_values_of_train_and_is_no_data() {
 #[test]
 fn a_stream_is_answered_line_by_line_and_outlives_a_bad_line() {
     let folder = trained();
-    let mut command = folder.command("outliers --detector d.json --follow --json");
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child = folder.spawn("outliers --detector d.json --follow --json");
     let (mut input, mut answers) =
         (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
     let mut ask = |text: &str| -> Value {
@@ -69,6 +62,16 @@ fn a_stream_is_answered_line_by_line_and_outlives_a_bad_line() {
         end.status.success()
             && String::from_utf8(end.stderr).unwrap().contains("line 4: column \"c\"")
     );
+}
+
+#[test]
+fn a_stream_keeps_the_time_of_day_beside_its_date() {
+    let folder = trained();
+    for text in ["2026-01-01 10:00:00 1 0 1", "date,time,a,b,c\n2026-01-01,10:00:00,1,0,1"] {
+        folder.write("live.txt", text);
+        let answer = folder.json("outliers live.txt --detector d.json --follow");
+        assert_eq!(answer["time"], "2026-01-01 10:00:00");
+    }
 }
 
 #[test]

@@ -59,6 +59,25 @@ fn whole_numbers_flags_and_setpoints_are_data() {
 }
 
 #[test]
+fn a_column_that_is_mostly_zero_hides_no_outlier_of_the_others() {
+    let mostly_zero = |value: f64| if value > 1.2 { (4.0 * value).exp() } else { 0.0 };
+    let small = rows(100, 3, |number, row| {
+        row[2] = mostly_zero(row[2]);
+        row[0] = [9.0, 13.0, 16.0].get(number - 1).copied().unwrap_or(row[0]);
+    });
+    assert_flags(&outliers(&small, 3, "").0, 1..=3);
+    // Each of this row's values is common, but not their pair.
+    let large = rows(2000, 3, |number, row| {
+        row[1] = row[0] + 0.3 * row[1];
+        row[2] = f64::from(row[2] > 1.7);
+        if number == 5 {
+            row.copy_from_slice(&[1.0, -1.0, 0.0]);
+        }
+    });
+    assert_flags(&outliers(&large, 3, "").0, [5]);
+}
+
+#[test]
 fn a_stuck_sensor_and_the_largest_number_are_flagged() {
     let stuck = rows(300, 3, |number, row| {
         if (101..=108).contains(&number) {

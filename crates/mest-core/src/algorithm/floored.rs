@@ -9,6 +9,7 @@ use faer::MatRef;
 use super::moments::{moments, normalised};
 use super::standardised::{LEAST_FLOOR, Standardised};
 use crate::cells::completion::Completion;
+use crate::data::order::median;
 use crate::data::spread::spread_rows;
 use crate::engine::Summary;
 use crate::{Control, Ellipsoid, Fit, FitError};
@@ -116,7 +117,9 @@ impl<T: Scalar> Floored<'_, T> {
                 || distances.iter().zip(&cells).map(|(&t, &cells)| (t, f64::from(cells.max(1))));
             // Shrunk distances, and those from another fit, have no scale of their own.
             let unit = if self.shrinks {
-                median(each().map(|(t, cells)| t / cells), weights).max(f64::MIN_POSITIVE).recip()
+                let used = each().zip(weights).filter(|row| *row.1 > 0.0);
+                let typical = median(used.map(|((t, cells), _)| t / cells));
+                typical.unwrap_or_default().max(f64::MIN_POSITIVE).recip()
             } else {
                 consistency
             };
@@ -235,13 +238,6 @@ fn pull_against_gaps(cells: &[u32], weights: &[f64], dim: usize) -> f64 {
     let (gaps, rows) =
         (used().map(|cells| dim.saturating_sub(cells)).sum::<usize>(), used().count());
     gaps as f64 / (gaps + rows * rows) as f64
-}
-
-fn median(values: impl Iterator<Item = f64>, weights: &[f64]) -> f64 {
-    let used = values.zip(weights).filter(|pair| *pair.1 > 0.0);
-    let mut used: Vec<f64> = used.map(|pair| pair.0).collect();
-    let middle = used.len() / 2;
-    *used.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 /// The share of the squared correlations that is sampling noise (Schäfer and Strimmer's amount).

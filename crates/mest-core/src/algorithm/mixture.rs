@@ -8,6 +8,7 @@ use super::floored::{NU, with_floors};
 use super::moments::{moments, normalised};
 use super::patchwork::{in_plain_units, nearest_rows};
 use super::standardised::Standardised;
+use crate::data::order::median;
 use crate::data::spread::spread_rows;
 use crate::{Component, Control, Estimator, FitError, Mixture, Samples};
 
@@ -81,7 +82,7 @@ impl MixtureEstimator {
             return Err(too_few());
         }
         let table = Standardised::new(samples, &rows);
-        let weights: Vec<f64> = rows.iter().map(|&row| samples.rows.weight(row)).collect();
+        let weights: Vec<f64> = rows.iter().map(|&row| samples.weight(row)).collect();
         let tried = Vec::from_iter(spread_rows(rows.len(), TRIAL_ROWS.max(4 * needed)));
         let (part, part_weights) =
             (table.select(&tried), Vec::from_iter(tried.iter().map(|&row| weights[row])));
@@ -113,13 +114,11 @@ impl MixtureEstimator {
     ) -> Option<Mixture<T>> {
         let (dim, width) = (table.dim(), table.dim() * T::FIELD.parts());
         let component = |rows: &Vec<usize>| {
-            let median = |part: usize| {
-                let value = |&row: &usize| bytemuck::cast_slice::<T, f64>(table.row(row))[part];
-                let mut values = Vec::from_iter(rows.iter().map(value));
-                *values.select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1
+            let middle = |part: usize| {
+                median(rows.iter().map(|&row| bytemuck::cast_slice::<T, f64>(table.row(row))[part]))
             };
-            let medians = Vec::from_iter((0..width).take_while(|_| !rows.is_empty()).map(median));
-            let location = Some(bytemuck::cast_slice(&medians)).filter(|_| !rows.is_empty())?;
+            let medians: Vec<f64> = (0..width).map(middle).collect::<Option<_>>()?;
+            let location = bytemuck::cast_slice(&medians);
             let ellipsoid =
                 with_floors(location, vec![T::default(); dim * dim], &vec![1.0; dim]).ok()?;
             Some(Component { share: 1.0, ellipsoid })

@@ -28,6 +28,8 @@ pub struct Tie {
     pub value: f64,
     /// The distances to the next values, below and above.
     pub room: [f64; 2],
+    /// How far the other values typically are from the median.
+    pub departure: f64,
 }
 
 impl Resolution {
@@ -63,6 +65,12 @@ impl Resolution {
         // Rounding cannot add more spread than there is.
         let rounding = (step / 12_f64.sqrt()).min(spread);
         let floor = if is_tied { rounding.max(TIED_FLOOR.sqrt() * spread) } else { rounding };
-        Self { median, spread, step, floor, tie: is_tied.then_some(Tie { value, room }) }
+        Self {
+            median,
+            spread,
+            step,
+            floor,
+            tie: is_tied.then_some(Tie { value, room, departure: typical }),
+        }
     }
 }

@@ -168,7 +168,7 @@ impl<T: Scalar> Standardised<T> {
     }
 
     /// Whether a column is constant, or has a value that many rows share.
-    pub(crate) fn is_discrete(&self, column: usize) -> bool {
+    pub fn is_discrete(&self, column: usize) -> bool {
         let part = &self.columns.parts[column * T::FIELD.parts()];
         part.tie.is_some() || self.columns.constant.contains(&column)
     }
@@ -224,7 +224,8 @@ impl<T: Scalar> Standardised<T> {
     }
 
     /// With each value moved at random within its rounding step, and a value that many rows share
-    /// as far as its neighbours. A gap that is left is one that no discrete column explains.
+    /// as far as its neighbours or its column's other values typically lie. A gap that is left is one
+    /// that no discrete column explains.
     pub fn blurred(&self, seed: u64) -> Self {
         let (mut blurred, mut rng) = (self.clone(), ChaCha8Rng::seed_from_u64(seed));
         let (numbers, width) =
@@ -233,8 +234,10 @@ impl<T: Scalar> Standardised<T> {
             let inverse = self.columns.scales[part / T::FIELD.parts()].recip();
             let reach = if resolution.tie.is_some() { TIED_BLUR } else { 0.5 };
             let half_step = reach * resolution.step * inverse;
-            let tie =
-                resolution.tie.map(|tie| ((tie.value - resolution.median) * inverse, tie.room));
+            let tie = resolution.tie.map(|tie| {
+                let room = tie.room.map(|room| room.max(tie.departure));
+                ((tie.value - resolution.median) * inverse, room)
+            });
             if tie.is_none() && 2.0 * half_step < FINEST_BLURRED_STEP {
                 continue;
             }
@@ -281,7 +284,8 @@ impl<T: Scalar> Standardised<T> {
         &self.columns.scales
     }
 
-    pub(crate) fn centre(&self) -> Vec<T> {
+    /// The columns' medians, in the data's own units.
+    pub fn centre(&self) -> Vec<T> {
         cast_slice(&Vec::from_iter(self.columns.parts.iter().map(|part| part.median))).to_vec()
     }
 

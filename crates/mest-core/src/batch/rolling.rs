@@ -133,8 +133,7 @@ impl Estimator {
                     (Vec::from_iter(open.iter().map(|&at| weights_of(at))), starts.clone());
                 let problem = |(track, &window): (usize, &usize)| {
                     let own = samples.alike(&values[window * step * dim..][..length * dim]);
-                    let own =
-                        weights[track].iter().fold(own, |own, weights| own.with_weights(weights));
+                    let own = own.with_any_weights(weights[track].as_deref());
                     earlier[track].iter().fold(own, Samples::with_start)
                 };
                 let (problems, control) =
@@ -183,8 +182,7 @@ impl Estimator {
             for &column in &*stale {
                 usable.iter().for_each(|row| values[row * dim + column] = medians[column]);
             }
-            let steadied =
-                samples.weights().into_iter().fold(samples.alike(&values), Samples::with_weights);
+            let steadied = samples.alike(&values).with_any_weights(samples.weights());
             error = match self.fit_screened(&steadied, control) {
                 Ok(screened) => return Ok(screened.fit),
                 Err(error) => error,

@@ -215,7 +215,7 @@ impl<T: Scalar> Predictor<T> {
 
     #[inline]
     pub(super) fn deviation(&self, column: usize, value: T) -> T {
-        held((value - self.location[column]) / self.spreads[column])
+        ((value - self.location[column]) / self.spreads[column]).within(FARTHEST)
     }
 
     pub(super) fn predict(&self, rows: &[T], mut visit: impl FnMut(usize, Predicted<T>)) {
@@ -229,7 +229,7 @@ impl<T: Scalar> Predictor<T> {
                 let columns = row.iter().zip(&self.location).zip(&inverses);
                 for (deviation, ((&value, &centre), &inverse)) in deviations.iter_mut().zip(columns)
                 {
-                    let own = held((value - centre) * inverse);
+                    let own = ((value - centre) * inverse).within(FARTHEST);
                     *deviation = if is_missing(value) { T::default() } else { own };
                 }
             }
@@ -266,11 +266,6 @@ impl<T: Scalar> Predictor<T> {
             }
         }
     }
-}
-
-#[inline]
-fn held<T: Scalar>(value: T) -> T {
-    T::from_parts(value.re().clamp(-FARTHEST, FARTHEST), value.im().clamp(-FARTHEST, FARTHEST))
 }
 
 /// Gauss and Jordan's elimination, in place. A part of the inverse of correlations has no pivot below

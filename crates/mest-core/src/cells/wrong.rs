@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::predictor::{Predictor, is_missing};
 use super::skew::Warp;
+use crate::data::order::median;
 use crate::data::spread::spread_rows;
 use crate::estimator::tuning::gaussian_quantile;
 use crate::{Ellipsoid, FitError, Floored, FlooredFit, Samples, Standardised};
@@ -97,9 +98,8 @@ impl<T: Scalar> CellFit<T> {
         loop {
             let scores = scores(&Predictor::new(&ellipsoid)?, &limits, table.values());
             for column in (0..dim).filter(|&column| is_continuous(column)) {
-                let mut own = present(scores[column..].iter().step_by(dim).copied());
-                let middle = own.len() / 2;
-                let median = *own.select_nth_unstable_by(middle, f64::total_cmp).1;
+                let own = present(scores[column..].iter().step_by(dim).copied());
+                let median = median(own).unwrap_or_default();
                 // An exact relation leaves scores of nearly zero.
                 limits[column] = (cutoff * (median / typical).max(1.0)).min(f64::MAX);
             }

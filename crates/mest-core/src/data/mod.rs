@@ -1,5 +1,6 @@
 //! The samples of one problem, and their weights.
 
+pub mod order;
 pub mod repeats;
 pub mod samples;
 pub mod screen;

@@ -103,19 +103,7 @@ impl<'a, T: Scalar> Samples<'a, T> {
     }
 
     fn from_source(count: usize, dim: usize, source: Source<'a>) -> Self {
-        let width = dim * T::FIELD.parts();
-        Self {
-            rows: RealRows {
-                count,
-                width,
-                weights: None,
-                start: None,
-                keeps_repeats: false,
-                drops_incomplete: false,
-                source,
-            },
-            scalar: PhantomData,
-        }
+        Self { rows: RealRows::new(count, dim * T::FIELD.parts(), source), scalar: PhantomData }
     }
 
     /// Gives each sample a weight. Whole numbers act as repetitions, and zero leaves a sample out,
@@ -124,7 +112,16 @@ impl<'a, T: Scalar> Samples<'a, T> {
     where
         'a: 'b,
     {
-        Samples { rows: RealRows { weights: Some(weights), ..self.rows }, scalar: PhantomData }
+        self.with_any_weights(Some(weights))
+    }
+
+    /// [`Self::with_weights`] if there are any. Otherwise the samples keep those that they have.
+    pub fn with_any_weights<'b>(self, weights: Option<&'b [f64]>) -> Samples<'b, T>
+    where
+        'a: 'b,
+    {
+        let weights = weights.or(self.rows.weights);
+        Samples { rows: RealRows { weights, ..self.rows }, scalar: PhantomData }
     }
 
     /// Whether every row counts as often as it occurs, so that none is a [spike](Self::spikes).
@@ -200,6 +197,14 @@ impl<'a, T: Scalar> Samples<'a, T> {
         self.rows.weights
     }
 
+    /// One sample's weight, which is 1 if they have none.
+    ///
+    /// # Panics
+    /// If there are weights, but none for this row.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.rows.weight(row)
+    }
+
     /// A range of rows, which is put into `buffer` unless the samples are a slice.
     ///
     /// # Panics
@@ -210,18 +215,14 @@ impl<'a, T: Scalar> Samples<'a, T> {
 }
 
 impl<'a> RealRows<'a> {
+    fn new(count: usize, width: usize, source: Source<'a>) -> Self {
+        let (keeps_repeats, drops_incomplete) = (false, false);
+        Self { count, width, weights: None, start: None, keeps_repeats, drops_incomplete, source }
+    }
+
     /// Without weights or a start.
     pub fn of_slice(values: &'a [f64], width: usize) -> Self {
-        let count = values.len() / width;
-        Self {
-            count,
-            width,
-            weights: None,
-            start: None,
-            keeps_repeats: false,
-            drops_incomplete: false,
-            source: Source::Slice(values),
-        }
+        Self::new(values.len() / width, width, Source::Slice(values))
     }
 
     #[inline]

@@ -36,8 +36,7 @@ impl Estimator {
             wrong_cells
                 .iter()
                 .for_each(|[row, column]| values[row * dim + column] = T::from(f64::NAN));
-            let right =
-                samples.weights().into_iter().fold(samples.alike(&values), Samples::with_weights);
+            let right = samples.alike(&values).with_any_weights(samples.weights());
             return self.covariance_factor(fit, &right, &[]);
         }
         // A constant column counts as missing.
@@ -56,7 +55,7 @@ impl Estimator {
                     .filter(|own| !own.is_nan())
                     .fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0)),
             };
-            (sum / count, samples.rows.weight(row))
+            (sum / count, samples.weight(row))
         };
         let radii = spread_rows(samples.len(), MOST_ROWS).map(radius);
         let mut radii =

@@ -2,6 +2,7 @@
 
 use ces_models::Scalar;
 
+use crate::data::order::median;
 use crate::data::samples::RealRows;
 use crate::estimator::tuning::gaussian_quantile;
 
@@ -34,7 +35,7 @@ impl Spreads {
             let typical = |ties_count: bool| -> f64 {
                 let deviation = |(column, centre): (&Vec<f64>, &f64)| {
                     let deviations = column.iter().map(|value| (value - centre).abs());
-                    median(deviations.filter(|&size| ties_count || size > 0.0).collect())
+                    median(deviations.filter(|&size| ties_count || size > 0.0))
                 };
                 columns.iter().zip(centre).filter_map(deviation).sum()
             };
@@ -53,7 +54,7 @@ impl Spreads {
             let terms = values.zip(origin).zip(direction);
             terms.map(|((value, &centre), &entry)| entry * (value - centre)).sum::<T>().norm_sqr()
         };
-        let typical = median((0..SUBSAMPLE).map(size).collect()).unwrap_or_default();
+        let typical = median((0..SUBSAMPLE).map(size)).unwrap_or_default();
         (typical / gaussian_quantile(T::FIELD, 1, 0.5)).sqrt()
     }
 
@@ -62,9 +63,4 @@ impl Spreads {
         let parts = self.centre.len() / self.spreads.len();
         self.spreads.iter().flat_map(|&spread| [spread].repeat(parts)).collect()
     }
-}
-
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }

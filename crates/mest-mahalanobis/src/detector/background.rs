@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
 use super::gross::GrossCells;
+use super::usual_state::{UsualState, raise};
 use crate::{Cause, Coverage, Error, NullLaw, Policy};
 
 /// More columns than this explain nothing to a person.
@@ -24,11 +25,19 @@ pub struct Background<T> {
     pub cells: Option<Cells<T>>,
     /// If a gross cell raises its row's distance.
     pub gross: Option<GrossCells<T>>,
+    pub usual_state: Option<UsualState<T>>,
 }
 
 impl<T: Scalar> Background<T> {
     pub fn new(ellipsoid: Ellipsoid<T>) -> Self {
-        Self { ellipsoid, mixture: None, coverage: None, cells: None, gross: None }
+        Self {
+            ellipsoid,
+            mixture: None,
+            coverage: None,
+            cells: None,
+            gross: None,
+            usual_state: None,
+        }
     }
 
     pub fn coverage(&self) -> Coverage {
@@ -56,6 +65,7 @@ impl<T: Scalar> Background<T> {
             self.mixture.iter().all(|mixture| mixture.components()[0].ellipsoid.dim() == dim)
                 && self.coverage.iter().all(|coverage| coverage.suits(dim))
                 && self.gross.iter().all(|gross| gross.dim() == dim)
+                && self.usual_state.iter().all(|state| state.suits(dim))
                 && self.cells.iter().all(|cells| cells.suit(dim));
         is_whole
             .then_some(())
@@ -81,6 +91,7 @@ impl<T: Scalar> Background<T> {
             }
         }
         skip_unweighted(&mut distances, samples);
+        self.usual_state.iter().for_each(|state| state.raise(samples, &mut distances, law));
         self.raise_for_cells(samples, &mut distances, law);
         Ok(distances)
     }
@@ -99,9 +110,7 @@ impl<T: Scalar> Background<T> {
     /// A row with a gross cell is at least as far as the `law` puts rows with that cell's p-value.
     pub fn raise_for_cells(&self, samples: &Samples<T>, distances: &mut [f64], law: &NullLaw) {
         for (row, _, p_value) in self.gross_cells(samples) {
-            if p_value < law.p_value(distances[row]) {
-                distances[row] = law.threshold(p_value.max(f64::MIN_POSITIVE));
-            }
+            raise(&mut distances[row], p_value, law);
         }
     }
 
@@ -149,6 +158,7 @@ impl<T: Scalar> Background<T> {
         }
         // The Gaussian law's proportions are exact enough to tell when to stop.
         let gaussian = |cells: usize| NullLaw::chi_squared(T::FIELD, cells.max(1)).threshold(rate);
+        let law = self.usual_state.as_ref().map_or(law, UsualState::law);
         let unit = law.threshold(rate) / gaussian(coverage.dim());
         let typical = law.threshold(0.5) / law.threshold(rate);
         let mut limits = vec![None; coverage.dim() + 1];

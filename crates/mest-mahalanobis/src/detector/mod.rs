@@ -10,3 +10,4 @@ mod labels;
 pub mod named;
 pub mod saved;
 pub mod training;
+mod usual_state;

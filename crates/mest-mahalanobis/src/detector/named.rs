@@ -32,8 +32,7 @@ impl<T: Scalar> NamedFit<T> {
         control: &Control,
     ) -> Result<Self, Error> {
         let weights = reliabilities(samples)?;
-        let samples =
-            &weights.iter().fold(samples.clone(), |rows, weights| rows.with_weights(weights));
+        let samples = &samples.clone().with_any_weights(weights.as_deref());
         let mut screened = estimator.fit_screened(samples, control)?;
         let stand_in = StandIn::of_fit(estimator, &screened, samples, control)?;
         let (background, weights) =
@@ -90,7 +89,7 @@ impl<T: Scalar> NamedFit<T> {
         let fewest = self.stand_in.estimator().fewest_samples(fit.rank());
         let (policy, scores) = match self.report.law {
             _ if !policy.law.is_learnt() => (*policy, Vec::new()),
-            _ if size > fewest => (*policy, self.held_out(samples, &rows, control)?),
+            _ if size > fewest => (*policy, self.held_out(samples, &rows, size, control)?),
             // Without a row to spare, the fit's own noise outweighs the data's tail.
             LawChoice::Empirical => (Policy { law: Law::Gaussian.into(), ..*policy }, Vec::new()),
             law => (Policy { law, ..*policy }, Vec::new()),
@@ -113,11 +112,12 @@ impl<T: Scalar> NamedFit<T> {
         Coverage::of(self.screened.fit.ellipsoid()).beside(is_plain.then_some(size))
     }
 
-    /// The distance of each of the `rows` short of the gap from a fit without its fold.
+    /// The distance of each of the `rows` short of the gap from a fit of this `size`, without its fold.
     fn held_out(
         &self,
         samples: &Samples<T>,
         rows: &[usize],
+        size: usize,
         control: &Control,
     ) -> Result<Vec<f64>, Error> {
         let (p_values, whole) = (&self.report.p_values, &self.screened.fit);
@@ -138,7 +138,7 @@ impl<T: Scalar> NamedFit<T> {
             let background = Background::new(fit.unwrap_or(whole).ellipsoid().clone());
             scored.extend(background.in_cells(samples, &Vec::from_iter(clean.copied()))?);
         }
-        self.coverage(self.stand_in.samples() * (FOLDS - 1) / FOLDS).completed(&scored)
+        self.coverage(size).completed(&scored)
     }
 }
 

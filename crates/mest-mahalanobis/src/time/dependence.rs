@@ -108,14 +108,11 @@ fn correlations<T: Scalar>(table: &Standardised<T>, lag: usize) -> Vec<f64> {
         product: T,
     }
     let (dim, mut sums) = (table.dim(), vec![Sums::<T>::default(); table.dim()]);
-    let held = |own: T| {
-        T::from_parts(own.re().clamp(-FARTHEST, FARTHEST), own.im().clamp(-FARTHEST, FARTHEST))
-    };
     for row in spread_rows(table.len() - lag, PAIRS) {
         let [earlier, later] = [row, row + lag].map(|row| &table.values()[row * dim..][..dim]);
         for ((sums, &a), &b) in sums.iter_mut().zip(earlier).zip(later) {
             if !(is_missing(a) || is_missing(b)) {
-                let (a, b) = (held(a), held(b));
+                let (a, b) = (a.within(FARTHEST), b.within(FARTHEST));
                 (sums.count, sums.product) = (sums.count + 1.0, sums.product + a * b.conj());
                 sums.values = [sums.values[0] + a, sums.values[1] + b];
                 sums.squares = [sums.squares[0] + a.norm_sqr(), sums.squares[1] + b.norm_sqr()];

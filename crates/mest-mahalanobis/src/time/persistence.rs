@@ -15,6 +15,8 @@ use crate::{Calibration, Error, FittedDetector, NullLaw, Report};
 
 /// Each row costs a pass over the last N.
 const LONGEST_RUN: usize = 10_000;
+/// Runs that overlap say the same, so more scores than this from N rows would feign certainty.
+const SCORES_IN_RUN: usize = 3;
 
 /// K of the last N rows. It parses from and prints as `K/N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,8 +101,9 @@ impl<T: Scalar> FittedDetector<T> {
             let mut rehearsal = monitor.clone();
             let odds = Vec::from_iter(self.held_out.iter().map(|&p| (rehearsal.odds(p), 0)));
             let references = [monitor.law.tabulated()?];
-            monitor.law =
-                learn(&odds[among - 1..], &references, true, Outliers::None)?.laws.remove(0);
+            let apart = odds[among - 1..].iter().step_by((among / SCORES_IN_RUN).max(1));
+            let apart = Vec::from_iter(apart.copied());
+            monitor.law = learn(&apart, &references, true, Outliers::None)?.laws.remove(0);
         }
         Ok(monitor)
     }

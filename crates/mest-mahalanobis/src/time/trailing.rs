@@ -5,7 +5,7 @@ use std::ops::Range;
 use ces_models::Scalar;
 use mest_core::{
     Control, Ellipsoid, Estimator, FitError, Floored, FlooredFit, Notice, Omission, Samples,
-    Screened, Standardised, Windows, is_missing, run_tasks,
+    Screened, Standardised, Windows, is_missing, median, run_tasks,
 };
 
 use crate::detector::background::Background;
@@ -57,8 +57,7 @@ impl Detector {
             )));
         }
         let values = samples.gather(rows);
-        let weights =
-            Vec::from_iter(rows.iter().map(|&row| samples.weights().map_or(1.0, |own| own[row])));
+        let weights = Vec::from_iter(rows.iter().map(|&row| samples.weight(row)));
         let series =
             Series { samples: samples.alike(&values), values: &values, weights, window, policy };
         let first_window = samples.alike(&values[..window * dim]);
@@ -236,12 +235,9 @@ impl<T: Scalar> Series<'_, T> {
             return Ok((Vec::new(), Calibration::of_one(self.policy.law, law)));
         }
         // Each estimator has its own scale, which the medians of the fitted rows show.
-        let median = |mut values: Vec<f64>| {
-            *values.select_nth_unstable_by(self.window / 2, f64::total_cmp).1
-        };
         let own = median(table.squared_distances(&floored.ellipsoid)?);
         let unit = named
-            .map(|fit| median(fit.squared_distances().to_vec()) / own)
+            .and_then(|fit| Some(median(fit.squared_distances().iter().copied())? / own?))
             .filter(|unit| unit.is_normal());
         let whole = |(distance, cells): (&f64, u32)| {
             distance * unit.unwrap_or(1.0) * dim as f64 / f64::from(cells.max(1))

@@ -29,7 +29,9 @@ impl Screening {
         samples: Samples<'a, T>,
         weights: Option<&'a [f64]>,
     ) -> Samples<'a, T> {
-        let samples = samples.keeping_repeats(self.keeps_repeats).with_missing(self.missing);
-        weights.into_iter().fold(samples, Samples::with_weights)
+        samples
+            .keeping_repeats(self.keeps_repeats)
+            .with_missing(self.missing)
+            .with_any_weights(weights)
     }
 }

@@ -119,7 +119,7 @@ impl FitArgs {
         let samples =
             start.iter().fold(input.samples::<T>(), |samples, start| samples.with_start(start));
         let faded = self.half_life.map(|half_life| samples.faded_weights(half_life)).transpose()?;
-        let samples = faded.iter().fold(samples, |samples, weights| samples.with_weights(weights));
+        let samples = samples.with_any_weights(faded.as_deref());
         let fit = if self.cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let screened = Progress::new("fitting", None)
             .run(|control| fit(estimator, &samples, control))

@@ -22,6 +22,7 @@ use self::sources::{FEWEST_ROWS, Sources};
 use super::background::Background;
 use super::cells::Cells;
 use super::gross::GrossCells;
+use super::usual_state::UsualState;
 use crate::learn::counted::GAP_TAIL;
 use crate::learn::strata::{Learnt, Outliers, learn};
 use crate::pipeline::group::SMALLEST_GROUP;
@@ -54,7 +55,7 @@ impl<T: Scalar> AutomaticFit<T> {
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
         let sources = Sources::new(samples, usable);
-        let weight = |&row: &usize| samples.weights().map_or(1.0, |weights| weights[row]);
+        let weight = |&row: &usize| samples.weight(row);
         let table = Standardised::new(samples, &sources.firsts);
         let rows = Rows::new(table, sources.firsts.iter().map(weight).collect(), policy.seed)?;
         let Partition { populations, groups } = Partition::new(&rows, policy, control)?;
@@ -80,13 +81,14 @@ impl<T: Scalar> AutomaticFit<T> {
         if main.shrinkage > 0.0 {
             let (rows, dim, amount) = (main.rows, table.varying(), main.shrinkage);
             notices.push(Notice::Shrunk { rows, dim, amount });
-        } else if !table.relations(&main.ellipsoid).is_empty() {
+        } else {
+            let mut relations = table.relations(&main.ellipsoid);
             // A relation of the largest population need not be the table's.
-            let all = (self.populations.0.len() > 1)
-                .then(|| Populations::whole(&self.rows, sorted(self.populations.rows())));
-            let all = all.transpose()?;
-            let fit = all.as_ref().map_or(main, |all| &all.main().fit);
-            notices.extend(Notice::related(table.relations(&fit.ellipsoid)));
+            if !relations.is_empty() && self.populations.0.len() > 1 {
+                let all = Populations::whole(&self.rows, sorted(self.populations.rows()))?;
+                relations = table.relations(&all.main().fit.ellipsoid);
+            }
+            notices.extend(Notice::related(relations));
         }
         Ok(screened)
     }
@@ -94,7 +96,7 @@ impl<T: Scalar> AutomaticFit<T> {
     /// The verdict on the rows that were fitted.
     pub fn report(&self, samples: &Samples<T>, policy: &Policy) -> Result<Report, Error> {
         let (table, sources, populations) = (&self.rows.table, &self.sources, &self.populations);
-        let background = self.background(populations, populations.ellipsoids()?, false)?;
+        let mut background = self.background(populations, populations.ellipsoids()?, false)?;
         let own = (0..).zip(table.cells()).map(|(row, k)| (populations.distance(row), k as usize));
         let own = background.coverage().completed(&Vec::from_iter(own))?;
         let clean = sources.repeated(populations.rows());
@@ -104,8 +106,13 @@ impl<T: Scalar> AutomaticFit<T> {
         let gap = apart.filter(|&distance| distance > farthest).reduce(f64::min);
         let references = [reference(&populations.main().fit, table)?];
         let calibration = calibration(learn(&scores, &references, false, Outliers::Removed(gap))?);
+        let scored = Vec::from_iter(clean.iter().map(|&row| (row, own[row])));
+        background.usual_state = UsualState::new(table, &scored, &references, Outliers::AtMost)?;
 
         let mut distances = sources.spread(&own, samples.len());
+        if let Some(state) = &background.usual_state {
+            state.raise(samples, &mut distances, calibration.null_law());
+        }
         let groups = sources.outlying_groups(&self.groups);
         groups.iter().for_each(|group| move_out(group, &mut distances, calibration.null_law()));
         background.raise_for_cells(samples, &mut distances, calibration.null_law());
@@ -175,6 +182,11 @@ impl<T: Scalar> AutomaticFit<T> {
             name = LawChoice::Empirical;
             let usual = Some(sources.of_all(usual_groups.concat())).filter(|rows| !rows.is_empty());
             screened.notices.extend(usual.map(Notice::UsualGroups));
+        } else {
+            let rows = held_out.scored.iter().map(|own| own.0);
+            let scored = Vec::from_iter(rows.zip(distances.iter().copied()));
+            background.usual_state =
+                UsualState::new(table, &scored, &references, Outliers::OnlyBeyondGap)?;
         }
         let detector =
             FittedDetector::new(background, laws[0].clone(), Policy { law: name, ..*policy });
@@ -215,6 +227,7 @@ impl<T: Scalar> AutomaticFit<T> {
             coverage: Some(coverage.beside(is_plain.then_some(main.rows))),
             cells: None,
             gross: (!is_patchwork).then(|| self.gross.clone()),
+            usual_state: None,
         })
     }
 }

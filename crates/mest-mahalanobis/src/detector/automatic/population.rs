@@ -5,7 +5,7 @@ use ces_models::special::gamma_upper_tail;
 use ces_models::{Scalar, Scatter};
 use mest_core::faer::Mat;
 use mest_core::{
-    Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Predictor, Standardised,
+    Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Predictor, Standardised, ranked,
 };
 
 use crate::detector::folds::held_out;
@@ -194,7 +194,7 @@ pub fn nearest_by_columns<T: Scalar>(
     };
     let distances = Vec::from_iter(table.values().chunks_exact(table.dim()).map(distance));
     let rank = ((share * table.len() as f64).ceil() as usize).clamp(1, table.len()) - 1;
-    let edge = *distances.clone().select_nth_unstable_by(rank, f64::total_cmp).1;
+    let edge = ranked(&mut distances.clone(), rank);
     distances.iter().map(|&distance| distance <= edge).collect()
 }
 
