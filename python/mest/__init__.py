@@ -11,7 +11,8 @@ from ._native import VERSION as __version__
 from ._report import Causes, Group, Report
 from ._results import BatchFit, Fit
 from ._rolling import RollingFit, rolling
-from ._scan import Evaluation, Scan, Status, doppler_steering, scan
+from ._scan import Evaluation, Object, ObjectEvaluation, Scan, Status, scan
+from ._signatures import doppler_steering, space_time_steering
 from ._study import Figure, Simulation, simulate
 
 if TYPE_CHECKING:
@@ -20,10 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MCD", "MM", "BatchFit", "Causes", "Coefficients", "ConvergenceError", "DataWarning",
-    "Evaluation", "Figure", "Fit", "Group", "Huber", "MestError", "Mixture", "OutlierDetector",
-    "Report", "RollingFit", "Scan", "Simulation", "Status", "Student", "Threshold", "Tyler",
-    "__version__", "channel_scatter", "coefficients", "doppler_steering", "fit", "fit_mixture",
-    "rolling", "sample", "scan", "simulate", "threshold",
+    "Evaluation", "Figure", "Fit", "Group", "Huber", "MestError", "Mixture", "Object",
+    "ObjectEvaluation", "OutlierDetector", "Report", "RollingFit", "Scan", "Simulation", "Status",
+    "Student", "Threshold", "Tyler", "__version__", "channel_scatter", "coefficients",
+    "doppler_steering", "fit", "fit_mixture", "rolling", "sample", "scan", "simulate",
+    "space_time_steering", "threshold",
 ]  # fmt: skip
 
 

@@ -69,7 +69,7 @@ class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
 
 def _add_rank_and_name_the_target(attributes: Attributes) -> None:
     """In version 1, shrinkage without a target was towards the identity."""
-    attributes["rank"] = None
+    attributes.update(rank=None, loading=None)
     if "shrinkage" in attributes:
         attributes["missing"] = "drop"
     if attributes.get("shrinkage") is not None and attributes["shrink_to"] is None:
@@ -77,7 +77,7 @@ def _add_rank_and_name_the_target(attributes: Attributes) -> None:
 
 
 def _add_rank_and_support_fraction(attributes: Attributes) -> None:
-    attributes.update(rank=None, support_fraction=None)
+    attributes.update(rank=None, support_fraction=None, loading=None)
 
 
 class ScatterEstimator(FittedToTable):
@@ -140,6 +140,7 @@ class Tyler(ScatterEstimator):
         scale: Scale = "median",
         shrinkage: Shrinkage | None = None,
         shrink_to: ShrinkTarget | None = None,
+        loading: float | None = None,
         missing: Missing = "use",
         assume_centered: bool = False,
         persymmetric: bool = False,
@@ -163,6 +164,7 @@ class Huber(ScatterEstimator):
         *,
         shrinkage: Shrinkage | None = None,
         shrink_to: ShrinkTarget | None = None,
+        loading: float | None = None,
         missing: Missing = "use",
         assume_centered: bool = False,
         persymmetric: bool = False,
@@ -186,6 +188,7 @@ class Student(ScatterEstimator):
         *,
         shrinkage: Shrinkage | None = None,
         shrink_to: ShrinkTarget | None = None,
+        loading: float | None = None,
         missing: Missing = "use",
         assume_centered: bool = False,
         persymmetric: bool = False,
@@ -215,6 +218,7 @@ class MCD(ScatterEstimator):
         self,
         *,
         support_fraction: float | None = None,
+        loading: float | None = None,
         assume_centered: bool = False,
         rank: int | None = None,
         n_jobs: int | None = None,
@@ -231,6 +235,7 @@ class MM(ScatterEstimator):
         self,
         efficiency: float = 0.85,
         *,
+        loading: float | None = None,
         assume_centered: bool = False,
         rank: int | None = None,
         tol: float | None = None,

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._boundary.data import Values, as_values
+from ._boundary.data import Floats, Values, as_values
 from ._boundary.errors import MestError
 from ._boundary.job import Progress, job
 from ._boundary.options import Coupling, EstimatorOptions, Field, with_estimator
 from ._boundary.stored import Stored
+from ._signatures import as_signatures, steered
 
 
 def sample(
@@ -126,10 +127,14 @@ class Threshold(float):
     relative_error : float
         The standard error of the true false-alarm rate, relative to the one asked for.
     source : {"closed form", "large-sample limit", "simulated"}
+    detection_probabilities, detection_errors : ndarray
+        For each `snr`, the chance that a target exceeds it, and the standard error of that.
     """
 
     relative_error: float
     source: str
+    detection_probabilities: Floats = np.empty(0)
+    detection_errors: Floats = np.empty(0)
 
 
 def threshold(
@@ -141,6 +146,14 @@ def threshold(
     pfa: float = 0.01,
     law: str = "gaussian",
     statistic: Literal["mahalanobis", "anmf", "ace", "amf", "kelly"] = "mahalanobis",
+    scatter: ArrayLike | None = None,
+    target: ArrayLike | None = None,
+    doppler: ArrayLike | None = None,
+    doppler_bins: int | None = None,
+    spatial: ArrayLike | None = None,
+    channels: int | None = None,
+    snr: ArrayLike = (),
+    swerling: Literal[0, 1] = 0,
     in_sample: bool = False,
     seed: int = 0,
     budget: float | None = None,
@@ -158,6 +171,16 @@ def threshold(
         As in `sample`, or the uncalibrated "chi-squared" or "beta-prime".
     statistic : str
         The squared Mahalanobis distance, or a target detector's score.
+    scatter : (m, m) array, optional
+        The clutter's. With shrinkage, loading, a low rank or a bank, it is needed.
+    target : (m,) or (signatures, m) array, optional
+        What a target adds. With shrinkage, loading or a low rank, it is needed.
+    doppler, doppler_bins, spatial, channels : optional
+        Steering vectors instead, as in `scan`.
+    snr : float or list, optional
+        For a detection curve, in decibels. That of a target a·p is ``|a|² pᴴ M⁻¹ p``.
+    swerling : {0, 1}
+        Whether a is steady, or Gaussian.
     in_sample : bool
         For the training samples themselves.
     budget : float, default 3, or 12 for a rate below 1%
@@ -170,10 +193,18 @@ def threshold(
     >>> round(found, 9), found.source
     (0.5, 'closed form')
     """
+    if spatial is not None and channels is None:
+        raise MestError("spatial needs channels")
+    steering = steered(doppler, doppler_bins, spatial, channels or 1)
+    if steering and target is not None:
+        raise MestError("give a target or Doppler frequencies, not both")
+    signatures = None if target is None else as_signatures(target, dim)
     fields = _native.threshold(
+        None if scatter is None else as_values(scatter),
+        _native.steering(dim, **steering) if steering else signatures,
         with_estimator(estimator, options), job(n_jobs, progress),
         field=field, dim=dim, samples=samples, pfa=pfa, law=law, statistic=statistic,
-        in_sample=in_sample, seed=seed, budget=budget,
+        in_sample=in_sample, seed=seed, budget=budget, snr=np.ravel(snr), swerling=str(swerling),
     )  # fmt: skip
     found = Threshold(fields.pop("value"))
     vars(found).update(fields)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,7 @@ from ._boundary.data import Floats, Indices, Values, as_values
 from ._boundary.errors import MestError
 from ._boundary.job import job
 from ._boundary.stored import Attributes, Stored
+from ._signatures import as_signatures
 
 
 def _add_later_results(attributes: Attributes) -> None:
@@ -118,6 +120,7 @@ def _name_the_summaries(attributes: Attributes) -> None:
     iterations, rank, samples_used = columns[[0, 2, 3]].astype(np.intp)
     attributes.update(iterations=iterations, rank=rank, samples_used=samples_used)
     attributes.update(residual=columns[1], nu=columns[4], shrinkage=columns[5])
+    attributes["_is_located"] = bool(np.nan_to_num(attributes["location"]).any())
 
 
 @dataclass(eq=False)
@@ -146,6 +149,7 @@ class BatchFit(Stored):
     samples_used: Indices = field(repr=False)
     nu: Floats = field(repr=False)
     shrinkage: Floats = field(repr=False)
+    _is_located: bool = field(repr=False)
 
     _migrations = (_name_the_summaries,)
 
@@ -153,3 +157,53 @@ class BatchFit(Stored):
     def converged(self) -> NDArray[np.bool_]:
         """Which problems have an estimate."""
         return self.rank > 0
+
+    def mahalanobis(self, cells: ArrayLike, *, n_jobs: int | None = None) -> Floats:
+        """Each problem's squared distances of its own `cells`, which are as in `score`."""
+        return self._scores(cells, None, "mahalanobis", n_jobs)
+
+    def score(
+        self,
+        cells: ArrayLike,
+        target: ArrayLike,
+        statistic: Literal["anmf", "ace", "amf", "kelly"] = "anmf",
+        *,
+        n_jobs: int | None = None,
+    ) -> Floats:
+        """A target's statistic for each problem's own cells, to compare with `mest.threshold`.
+
+        Parameters
+        ----------
+        cells : (..., m) or (..., cells, m) array
+            It starts with the stack's own axes. A failed or singular fit gives NaN.
+        target : (m,) or (signatures, m) array
+            What a target adds, on either side. A cell takes its best match.
+
+        Examples
+        --------
+        >>> data = mest.sample((500, 33), 8, field="complex", correlation=0.9, seed=0)
+        >>> steering = mest.doppler_steering(8, 0.25)
+        >>> data[7, 0] += 3 * steering[0]
+        >>> fits = mest.fit(data[:, 1:], assume_centered=True)
+        >>> int(fits.score(data[:, 0], steering).argmax())
+        7
+        """
+        return self._scores(cells, as_signatures(target, self.location.shape[-1]), statistic, n_jobs)
+
+    def _scores(
+        self, cells: ArrayLike, signatures: Values | None, statistic: str, n_jobs: int | None
+    ) -> Floats:
+        values, stack, dim = as_values(cells), self.rank.shape, self.location.shape[-1]
+        if values.shape[:-1][: len(stack)] != stack or values.shape[-1] != dim:
+            raise MestError(
+                f"the cells have the shape {values.shape}, but the fits need {stack} first, "
+                f"and {dim} variables last"
+            )
+        if not values.size:
+            return np.empty(values.shape[:-1])
+        # Rounding can leave a singular scatter with a factor.
+        scatter = np.where((self.rank == dim)[..., None, None], self.scatter, np.nan)
+        fits: _native.Fields = {"scatter": scatter, "location": self.location}
+        fits |= {"samples_used": self.samples_used.ravel(), "is_located": self._is_located}
+        found = _native.score_cells(fits, values, signatures, statistic, job(n_jobs))
+        return found.reshape(values.shape[:-1])

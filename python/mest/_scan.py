@@ -2,43 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple, Unpack
+from functools import cached_property
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._boundary.data import Floats, Indices, Values, as_labels, as_values, blank_out, is_marked
-from ._boundary.errors import MestError
-from ._boundary.job import Job, Progress, job
+from ._boundary.data import Floats, Indices, as_labels, as_values
+from ._boundary.job import Progress, job
 from ._boundary.notices import warn_of
-from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
+from ._boundary.options import Missing, whole
 from ._boundary.stored import Attributes
 from ._report import Findings
-
-Widths = int | tuple[int, int]
-
-_POLICY = {"law": "auto", "pfa": 0.01, "correction": "none", "groups": "auto", "seed": 0}
-
-
-class ScanOptions(EstimatorOptions, total=False):
-    """As in `mest.scan`."""
-
-    window: Widths | None
-    guard: Widths | None
-    components: int | None
-    target: ArrayLike | None
-    target_kind: Literal["spectrum", "direction"] | None
-    statistic: Literal["anmf", "ace", "amf", "kelly"] | None
-    pfa: float
-    law: str
-    correction: Literal["none", "fwer", "fdr"]
-    groups: Literal["auto", "flag"]
-    keep_repeats: bool
-    seed: int
+from ._scanning import Scanning, ScanOptions, as_chunk, per_pixel
 
 
 class Status(IntEnum):
@@ -62,10 +41,28 @@ class Evaluation(NamedTuple):
     false_alarm_rate: float
 
 
+class Object(NamedTuple):
+    """Flagged pixels that touch: their mean position, their number, and the strongest of them."""
+
+    centre: tuple[float, ...]
+    area: int
+    peak: tuple[int, ...]
+    p_value: float
+
+
+class ObjectEvaluation(NamedTuple):
+    """Objects against the truth's. `ranks` has the place, from 1, of each detected one's best."""
+
+    targets: int
+    detected: int
+    ranks: list[int]
+    false_alarms: int
+
+
 def _add_findings(attributes: Attributes) -> None:
     """Version 1 of `Scan` had no correction and no self-check."""
     attributes.update(cutoff=attributes["pfa"], relative_error=np.nan, tail_rates=[], groups=[])
-    attributes.update(self_check="the scan was made without a self-check")
+    attributes.update(self_check="the scan was made without a self-check", amplitude=None)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -75,7 +72,9 @@ class Scan(Findings):
     Attributes
     ----------
     score, p_value : ndarray
-        NaN where there is none.
+        NaN where there is none. With `each_signature` they have a last axis for the signatures.
+    amplitude : ndarray or None
+        The multiple of the signature that a pixel holds, or its modulus for complex data.
     status : ndarray
         A `Status` for each pixel.
     signature : ndarray or None
@@ -86,6 +85,7 @@ class Scan(Findings):
 
     score: Floats = field(repr=False)
     p_value: Floats = field(repr=False)
+    amplitude: Floats | None = field(repr=False)
     status: NDArray[np.uint8] = field(repr=False)
     signature: NDArray[np.uint16] | None = field(repr=False)
     pfa: float
@@ -98,18 +98,37 @@ class Scan(Findings):
         flagged = self.p_value <= self.cutoff
         return np.argwhere(flagged)[np.argsort(self.p_value[flagged], kind="stable")]
 
-    def evaluate(self, truth: ArrayLike) -> Evaluation:
-        """Against a map in which 0 is background, NaN is unknown, and all else is a target."""
-        labels = per_pixel("truth", as_values(truth), self.p_value.shape).astype(np.float64)
-        return Evaluation(**_native.evaluate(self.p_value.ravel(), labels.ravel(), self.cutoff))
+    @cached_property
+    def objects(self) -> list[Object]:
+        """The flagged pixels that touch at a side or a corner, the smallest p-value first."""
+        found = _native.objects(np.ascontiguousarray(self.p_value), self.cutoff)
+        return [Object(tuple(o["centre"]), o["area"], tuple(o["peak"]), o["p_value"]) for o in found]
+
+    def evaluate(self, truth: ArrayLike, halo: int = 0) -> Evaluation:
+        """Against a map in which 0 is background, NaN is unknown, and all else is a target.
+
+        The background within `halo` pixels of a target is unknown too.
+        """
+        return Evaluation(**self._evaluations(truth, halo)[0])
+
+    def evaluate_objects(self, truth: ArrayLike, halo: int = 0) -> ObjectEvaluation:
+        """The same by object. One within `halo` pixels of a target finds it."""
+        return ObjectEvaluation(**self._evaluations(truth, halo)[1])
+
+    def _evaluations(self, truth: ArrayLike, halo: int) -> tuple[_native.Fields, _native.Fields]:
+        labels = per_pixel("truth", as_values(truth), self.p_value.shape)
+        p_value, known = (np.ascontiguousarray(own, np.float64) for own in (self.p_value, labels))
+        return _native.evaluate(p_value, known, self.cutoff, whole("halo", halo))
 
 
 def scan(
     cube: ArrayLike,
-    estimator: str = "tyler",
+    estimator: str | None = None,
     *,
     mask: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
+    train: ArrayLike | None = None,
+    background: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
     by: ArrayLike | None = None,
     missing: Missing = "use",
@@ -119,11 +138,14 @@ def scan(
 ) -> Scan:
     """Scores each pixel against its background, and gives it a p-value.
 
+    With no options, anomalies are sought against the whole scene and a few windows at once. An
+    estimator, a window, components, a target, a law or clean data gives a single background.
+
     Parameters
     ----------
     cube : (rows, columns, bands) or (cells, variables) array
         An image or a series. A memory-mapped one is read piece by piece.
-    estimator : str
+    estimator : str, default "tyler" for a single background
         With the options of `fit`. For windows, `tol` is 1e-4 by default.
     window, guard : int or (int, int), optional
         The full, odd widths of each pixel's background, and of the part that is left out of it.
@@ -132,12 +154,28 @@ def scan(
         Work in this many of the scene's leading principal components.
     target : (bands,) or (signatures, bands) array, optional
         What to look for. Without one, the score is the squared distance: the RX detector.
+    target_wavelengths, wavelengths, bandwidths : array, optional
+        Resamples the target from the first to the scene's bands, which may have their full widths.
+    doppler : float or list, optional
+        Steer to these frequencies, in cycles a pulse.
+    doppler_bins : int, optional
+        Search all frequencies, in this many cells around ``np.fft.fftfreq(doppler_bins)``.
+    spatial : float or list, optional
+        Steer the channels of (cells, pulses, channels) too, in cycles a channel.
+    block : int, optional
+        Cut (pulses,) or (pulses, range) into bursts. A window's single width is then along range.
+    each_signature : bool
+        Score every signature in every cell, as in a range–Doppler map.
     target_kind : {"spectrum", "direction"}
         A pixel full of the target (the default for real data), or what the target adds.
     statistic : {"anmf", "ace", "amf", "kelly"}, default "anmf"
     pfa : float, default 0.01
     law, correction, groups, keep_repeats
         As in `OutlierDetector`.
+    train : array, optional
+        A clean scene with the same bands, to fit the background to and to learn the law from.
+    background : array of bool, optional
+        True at the pixels that serve as `train` does.
     calibration : array, optional
         A clean scene with the same bands, for conformal p-values that hold under any law.
     seed : int, default 0
@@ -160,127 +198,20 @@ def scan(
     >>> mest.scan(cube, window=11, guard=3).detections[0]
     array([12, 30])
     """
-    values = as_values(cube)
-    steps = Scanning(values.shape, values.dtype, estimator, options)
-    has_data = None if mask is None else per_pixel("mask", as_values(mask), values.shape[:-1])
-    chunk = as_chunk(values, has_data, nodata, missing)
-    preparation = steps.prepare(lambda survey: [survey.take(chunk, 0)], job(n_jobs))
+    may_combine = calibration is None and by is None
+    steps = Scanning(as_values(cube), estimator, options, may_combine=may_combine)
+    has_data = None if mask is None else per_pixel("mask", as_values(mask), steps.shape)
+    chunk = as_chunk(steps.cube, has_data, nodata, missing)
+    if background is not None:
+        marks = per_pixel("background", as_values(background), steps.shape)
+        chunk["background"] = np.ascontiguousarray(np.abs(marks) > 0)
     if by is not None:
         names, labels = as_labels(by)
         chunk["labels"] = np.ascontiguousarray(per_pixel("by", labels, steps.shape))
+    training, clean = (steps.clean(other, nodata, missing) for other in (train, calibration))
+    preparation = steps.scanner.prepare_whole(chunk, training, job(n_jobs))
+    if by is not None:
         preparation, notices = preparation.by_labels(chunk, names, job(n_jobs))
         warn_of(notices, noun="pixel")
-    maps = preparation.score(chunk, 0, len(values), job(n_jobs, progress))
-    clean = None if calibration is None else as_chunk(as_values(calibration), None, nodata, missing)
-    return steps.finish(preparation, [maps], clean, job(n_jobs))
-
-
-def doppler_steering(pulses: int, frequencies: ArrayLike) -> Values:
-    """One steering vector exp(2πi·f·k) in each row, for frequencies f in cycles a pulse.
-
-    Examples
-    --------
-    >>> mest.doppler_steering(8, np.fft.fftfreq(16)).shape
-    (16, 8)
-    """
-    listed = np.ravel(frequencies).tolist()
-    return _native.doppler_steering(whole("pulses", pulses), listed).reshape(len(listed), pulses)
-
-
-class Scanning:
-    """The steps before and after the scoring, which see the whole scene."""
-
-    def __init__(
-        self, shape: tuple[int, ...], dtype: np.dtype[Any], estimator: str, options: ScanOptions
-    ) -> None:
-        if len(shape) not in (2, 3):
-            raise MestError(
-                f"a scan takes (rows, columns, bands) or (cells, variables), not the shape {shape}"
-            )
-        own: dict[str, Any] = {**options}
-        policy = {key: own.pop(key, default) for key, default in _POLICY.items()}
-        policy["seed"] = whole("seed", policy["seed"])
-        self.shape, self.bands, self.pfa = shape[:-1], shape[-1], policy["pfa"]
-        shared = {key: own.pop(key) for key in EstimatorOptions.__annotations__ if key in own}
-        for key in ("window", "guard"):
-            if own.get(key) is not None:
-                own[key] = np.broadcast_to(own[key], 2).tolist()
-        signatures = self._signatures(own.pop("target", None))
-        field = "complex" if dtype.kind == "c" else "real"
-        self.scanner = _native.Scanner(
-            field, self.bands, with_estimator(estimator, shared), policy, signatures, **own
-        )
-
-    def prepare(
-        self, take: Callable[[_native.Survey], Sequence[list[Values]]], how: Job
-    ) -> _native.Preparation:
-        """`take` gives a survey's pixels from each chunk, and those on the scene's edge."""
-        rows, columns = (*self.shape, 1)[:2]
-        survey = self.scanner.first_survey((rows, columns), self.bands)
-        while True:
-            pixels, edge = map(_joined, zip(*take(survey), strict=True))
-            denser = survey.denser(len(pixels) // self.bands)
-            if denser is None:
-                return self.scanner.prepare(survey, pixels, edge, how)
-            survey = denser
-
-    def finish(
-        self,
-        preparation: _native.Preparation,
-        chunks: Sequence[_native.Fields],
-        clean: _native.Fields | None,
-        how: Job,
-    ) -> Scan:
-        failure = next(filter(None, [chunk.pop("first_failure") for chunk in chunks]), None)
-        fields: _native.Fields = {key: _joined([c[key] for c in chunks]) for key in chunks[0]}
-        fields |= preparation.calibrate({**fields, "first_failure": failure}, clean, how)
-        del fields["samples"]
-        warn_of(fields.pop("notices"), noun="pixel")
-        # Each array is a map, or empty if this scan has none of its kind.
-        for key, values in fields.items():
-            if isinstance(values, np.ndarray):
-                fields[key] = values.reshape(self.shape) if values.size else None
-        return Scan(**fields, pfa=self.pfa)
-
-    def _signatures(self, target: ArrayLike | None) -> Values | None:
-        if target is None:
-            return None
-        signatures = np.atleast_1d(as_values(target))
-        if signatures.shape == (self.bands, 1):
-            signatures = signatures.T
-        if signatures.shape[-1] != self.bands:
-            raise MestError(
-                f"target has the shape {signatures.shape}, "
-                f"but its last axis needs a value for each of the {self.bands} bands"
-            )
-        return signatures
-
-
-def as_chunk(
-    values: Values, mask: Values | None, nodata: ArrayLike | None, missing: Missing
-) -> _native.Fields:
-    """Whole rows of a scene, with a series as an image of one column."""
-    values = as_values(values)
-    if values.ndim not in (2, 3):
-        raise MestError(f"a scene has 2 or 3 axes, not the shape {values.shape}")
-    has_data = None if mask is None else np.ascontiguousarray(np.abs(mask) > 0)
-    if nodata is not None:
-        # In pieces, since a scene may be larger than memory.
-        pieces = np.array_split(values, 1 + values.size // 2**22)
-        marked = np.concatenate([is_marked(piece, nodata).sum(-1, np.uint16) for piece in pieces])
-        kept = marked < (values.shape[-1] if missing == "use" else 1)
-        has_data = np.ascontiguousarray(kept if has_data is None else has_data & kept)
-        if marked[has_data].any():
-            values = blank_out(values, nodata)
-    values = values if values.ndim == 3 else values[:, None]
-    return {"values": values, "has_data": has_data, "labels": None, "missing": missing}
-
-
-def per_pixel(name: str, values: Values, shape: tuple[int, ...]) -> Values:
-    if values.shape != shape:
-        raise MestError(f"{name} has the shape {values.shape}, but the scene's pixels {shape}")
-    return values
-
-
-def _joined(parts: Sequence[Values]) -> Values:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    maps = preparation.score(chunk, 0, steps.shape[0], job(n_jobs, progress))
+    return Scan(**steps.finish(preparation, [maps], clean, job(n_jobs)))

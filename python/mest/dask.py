@@ -23,24 +23,27 @@ from ._boundary.job import job
 from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
 from ._fit.stack import as_batch_fit
 from ._results import BatchFit
-from ._scan import Scan, Scanning, ScanOptions, as_chunk, per_pixel
+from ._scan import Scan
+from ._scanning import Scanning, ScanOptions, as_chunk, per_pixel
 
 _ONE_THREAD = job(1)
 
 
 def scan(
     cube: da.Array,
-    estimator: str = "tyler",
+    estimator: str | None = None,
     *,
     mask: ArrayLike | None = None,
     nodata: ArrayLike | None = None,
+    train: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
     missing: Missing = "use",
     **options: Unpack[ScanOptions],
 ) -> Scan:
     """`mest.scan`, with a task for each chunk of rows. Only the maps come back."""
-    cube = da.asarray(cube)
-    steps = Scanning(cube.shape, cube.dtype, estimator, options)
+    steps = Scanning(da.asarray(cube), estimator, options, may_combine=calibration is None)
+    cube = steps.cube
+    training, clean = (steps.clean(other, nodata, missing) for other in (train, calibration))
     has_data = None if mask is None else per_pixel("mask", da.asarray(mask), steps.shape)
     spans = _spans(cube)
 
@@ -52,7 +55,7 @@ def scan(
         tasks = [delayed(_native.Survey.take)(survey, rows(top, end), top) for top, end in spans]
         return list(compute(*tasks))
 
-    preparation = steps.prepare(take, job(None))
+    preparation = steps.prepare(take, training, job(None))
     shared, halo = delayed(preparation), preparation.halo()
 
     def score(first: int, end: int) -> Any:
@@ -62,10 +65,8 @@ def scan(
             shared, chunk, first - top, end - top, _ONE_THREAD
         )
 
-    clean = (
-        None if calibration is None else as_chunk(np.asarray(calibration), None, nodata, missing)
-    )
-    return steps.finish(preparation, compute(*(score(*span) for span in spans)), clean, job(None))
+    maps = compute(*(score(*span) for span in spans))
+    return Scan(**steps.finish(preparation, maps, clean, job(None)))
 
 
 def fit(
@@ -99,7 +100,7 @@ def fit(
         key: None if first is None else np.concatenate([part[key] for part in parts])
         for key, first in parts[0].items()
     }
-    return as_batch_fit({**arrays, "incidents": incidents})
+    return as_batch_fit({**arrays, "incidents": incidents}, chosen)
 
 
 def simulate(

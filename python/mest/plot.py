@@ -17,6 +17,9 @@ from ._scan import Scan
 
 _CLEAN, _FLAGGED, _ORDINARY = "#0072b2", "#d55e00", "#e2eaf0"
 _MOST_QUANTILES = 2000
+# A longer map is reduced by maxima, since the screen would drop single pixels.
+_LONGEST_SIDE = 300
+_RINGS = 10
 
 
 def distances(report: Report, ax: Axes | None = None, *, times: ArrayLike | None = None) -> Axes:
@@ -59,20 +62,33 @@ def cell_map(p_values: Floats, ax: Axes | None = None, *, pfa: float = 0.01) -> 
 
 
 def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
-    """The p-values of an image or a series, with the detections marked."""
+    """The p-values of an image or a series, with the detections and the strongest objects marked."""
     ax = ax or pyplot.figure().gca()
     surprise = -np.log10(np.maximum(scan.p_value, np.finfo(float).tiny))
     label, bar = "−log₁₀ of the p-value", -np.log10(scan.cutoff)
     if surprise.ndim == 1:
         _draw_rows(ax, np.arange(len(surprise), dtype=float), surprise, scan.p_value <= scan.cutoff)
-        ax.axhline(bar, color="black", linewidth=1)
+        ax.axhline(bar, color="black", linewidth=1, label="threshold")
         ax.set(xlabel="cell", ylabel=label)
+        ax.legend()
         return ax
-    image = ax.imshow(surprise, cmap="Blues", vmin=0, vmax=2 * bar, interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=label, extend="max")
-    rows, columns = scan.detections.T
-    ax.scatter(columns, rows, s=12, facecolors="none", edgecolors=_FLAGGED, linewidths=0.8)
-    ax.set(xlabel="column", ylabel="row")
+    height, width = surprise.shape[:2]
+    surprise = np.fmax.reduce(surprise.reshape(height, width, -1), axis=-1)
+    for axis, length in enumerate((height, width)):
+        surprise = np.fmax.reduceat(surprise, range(0, length, -(-length // _LONGEST_SIDE)), axis)
+    shades = LinearSegmentedColormap.from_list(
+        "scan", [(0, "white"), (0.499, _CLEAN), (0.5, "#f3cfb3"), (1, _FLAGGED)]
+    )
+    image = ax.imshow(
+        surprise, shades.with_extremes(bad="grey"), vmin=0, vmax=2 * bar, interpolation="nearest",
+        extent=(-0.5, width - 0.5, height - 0.5, -0.5),
+        aspect="equal" if 0.25 <= height / width <= 4 else "auto",
+    )  # fmt: skip
+    ax.figure.colorbar(image, ax=ax, label=f"{label}, flagged from {bar:.3g}", extend="max")
+    rows, columns = np.reshape([own.peak[:2] for own in scan.objects[:_RINGS]], (-1, 2)).T
+    ax.scatter(columns, rows, s=120, facecolors="none", edgecolors="black", label="strongest objects")
+    ax.set(xlabel="column" if scan.status.ndim == 2 else "signature", ylabel="row")
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
     return ax
 
 

@@ -8,8 +8,8 @@ use clap::Args;
 use mest_core::{
     Estimator, EstimatorOptions, Location, NumberOrAuto, ShrinkageOption, Target, TylerScale,
 };
-use serde::Deserialize;
 use serde::de::{self, IntoDeserializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::input::option_files::{read_scatter, read_vector};
 
@@ -59,6 +59,9 @@ pub struct EstimatorArgs {
     /// What to shrink towards [default: diagonal, or identity with a structure]
     #[arg(long, value_name = "diagonal|identity|FILE")]
     shrink_to: Option<String>,
+    /// Add white noise, this many decibels above the estimate's noise floor, for few samples
+    #[arg(long, value_name = "DB", allow_hyphen_values = true)]
+    loading: Option<f64>,
     /// The scatter is persymmetric, as for a symmetric array or pulse train
     #[arg(long)]
     persymmetric: bool,
@@ -95,6 +98,7 @@ impl EstimatorArgs {
         options.location = location.transpose().context("--location")?.map(Location::Known);
         options.shrinkage = self.shrinkage;
         options.shrink_to = target.transpose().context("--shrink-to")?;
+        options.loading = self.loading;
         options.persymmetric = self.persymmetric;
         options.low_rank = self.low_rank;
         options.tolerance = self.tolerance;
@@ -125,4 +129,15 @@ fn read_target(name: &str, sources: &mut Vec<PathBuf>) -> Result<Target> {
         "diagonal" => Target::Diagonal,
         file => Target::given(&read_scatter::<Complex64>(file, sources)?)?,
     })
+}
+
+/// For a report: the estimator, or the method `auto` for a background that takes none.
+pub fn or_auto<S: Serializer>(
+    estimator: &Option<&Estimator>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    match estimator {
+        Some(estimator) => estimator.serialize(serializer),
+        None => serde_json::json!({"method": {"name": "auto"}}).serialize(serializer),
+    }
 }

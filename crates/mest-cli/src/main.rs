@@ -7,6 +7,7 @@ mod global_args;
 mod input;
 mod output;
 mod progress;
+mod steering_args;
 mod testing;
 
 use std::io;

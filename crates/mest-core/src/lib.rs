@@ -9,6 +9,7 @@ mod data;
 mod engine;
 mod error;
 mod estimator;
+mod few_samples;
 mod format_version;
 mod memory;
 mod model;
@@ -41,7 +42,9 @@ pub use data::samples::Samples;
 pub use data::screen::{Fill, Screened};
 pub use data::spread::{aperiodic, equivalent_size, spread_rows};
 pub use error::{FitError, LastIterate, Tie};
-pub use estimator::constraints::{Amount, Location, Shrinkage, Structure, Target, TylerScale};
+pub use estimator::constraints::{
+    Amount, Loading, Location, Shrinkage, Structure, Target, TylerScale,
+};
 pub use estimator::method::{CustomWeight, Method};
 pub use estimator::options::{EstimatorOptions, NumberOrAuto, OptionsError, ShrinkageOption};
 pub use estimator::weight::{RationalWeight, Weight};

@@ -82,6 +82,10 @@ pub enum Notice {
     UsualGroups(Vec<usize>),
     /// Conformal p-values cannot be as small as the correction asks.
     CannotFlag,
+    /// This share of a scene's pixels stands apart from the rest, but is taken for background.
+    Crowd(f64),
+    /// Bands outside a signature's wavelengths, which are left out.
+    Uncovered(Vec<usize>),
 }
 
 /// A column that is a combination of others, but for rounding.
@@ -222,6 +226,19 @@ impl Notice {
             ),
             Self::Subspace { rank, dim } => {
                 format!("the {dim} columns have rank {rank}, so they were fitted in their subspace")
+            }
+            Self::Crowd(share) => format!(
+                "{:.0}% of the {}s form a group apart, which is taken for background; if they are \
+                 targets, flag groups, or give clean data to train on or a mask of the background",
+                100.0 * share,
+                names.noun
+            ),
+            Self::Uncovered(bands) => {
+                let (count, shown) =
+                    (bands.len(), listed(bands.iter().map(|&band| names.column(band)), SHOWN));
+                format!(
+                    "left out the bands that the signature does not cover, {count} in all: {shown}"
+                )
             }
             Self::Constant(columns) => format!("constant: {}", names.columns(columns)),
             Self::Related(relations) => {

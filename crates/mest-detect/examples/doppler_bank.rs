@@ -4,7 +4,7 @@ use ces_models::rand::{SeedableRng, rngs::ChaCha8Rng};
 use ces_models::{Complex64, Elliptical, Law, Scatter};
 use mest_core::{Control, Estimator, Samples};
 use mest_detect::{
-    Detector, Scene, Target, Window, detections, doppler_frequencies, doppler_steering,
+    Detector, Scene, Steering, Window, detections, doppler_frequencies, doppler_steering,
 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let frequencies = doppler_frequencies(16);
     let detector = Detector::new(Estimator::tyler().zero_mean())
         .with_window(Window::line(37, 5))
-        .with_target(Target::new(doppler_steering(pulses, &frequencies)))
+        .with_target(Steering::in_bins(16).target(pulses)?)
         .with_pfa(pfa);
     let scan =
         detector.scan(&Scene::new(Samples::new(&echoes, pulses)?, 1)?, &Control::default())?;

@@ -30,6 +30,10 @@ pub struct Detector<T> {
     pub components: Option<usize>,
     /// Without one, the score is the squared distance from the background: the RX anomaly detector.
     pub target: Option<Target<T>>,
+    /// Whether anomalies are sought against the whole scene and a few windows at once. That holds only
+    /// without a window, components, a target, a named law, labels or clean data, and takes no estimator.
+    #[serde(default)]
+    pub combines: bool,
     /// Whether a pixel that repeats is data like any other, even as a border.
     #[serde(default)]
     pub keeps_repeats: bool,
@@ -53,9 +57,20 @@ impl<T: Scalar> Detector<T> {
             window: None,
             components: None,
             target: None,
+            combines: false,
             keeps_repeats: false,
             policy: Policy::default(),
         }
+    }
+
+    /// What a scan with no options does: [`Self::default`], which [combines](Self::combines) backgrounds.
+    pub fn combined() -> Self {
+        Self { combines: true, ..Self::default() }
+    }
+
+    pub(crate) fn can_combine(&self) -> bool {
+        let is_named = self.window.is_some() || self.components.is_some() || self.target.is_some();
+        self.combines && !is_named && self.policy.law.is_learnt()
     }
 
     /// Sets [`Self::window`].

@@ -28,6 +28,19 @@ pub enum DetectError {
         needed: usize,
     },
 
+    /// A threshold depends on the clutter's scatter, which was not given. It holds why.
+    #[error(
+        "{0}, the threshold depends on the clutter's scatter: give that, or the identity for white noise"
+    )]
+    NeedsScatter(&'static str),
+
+    /// A threshold depends on the steering vector, which was not given.
+    #[error(
+        "with shrinkage, loading or a low rank, the threshold depends on the steering vector: give \
+        a target or a Doppler frequency"
+    )]
+    NeedsSignature,
+
     /// No pixel got a score. It holds why the first window could not be fitted, if that is known.
     #[error("no window could be fitted{}", .0.iter().map(|cause| format!("; of the first, {cause}")).collect::<String>())]
     NothingScored(Option<String>),

@@ -5,7 +5,18 @@ use mest_core::Control;
 use mest_mahalanobis::{Calibration, Findings};
 
 use crate::background::preparation::without_counts;
-use crate::{DetectError, Detector, Preparation, Scene, Scores, Survey};
+use crate::error::require;
+use crate::{DetectError, Detector, Preparation, Scene, Scores, Survey, WholeMaps};
+
+/// Other scenes with the same bands, which hold no target.
+#[derive(Clone, Default)]
+pub struct Clean<'a, T> {
+    /// What the background is fitted to. A learnt law comes from its held-out parts. Windows stay in
+    /// the tested scene, and take only their components and their law from this one.
+    pub training: Option<Scene<'a, T>>,
+    /// Among whose scores a pixel's is ranked, for conformal p-values.
+    pub calibration: Option<Scene<'a, T>>,
+}
 
 /// All that a scan gives.
 #[derive(Clone, Debug)]
@@ -29,33 +40,30 @@ impl<T: Scalar> Detector<T> {
     /// # Errors
     /// If an option is invalid, nothing can be fitted, or the progress callback cancels.
     pub fn scan(&self, scene: &Scene<T>, control: &Control) -> Result<Scan<T>, DetectError> {
-        self.scan_with(scene, None, control)
+        self.scan_with(scene, &Clean::default(), control)
     }
 
-    /// [`Self::scan`], with conformal p-values if there is a `clean` scene to rank the scores in.
+    /// [`Self::scan`], with `clean` data to fit or to calibrate on.
     ///
     /// # Errors
     /// As [`Self::scan`] and [`Preparation::calibrate_on`].
     pub fn scan_with(
         &self,
         scene: &Scene<T>,
-        clean: Option<&Scene<T>>,
+        clean: &Clean<T>,
         control: &Control,
     ) -> Result<Scan<T>, DetectError> {
-        let mut preparation = self.prepare(scene, control)?;
+        let mut preparation = self.prepare_with(scene, clean, control)?;
         if scene.labels.is_some() {
             (preparation, _) = preparation.by_labels(scene, |label| label.to_string(), control)?;
         }
-        let scores = preparation.score(scene, 0..scene.shape()[0], control)?;
-        let calibration = match clean {
-            None => preparation.calibrate(&scores.score, &scores.samples, control),
-            Some(clean) => preparation.calibrate_on(clean, &scores.samples, control),
-        };
-        let calibration =
-            calibration.map_err(|error| error.with_cause(scores.first_failure.as_deref()))?;
+        let mut scores = preparation.score(scene, 0..scene.shape()[0], control)?;
         let mut p_value = vec![0.0; scores.score.len()];
-        calibration.fill_p_values(&scores.score, &scores.samples, &mut p_value);
-        let findings = preparation.findings(&p_value, &calibration);
+        let Scores { score, strata, whole, first_failure, .. } = &mut scores;
+        let maps = WholeMaps { score, strata, whole, p_value: &mut p_value };
+        let concluded = preparation.conclude(maps, clean.calibration.as_ref(), control);
+        let (calibration, findings) =
+            concluded.map_err(|error| error.with_cause(first_failure.as_deref()))?;
         Ok(Scan { preparation, scores, calibration, p_value, findings })
     }
 
@@ -68,25 +76,37 @@ impl<T: Scalar> Detector<T> {
         scene: &Scene<T>,
         control: &Control,
     ) -> Result<Preparation<T>, DetectError> {
-        self.validate(scene.bands())?;
-        let mut survey = Survey::new::<T>(scene.shape(), scene.bands());
-        loop {
-            let pixels = survey.take(scene, 0);
-            match survey.denser(pixels.len() / scene.bands()) {
-                Some(denser) => survey = denser,
-                None => {
-                    return self.prepare_from(
-                        &survey,
-                        pixels,
-                        &survey.take_edge(scene, 0),
-                        control,
-                    );
-                }
-            }
-        }
+        self.prepare_with(scene, &Clean::default(), control)
     }
 
-    /// [`Self::prepare`], from the `pixels` and the `edge` that `survey` took.
+    /// [`Self::prepare`], with `clean` data.
+    ///
+    /// # Errors
+    /// As [`Self::scan`], or if clean data has other bands, or comes with labels or a background.
+    pub fn prepare_with(
+        &self,
+        scene: &Scene<T>,
+        clean: &Clean<T>,
+        control: &Control,
+    ) -> Result<Preparation<T>, DetectError> {
+        self.validate(scene.bands())?;
+        let own = scene.background_only();
+        require!(
+            [own.is_some(), clean.training.is_some(), scene.labels.is_some()]
+                .iter()
+                .filter(|&&own| own)
+                .count()
+                < 2,
+            "a background comes from a training scene, a mask or labels: give only one"
+        );
+        let combines = self.combines && clean.calibration.is_none() && scene.labels.is_none();
+        let (survey, pixels, edge) = Survey::of(scene);
+        let training = own.as_ref().or(clean.training.as_ref());
+        Self { combines, ..self.clone() }.prepare_from(&survey, pixels, &edge, training, control)
+    }
+
+    /// [`Self::prepare`], from the `pixels` and the `edge` that `survey` took, and any
+    /// [training scene](Clean::training).
     ///
     /// # Errors
     /// As [`Self::scan`].
@@ -95,9 +115,12 @@ impl<T: Scalar> Detector<T> {
         survey: &Survey,
         pixels: Vec<T>,
         edge: &[T],
+        training: Option<&Scene<T>>,
         control: &Control,
     ) -> Result<Preparation<T>, DetectError> {
         self.validate(survey.bands)?;
-        without_counts(control, |control| Preparation::new(self, survey, pixels, edge, control))
+        without_counts(control, |control| {
+            Preparation::new(self, survey, (pixels, edge), training, control)
+        })
     }
 }

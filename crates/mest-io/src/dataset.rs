@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Array;
+use crate::{Array, MapInfo};
 
 /// What separates a text table's fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,8 @@ pub struct ReadOptions {
     /// The axis that holds the variables, counted from 0, if it is not the last. It is moved to the
     /// end, so 0 transposes a table.
     pub variable_axis: Option<usize>,
-    /// Cut a single series into rows of this many consecutive values.
+    /// Cut a single series into rows of this many consecutive values. Several series, side by side,
+    /// become an image of blocks × series.
     pub block: Option<usize>,
     /// Whether a text table's first full row holds the column names.
     pub header: Option<bool>,
@@ -120,6 +121,9 @@ pub struct Dataset {
     pub row_names: Option<RowNames>,
     /// A table's columns of text, if [`ReadOptions::keeps_text`] asked for them.
     pub text_columns: Vec<RowNames>,
+    /// From an ENVI header, or from a MATLAB or .npz variable called `wavelength` or `wavelengths`
+    /// that is as long as one of the array's axes.
+    pub wavelengths: Option<Wavelengths>,
     /// Where an ENVI image lies on the ground.
     pub map_info: MapInfo,
     /// Every file that was read, headers included: what a writer must not replace.
@@ -140,6 +144,7 @@ impl Dataset {
             kept_columns: None,
             row_names: None,
             text_columns: Vec::new(),
+            wavelengths: None,
             map_info: MapInfo::default(),
             sources: Vec::new(),
             notices: Vec::new(),
@@ -167,15 +172,14 @@ pub struct KeptColumns {
     pub out_of: usize,
 }
 
-/// The entries of an ENVI header that place an image on the ground. Empty for other formats.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MapInfo(pub(crate) Vec<(&'static str, String)>);
-
-impl MapInfo {
-    /// Each key with its value as the header spells it, braces included.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (*key, value.as_str()))
-    }
+/// Where a file's bands lie in the spectrum, in the file's own unit of length.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Wavelengths {
+    /// One for each band, also for those that are not [kept](Dataset::kept_columns).
+    pub centres: Vec<f64>,
+    /// Their full widths at half maximum.
+    pub widths: Option<Vec<f64>>,
 }
 
 /// One label for each row of a table.

@@ -31,6 +31,8 @@ mod error;
 #[cfg(feature = "files")]
 mod format;
 #[cfg(feature = "files")]
+mod map_info;
+#[cfg(feature = "files")]
 mod read;
 #[cfg(feature = "files")]
 mod table;
@@ -44,8 +46,9 @@ pub use view::{Axis, View};
 #[cfg(feature = "files")]
 pub use {
     array::Array,
-    dataset::{Dataset, Decimal, Delimiter, KeptColumns, MapInfo, ReadOptions, RowNames},
+    dataset::{Dataset, Decimal, Delimiter, KeptColumns, ReadOptions, RowNames, Wavelengths},
     error::{Error, ErrorKind, Remedy, Result},
+    map_info::MapInfo,
     read::{read, read_bytes},
     table::{
         parse_number,

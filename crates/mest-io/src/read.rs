@@ -117,11 +117,10 @@ fn arrange(mut dataset: Dataset, options: &ReadOptions) -> Result<Dataset> {
     if let Some(length) = options.block {
         let total = dataset.array.len();
         dataset.array = dataset.array.into_blocks(length)?;
-        if !total.is_multiple_of(length) {
-            dataset
-                .notices
-                .push(format!("left out {} value(s) after the last whole block", total % length));
+        if let left @ 1.. = total - dataset.array.len() {
+            dataset.notices.push(format!("left out {left} value(s) after the last whole block"));
         }
+        (dataset.wavelengths, dataset.map_info) = (None, MapInfo::default());
         if dataset.aside.is_some() || dataset.labels.is_some() {
             return Err(fault!(Options, "another column cannot follow a series into blocks"));
         }

@@ -4,6 +4,7 @@
 mod batch;
 mod convert;
 mod ellipsoid;
+mod evaluation;
 mod findings;
 mod fit;
 mod job;
@@ -12,6 +13,7 @@ mod models;
 mod outliers;
 mod rolling;
 mod scan;
+mod signatures;
 mod study;
 
 #[pyo3::pymodule]
@@ -20,13 +22,15 @@ mod _native {
     use crate::{
         batch::fit_batch,
         ellipsoid::Ellipsoid,
+        evaluation::{evaluate, objects},
         findings::Notices,
         fit::fit,
         mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
         outliers::{FittedDetector, NullLaw, detect, trailing},
         rolling::{forgetting, rolling},
-        scan::{Preparation, Scanner, Survey, doppler_steering, evaluate},
+        scan::{Preparation, Scanner, Survey},
+        signatures::{doppler_steering, resample, score_cells, steering},
         study::Results,
     };
 

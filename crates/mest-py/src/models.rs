@@ -2,17 +2,17 @@
 
 use ces_models::{Coupling, Elliptical, Field, Law, Radial, Scatter};
 use mest_core::Estimator;
-use mest_detect::{Statistic, ThresholdQuery};
+use mest_detect::{Design, Performance, Statistic, ThresholdQuery};
 use mest_mahalanobis::{Accuracy, LawChoice, Tested};
 use mest_theory::Coefficients;
-use numpy::PyUntypedArray;
 use numpy::prelude::*;
+use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use serde::Deserialize;
 
 use crate::convert::array::{empty, parameter, scatter};
-use crate::convert::error::{from_detection, from_fit, invalid};
+use crate::convert::error::{from_detection, from_fit, invalid, parsed};
 use crate::convert::field::with_scalar;
 use crate::convert::fields::{Fields, fields};
 use crate::convert::keywords::{Keywords, from_keywords};
@@ -101,28 +101,50 @@ struct ThresholdArguments {
     in_sample: bool,
     seed: u64,
     budget: Option<f64>,
+    snr: Vec<f64>,
+    swerling: String,
 }
 
 /// The value and the attributes of Python's `Threshold`.
 #[pyfunction]
-#[pyo3(signature = (options, job, **keywords))]
+#[pyo3(signature = (matrix, signatures, options, job, **keywords))]
 pub fn threshold<'py>(
     py: Python<'py>,
+    matrix: Option<Array<'py>>,
+    signatures: Option<Array<'py>>,
     options: Options,
     job: Job,
     keywords: Option<&Keywords>,
 ) -> PyResult<Fields<'py>> {
-    let ThresholdArguments { field, dim, samples, pfa, law, statistic, in_sample, seed, budget } =
-        from_keywords(keywords)?;
+    let ThresholdArguments {
+        field,
+        dim,
+        samples,
+        pfa,
+        law,
+        statistic,
+        in_sample,
+        seed,
+        budget,
+        snr,
+        swerling,
+    } = from_keywords(keywords)?;
     let estimator = options.apply(Estimator::tyler())?;
     let statistic = Statistic::or_distance(&statistic).map_err(invalid)?;
     let tested = if in_sample { Tested::Training } else { Tested::New };
     let query = ThresholdQuery { field, dim, samples, estimator, law, statistic, tested, pfa };
     let mut accuracy = Accuracy::for_rate(pfa).with_seed(seed);
     accuracy.budget = budget.unwrap_or(accuracy.budget);
-    let answer = job.run(py, Extent::OPEN, |control| query.answer(accuracy, control))?;
-    let answer = answer.map_err(from_detection)?;
+    let mut design = Design::default();
+    design.scatter = matrix.as_ref().map(scatter).transpose()?;
+    design.signatures = signatures.as_ref().map(parameter).transpose()?.unwrap_or_default();
+    (design.snrs, design.swerling) = (snr, parsed(&swerling)?);
+    let answer =
+        job.run(py, Extent::OPEN, |control| query.answer_for(&design, accuracy, control))?;
+    let Performance { threshold: answer, detection, .. } = answer.map_err(from_detection)?;
     Ok(fields!(py, {
+        detection_probabilities: PyArray1::from_iter(py, detection.iter().map(|own| own.probability)),
+        detection_errors: PyArray1::from_iter(py, detection.iter().map(|own| own.standard_error)),
         value: answer.threshold,
         relative_error: answer.relative_error,
         source: answer.source.to_string(),

@@ -2,12 +2,11 @@
 
 use ces_models::{Complex64, Field};
 use mest_detect::{
-    Detector, Evaluation, Scene, SignatureKind, Status, Target, Window, default_estimator,
+    Clean, Detector, Scene, SignatureKind, Status, Target, WholeMaps, Window, default_estimator,
 };
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArray};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyReadwriteArray1, PyUntypedArray};
 use pyo3::prelude::*;
-use pythonize::pythonize;
 use serde::Deserialize;
 
 use crate::convert::array::parameter;
@@ -20,6 +19,7 @@ use crate::convert::rows::Rows;
 use crate::convert::stored::pickled_methods;
 use crate::findings::{Notices, PolicyKeywords, findings_fields};
 use crate::job::{Extent, Job};
+use crate::signatures::SteeringArguments;
 
 #[pyclass(frozen, module = "mest._native")]
 pub struct Scanner(ByField<Detector<f64>, Detector<Complex64>>);
@@ -37,6 +37,7 @@ pub struct Chunk<'py> {
     /// Rows × columns × bands.
     values: Bound<'py, PyUntypedArray>,
     has_data: Option<PyReadonlyArrayDyn<'py, bool>>,
+    background: Option<PyReadonlyArrayDyn<'py, bool>>,
     labels: Option<PyReadonlyArrayDyn<'py, u32>>,
     missing: String,
 }
@@ -45,22 +46,34 @@ impl Chunk<'_> {
     fn scene<'a, T: NumpyScalar>(&'a self, rows: &'a Rows) -> PyResult<Scene<'a, T>> {
         let columns = self.values.shape().get(1).copied().unwrap_or_default();
         let mask = self.has_data.as_ref().map(|mask| mask.as_slice()).transpose()?;
+        let background = self.background.as_ref().map(|mask| mask.as_slice()).transpose()?;
         let labels = self.labels.as_ref().map(|labels| labels.as_slice()).transpose()?;
         let scene =
             Scene::new(rows.samples_of_fit()?.with_missing(parsed(&self.missing)?), columns);
         scene
             .and_then(|scene| mask.into_iter().try_fold(scene, Scene::with_mask))
+            .and_then(|scene| background.into_iter().try_fold(scene, Scene::with_background))
             .and_then(|scene| labels.into_iter().try_fold(scene, Scene::with_labels))
             .map_err(from_detection)
     }
+}
+
+/// Gives `work` the scene of a chunk, if there is one.
+fn with_scene<T: NumpyScalar, R>(
+    chunk: Option<&Chunk>,
+    work: impl FnOnce(Option<Scene<T>>) -> PyResult<R>,
+) -> PyResult<R> {
+    let rows = chunk.map(|chunk| Rows::new(&chunk.values)).transpose()?;
+    work(chunk.zip(rows.as_ref()).map(|(chunk, rows)| chunk.scene(rows)).transpose()?)
 }
 
 /// What scoring gave for the whole scene.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Maps<'py> {
-    score: PyReadonlyArray1<'py, f64>,
-    samples: PyReadonlyArray1<'py, u32>,
+    score: PyReadwriteArray1<'py, f64>,
+    strata: PyReadonlyArray1<'py, u32>,
+    whole: PyReadonlyArray1<'py, f64>,
     status: PyReadonlyArray1<'py, u8>,
     first_failure: Option<String>,
 }
@@ -74,8 +87,13 @@ struct ScanArguments {
     components: Option<usize>,
     target_kind: Option<SignatureKind>,
     statistic: Option<String>,
+    steering: Option<SteeringArguments>,
+    #[serde(default)]
+    each_signature: bool,
     #[serde(default)]
     keep_repeats: bool,
+    /// False with labels or a calibration scene.
+    may_combine: bool,
 }
 
 impl ScanArguments {
@@ -86,13 +104,25 @@ impl ScanArguments {
         Ok(self.window.map(|outer| Window { outer, guard: self.guard.unwrap_or([1, 1]) }))
     }
 
-    fn target<T: NumpyScalar>(&self, signatures: Option<Vec<T>>) -> PyResult<Option<Target<T>>> {
-        if signatures.is_none() && (self.statistic.is_some() || self.target_kind.is_some()) {
-            return Err(invalid("statistic and target_kind need a target"));
-        }
+    fn target<T: NumpyScalar>(
+        &self,
+        signatures: Option<Vec<T>>,
+        bands: usize,
+    ) -> PyResult<Option<Target<T>>> {
+        let target = match (signatures, &self.steering) {
+            (Some(_), Some(_)) => {
+                return Err(invalid("give a target or Doppler frequencies, not both"));
+            }
+            (Some(signatures), None) => Target::new(signatures),
+            (None, Some(steering)) => steering.target(bands)?,
+            _ if self.statistic.is_some() || self.target_kind.is_some() || self.each_signature => {
+                return Err(invalid("statistic, target_kind and each_signature need a target"));
+            }
+            _ => return Ok(None),
+        };
         let statistic = self.statistic.as_deref().map(parsed).transpose()?.unwrap_or_default();
-        let target = signatures.map(|signatures| Target::new(signatures).with_statistic(statistic));
-        Ok(target.map(|target| self.target_kind.into_iter().fold(target, Target::with_kind)))
+        let target = target.with_statistic(statistic).scoring_each(self.each_signature);
+        Ok(Some(self.target_kind.into_iter().fold(target, Target::with_kind)))
     }
 }
 
@@ -113,7 +143,8 @@ impl Scanner {
         with_scalar!(parsed::<Field>(field)?, T, wrap => {
             let mut detector = Detector::new(estimator);
             (detector.window, detector.components) = (arguments.window()?, arguments.components);
-            detector.target = arguments.target(signatures.map(parameter::<T>).transpose()?)?;
+            detector.target = arguments.target(signatures.map(parameter::<T>).transpose()?, bands)?;
+            detector.combines = arguments.may_combine && options.0.is_empty();
             (detector.policy, detector.keeps_repeats) = (policy.policy()?, arguments.keep_repeats);
             detector.validate(bands).map_err(from_detection)?;
             Ok(Self(wrap(detector)))
@@ -133,14 +164,35 @@ impl Scanner {
         survey: &Survey,
         pixels: &Bound<'_, PyUntypedArray>,
         edge: &Bound<'_, PyUntypedArray>,
+        training: Option<Chunk<'_>>,
         job: Job,
     ) -> PyResult<Preparation> {
         either_field!(&self.0, detector, wrap => {
             let [values, edge] = [pixels, edge]
                 .map(|taken| if taken.shape() == [0] { Ok(Vec::new()) } else { parameter(taken) });
             let (values, edge) = (values?, edge?);
-            let prepared = job.run(pixels.py(), Extent::OPEN, |control| {
-                detector.prepare_from(&survey.0, values, &edge, control)
+            let prepared = with_scene(training.as_ref(), |training| {
+                job.run(pixels.py(), Extent::OPEN, |control| {
+                    detector.prepare_from(&survey.0, values, &edge, training.as_ref(), control)
+                })
+            });
+            Ok(Preparation(wrap(prepared?.map_err(from_detection)?)))
+        })
+    }
+
+    /// The same for a `scene` in one chunk, which may mark its background.
+    fn prepare_whole(
+        &self,
+        scene: Chunk<'_>,
+        training: Option<Chunk<'_>>,
+        job: Job,
+    ) -> PyResult<Preparation> {
+        let (py, rows) = (scene.values.py(), Rows::new(&scene.values)?);
+        either_field!(&self.0, detector, wrap => {
+            let scene = scene.scene(&rows)?;
+            let prepared = with_scene(training.as_ref(), |training| {
+                let clean = Clean { training, calibration: None };
+                job.run(py, Extent::OPEN, |control| detector.prepare_with(&scene, &clean, control))
             });
             Ok(Preparation(wrap(prepared?.map_err(from_detection)?)))
         })
@@ -200,7 +252,9 @@ pickled_methods! {
             let scores = scores.map_err(from_detection)?;
             Ok(fields!(py, {
                 score: PyArray1::from_vec(py, scores.score),
-                samples: PyArray1::from_vec(py, scores.samples),
+                strata: PyArray1::from_vec(py, scores.strata),
+                whole: PyArray1::from_vec(py, scores.whole),
+                amplitude: PyArray1::from_vec(py, scores.amplitude),
                 signature: PyArray1::from_vec(py, scores.signature),
                 status: PyArray1::from_iter(py, scores.status.iter().map(|&status| status as u8)),
                 first_failure: scores.first_failure,
@@ -211,28 +265,19 @@ pickled_methods! {
         fn calibrate<'py>(
             &self,
             py: Python<'py>,
-            maps: Maps<'py>,
+            mut maps: Maps<'py>,
             clean: Option<Chunk<'py>>,
             job: Job,
         ) -> PyResult<Fields<'py>> {
-            let (score, samples) = (maps.score.as_slice()?, maps.samples.as_slice()?);
+            let (score, strata, whole) = (maps.score.as_slice_mut()?, maps.strata.as_slice()?, maps.whole.as_slice()?);
             let (status, failure) = (maps.status.as_slice()?, maps.first_failure.as_deref());
-            let rows = clean.as_ref().map(|clean| Rows::new(&clean.values)).transpose()?;
             let mut p_values = vec![0.0; score.len()];
+            let whole_maps = WholeMaps { score, strata, whole, p_value: &mut p_values };
             either_field!(&self.0, preparation => {
-                let clean = clean.as_ref().zip(rows.as_ref()).map(|(clean, rows)| clean.scene(rows));
-                let clean = clean.transpose()?;
-                let found = job.run(py, Extent::OPEN, |control| {
-                    let calibration = match &clean {
-                        None => preparation.calibrate(score, samples, control),
-                        Some(clean) => preparation.calibrate_on(clean, samples, control),
-                    };
-                    calibration.map(|calibration| {
-                        calibration.fill_p_values(score, samples, &mut p_values);
-                        preparation.findings(&p_values, &calibration)
-                    })
+                let found = with_scene(clean.as_ref(), |clean| {
+                    job.run(py, Extent::OPEN, |control| preparation.conclude(whole_maps, clean.as_ref(), control))
                 })?;
-                let findings = found.map_err(|error| from_detection(error.with_cause(failure)))?;
+                let (_, findings) = found.map_err(|error| from_detection(error.with_cause(failure)))?;
                 let count = |kind: Status| status.iter().filter(|&&own| own == kind as u8).count();
                 let notices = preparation.notices(count, failure).into_iter().chain(findings.notices());
                 let own = fields!(py, {
@@ -244,24 +289,4 @@ pickled_methods! {
             })
         }
     }
-}
-
-/// The fields of Python's `Evaluation`.
-#[pyfunction]
-pub fn evaluate<'py>(
-    p_value: PyReadonlyArray1<'py, f64>,
-    truth: PyReadonlyArray1<'py, f64>,
-    pfa: f64,
-) -> PyResult<Bound<'py, PyAny>> {
-    let evaluation = Evaluation::new(p_value.as_slice()?, truth.as_slice()?, pfa);
-    Ok(pythonize(truth.py(), &evaluation.map_err(from_detection)?)?)
-}
-
-#[pyfunction]
-pub fn doppler_steering(
-    py: Python<'_>,
-    pulses: u16,
-    frequencies: Vec<f64>,
-) -> Bound<'_, PyArray1<Complex64>> {
-    PyArray1::from_vec(py, mest_detect::doppler_steering(pulses.into(), &frequencies))
 }

@@ -30,6 +30,7 @@ class EstimatorOptions(TypedDict, total=False):
     rank: int | None
     shrinkage: Shrinkage | None
     shrink_to: ShrinkTarget | None
+    loading: float | None
     assume_centered: bool
     location: ArrayLike | None
     persymmetric: bool

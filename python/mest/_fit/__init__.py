@@ -61,6 +61,8 @@ def fit(
         Take the location as zero. By default it is estimated robustly, with the scatter.
     location : (m,) array, optional
         Take the location as known.
+    loading : float, optional
+        Add white noise, this many decibels above the estimate's noise floor, for few samples.
     persymmetric : bool
         The scatter is persymmetric, as for a symmetric array or pulse train.
     low_rank : int, optional
@@ -118,7 +120,7 @@ def fit(
     if half_life is not None:
         fading = as_weights(_native.forgetting(values.shape[-2], half_life), values)
         weights = fading if weights is None else weights * fading
-    return as_batch_fit(_native.fit_batch(values, weights, chosen, screening, per_sample, how))
+    return as_batch_fit(_native.fit_batch(values, weights, chosen, screening, per_sample, how), chosen)
 
 
 def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:

@@ -11,9 +11,11 @@ from .._boundary.errors import warn
 from .._results import BatchFit
 
 
-def as_batch_fit(fields: _native.Fields) -> BatchFit:
+def as_batch_fit(fields: _native.Fields, options: _native.Options) -> BatchFit:
     incidents, shape = fields.pop("incidents"), fields["rank"].shape
-    return BatchFit(**fields, errors=_report(incidents, shape) if incidents else {})
+    is_located = not options.get("assume_centered") and options.get("location") is None
+    errors = _report(incidents, shape) if incidents else {}
+    return BatchFit(**fields, errors=errors, _is_located=is_located)
 
 
 def _report(

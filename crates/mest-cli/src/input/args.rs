@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
 use mest_core::Missing;
-use mest_io::{Dataset, ReadOptions, Remedy};
+use mest_io::{Array, Dataset, ReadOptions, Remedy};
 
 use super::data::Input;
 use super::option_files::{read_per_row, real_values, split_variable};
@@ -29,9 +29,9 @@ pub struct InputArgs {
     /// The axis that holds the variables, counted from 0
     #[arg(long, value_name = "N")]
     axis: Option<usize>,
-    /// Cut a single series into samples of N consecutive values, such as pulses
+    /// Cut a series into samples of N consecutive values, or pulses × range into bursts of N pulses
     #[arg(long, value_name = "N")]
-    block: Option<usize>,
+    pub block: Option<usize>,
     /// A value that means "missing"; may be repeated
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     pub nodata: Vec<f64>,
@@ -92,7 +92,16 @@ enum Decimal {
 impl InputArgs {
     /// Reads a command's main file, with its mask and weights, and says what was left out.
     pub fn load(&self, path: &Path) -> Result<Input> {
-        self.load_with(path, self.options())
+        self.load_arranged(path, Ok)
+    }
+
+    /// [`Self::load`], with a mask and weights for the rows that `arrange` makes of the file's array.
+    pub fn load_arranged(
+        &self,
+        path: &Path,
+        arrange: impl FnOnce(Array) -> Result<Array>,
+    ) -> Result<Input> {
+        self.load_with(path, self.options(), arrange)
     }
 
     /// [`Self::load`], with a table's columns of text, those that are `expected` and the `label`.
@@ -104,7 +113,7 @@ impl InputArgs {
     ) -> Result<Input> {
         let mut options = self.options_for(expected, label);
         options.keeps_text = true;
-        self.load_with(path, options)
+        self.load_with(path, options, Ok)
     }
 
     /// Reads another file by the options for its format, without the mask and the weights.
@@ -125,10 +134,16 @@ impl InputArgs {
         options
     }
 
-    fn load_with(&self, path: &Path, mut options: ReadOptions) -> Result<Input> {
+    fn load_with(
+        &self,
+        path: &Path,
+        mut options: ReadOptions,
+        arrange: impl FnOnce(Array) -> Result<Array>,
+    ) -> Result<Input> {
         let weights_file = self.weights.as_ref().filter(|name| split_variable(name).0.is_file());
         options.aside = self.weights.clone().filter(|_| weights_file.is_none());
         let mut dataset = self.read(path, &options)?;
+        dataset.array = arrange(dataset.array)?;
         let (array, sources) = (&dataset.array, &mut dataset.sources);
         let mut per_row = |file: &String| read_per_row(file, array, sources);
         let mask = self.mask.as_ref().map(&mut per_row).transpose().context("--mask")?;

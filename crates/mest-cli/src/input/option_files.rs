@@ -1,11 +1,11 @@
-//! The small files that options name: masks, weights, signatures, locations and matrices.
+//! The small files that options name: masks, weights, locations and matrices.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use ces_models::faer::MatRef;
 use ces_models::{Complex64, Field, Scalar, Scatter};
-use mest_io::{Array, ReadOptions, Remedy};
+use mest_io::{Array, Dataset, ReadOptions, Remedy};
 
 use crate::output::notice;
 
@@ -25,7 +25,7 @@ pub fn read_option_file(
     name: &str,
     expected_len: Option<usize>,
     sources: &mut Vec<PathBuf>,
-) -> Result<Array> {
+) -> Result<Dataset> {
     let (path, variable) = split_variable(name);
     let mut options = ReadOptions::default();
     (options.variable, options.expected_len) = (variable.map(str::to_owned), expected_len);
@@ -34,13 +34,13 @@ pub fn read_option_file(
         _ => error.into(),
     })?;
     dataset.notices.iter().for_each(|text| notice(format_args!("{}: {text}", path.display())));
-    sources.extend(dataset.sources);
-    Ok(dataset.array)
+    sources.extend_from_slice(&dataset.sources);
+    Ok(dataset)
 }
 
 /// Reads one real value for each row or pixel of `data`: a mask, weights or a truth map.
 pub fn read_per_row(name: &str, data: &Array, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
-    let array = read_option_file(name, Some(data.rows()), sources)?;
+    let array = read_option_file(name, Some(data.rows()), sources)?.array;
     let (found, needed) = (array.shape(), data.row_shape());
     if !found.iter().filter(|&&n| n > 1).eq(needed.iter().filter(|&&n| n > 1)) {
         bail!("{name} has the shape {found:?}, but one value for each row needs {needed:?}");
@@ -60,12 +60,12 @@ pub fn read_vector(values: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<Compl
         None if values.contains(',') && !Path::new(values).exists() => {
             bail!("{values:?} is neither a list of numbers nor a file")
         }
-        None => Ok(read_option_file(values, None, sources)?.to_vec()),
+        None => Ok(read_option_file(values, None, sources)?.array.to_vec()),
     }
 }
 
 pub fn read_scatter<T: Scalar>(file: &str, sources: &mut Vec<PathBuf>) -> Result<Scatter<T>> {
-    let array = read_option_file(file, None, sources)?;
+    let array = read_option_file(file, None, sources)?.array;
     let dim = array.columns();
     ensure!(array.rows() == dim, "{file} is not square: its shape is {:?}", array.shape());
     let entries = in_field(&array.to_vec())?;

@@ -62,6 +62,19 @@ impl<T: Scalar> Floored<'_, T> {
         rows < 2 * dim
     }
 
+    /// The converged fit of all rows, in the data's own units, and shrunk if they are few.
+    ///
+    /// # Errors
+    /// As [`Self::fit`], or if the scatter is beyond the range of `f64`.
+    pub fn restored(table: &Standardised<T>) -> Result<Ellipsoid<T>, FitError> {
+        /// Enough for rows with gaps, which take the most.
+        const STEPS: usize = 60;
+        let shrinks = Self::is_wide(table.len(), table.varying());
+        let fit =
+            Floored { shrinks, steps: STEPS, start: None }.fit(table, &vec![1.0; table.len()])?;
+        table.restore(&fit.ellipsoid)
+    }
+
     /// Fits the rows of `table`, each with its weight. Zero leaves a row out, and some must be positive.
     ///
     /// # Errors
@@ -206,10 +219,9 @@ impl<T: Scalar> FlooredFit<T> {
             iterations: self.steps,
             residual: self.change,
             samples_used: self.rows,
-            zero_samples: 0,
             nu: Some(NU),
             shrinkage: self.shrinkage,
-            raw_ln_det: None,
+            ..Summary::default()
         };
         Ok(Fit::new(table.restore(&self.ellipsoid)?, distances, weights, summary))
     }

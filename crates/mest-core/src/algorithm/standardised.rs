@@ -284,6 +284,12 @@ impl<T: Scalar> Standardised<T> {
         &self.columns.scales
     }
 
+    /// The least difference of two values of each column, in the data's own units.
+    pub fn steps(&self) -> Vec<f64> {
+        let widest = |parts: &[Resolution]| parts.iter().map(|part| part.step).fold(0.0, f64::max);
+        self.columns.parts.chunks(T::FIELD.parts()).map(widest).collect()
+    }
+
     /// The columns' medians, in the data's own units.
     pub fn centre(&self) -> Vec<T> {
         cast_slice(&Vec::from_iter(self.columns.parts.iter().map(|part| part.median))).to_vec()

@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use ces_models::Scalar;
 
 use crate::data::samples::RealRows;
-use crate::engine::{self, Engine, Failure, Plan, Poll};
+use crate::engine::{self, Engine, Failure, FewSamples, Plan, Poll};
+use crate::few_samples;
 use crate::subspace::diagnosis::{explain, too_uneven};
 use crate::subspace::far_rows::FarRows;
 use crate::subspace::frame::Frame;
@@ -17,7 +18,7 @@ use crate::{Fit, FitError, Samples, Shrinkage, Target};
 ///
 /// On the calling thread, a block of the same size as the last allocates nothing. The exceptions are
 /// a block that fails, overflows or lies in a subspace, an estimated ν, a low-rank structure, a given shrinkage
-/// target, non-linear shrinkage, and 128 or more real variables (64 complex ones).
+/// target, non-linear shrinkage, loading, and 128 or more real variables (64 complex ones).
 ///
 /// ```
 /// use mest_core::{Control, Estimator, Samples};
@@ -48,8 +49,11 @@ enum Route<T> {
 }
 
 impl<T> Route<T> {
-    fn run(&mut self, problems: &[&RealRows], poll: Poll) -> Result<(), FitError> {
+    fn run(&mut self, plan: &Plan, problems: &[&RealRows], poll: Poll) -> Result<(), FitError> {
         let Self::Direct(engine) = self else { return Ok(()) };
+        if problems.iter().all(|rows| few_samples::way_for(plan, rows).is_some()) {
+            return Ok(());
+        }
         engine.fit(problems, poll).continue_value().ok_or(FitError::Cancelled)
     }
 }
@@ -85,8 +89,11 @@ impl<T: Scalar> Refitter<T> {
         let mut converted = std::mem::take(&mut self.converted);
         let samples = samples.packed(&mut converted);
         let start = is_warm.then(|| self.fit.ellipsoid());
-        self.route
-            .run(&[&start.into_iter().fold(samples.clone(), Samples::with_start).rows], &poll)?;
+        self.route.run(
+            &self.plan,
+            &[&start.into_iter().fold(samples.clone(), Samples::with_start).rows],
+            &poll,
+        )?;
         let outcome = self.finish(0, &samples, &poll);
         drop(samples);
         (self.converted, self.is_fitted) = (converted, outcome.is_ok());
@@ -112,7 +119,7 @@ impl<T: Scalar> Refitter<T> {
     }
 
     pub(crate) fn run(&mut self, problems: &[&RealRows], poll: Poll) -> Result<(), FitError> {
-        self.route.run(problems, poll)
+        self.route.run(&self.plan, problems, poll)
     }
 
     /// Puts the result of one of the problems just run into `self.fit`.
@@ -136,6 +143,9 @@ impl<T: Scalar> Refitter<T> {
         if outcome.is_ok() && plan.shrinks_eigenvalues() {
             fit.shrink_eigenvalues(samples, plan.located(), plan.shrinks_to_diagonal())?;
         }
+        if let Some(loading) = plan.loading.filter(|_| outcome.is_ok() && fit.loading() == 0.0) {
+            fit.load(loading, samples, plan.directions(fit.samples_used()))?;
+        }
         if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
             fit.score_unused(samples);
             if plan.method.has_free_scale() {
@@ -152,6 +162,20 @@ impl<T: Scalar> Refitter<T> {
         poll: Poll,
     ) -> Result<(), Failure> {
         let Self { plan, route, fit, .. } = self;
+        if let Some(way) = few_samples::way_for(plan, &samples.rows) {
+            match (way, few_samples::fit(way, plan, samples, poll, fit), &mut *route) {
+                // The engine solves the same equations, with more care. So large a problem is alone in it.
+                (
+                    FewSamples::Shrunk,
+                    Err(Failure::Degenerate | Failure::Unconverged),
+                    Route::Direct(engine),
+                ) => {
+                    let cancelled = Failure::Refused(FitError::Cancelled);
+                    engine.fit(&[&samples.rows], poll).continue_value().ok_or(cancelled)?;
+                }
+                (_, outcome, _) => return outcome,
+            }
+        }
         let known = plan.known_location.as_deref();
         let frame = match route {
             Route::Whitened(frame) => return frame.fit(plan, samples, poll, fit),

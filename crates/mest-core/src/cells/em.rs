@@ -19,7 +19,7 @@ use crate::engine::methods::degrees_of_freedom::{GREATEST, LEAST, MAX_REFITS};
 use crate::engine::methods::m_estimators::COLLAPSE_MARGIN;
 use crate::engine::solve::constraint::share_for_sphericity;
 use crate::{
-    Amount, Control, Ellipsoid, Estimator, Fit, FitError, LastIterate, Location, Method, Samples,
+    Amount, Control, Ellipsoid, Estimator, Fit, FitError, LastIterate, Location, Samples,
     Shrinkage, Standardised, Structure, Target, run_tasks,
 };
 
@@ -31,9 +31,8 @@ const SETBACK: f64 = 3.0;
 impl Estimator {
     /// Whether it can use the rows that have gaps.
     pub fn uses_cells(&self) -> bool {
-        let is_rational =
-            !self.method.is_high_breakdown() && !matches!(self.method, Method::Custom(_));
-        is_rational && self.structure == Structure::Free && self.rank.is_none()
+        let is_free = self.structure == Structure::Free && self.loading.is_none();
+        self.method.has_rational_weight() && is_free && self.rank.is_none()
     }
 
     /// Of these `rows`, each of which has some value.

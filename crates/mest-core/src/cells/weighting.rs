@@ -18,6 +18,8 @@ pub struct Weighting<'a> {
     cells: &'a [usize],
     dim: usize,
     least_nu: f64,
+    /// For each number of cells that some row has: its weight, and for Tyler's the Gaussian median.
+    by_cells: Vec<Option<(RationalWeight, f64)>>,
     pub nu: Option<f64>,
     /// The factor that the scatter needs, by which the distances were divided.
     pub unit: f64,
@@ -35,25 +37,54 @@ impl<'a> Weighting<'a> {
     ) -> Self {
         let nu = if let Method::Student { nu } = method { nu.or(Some(FIRST_GUESS)) } else { None };
         let (dim, weights) = (cells.iter().copied().max().unwrap_or(0), vec![1.0; cells.len()]);
-        Self { method, field, is_located, cells, dim, least_nu, nu, unit: 1.0, weights }
+        let by_cells = Vec::new();
+        let mut weighting = Self {
+            method,
+            field,
+            is_located,
+            cells,
+            dim,
+            least_nu,
+            by_cells,
+            nu,
+            unit: 1.0,
+            weights,
+        };
+        weighting.tabulate();
+        weighting
+    }
+
+    fn tabulate(&mut self) {
+        let (field, floor) = (self.field, if self.is_located { LOCATED_FLOOR } else { 1e-18 });
+        let of_cells = |cells: usize| match (self.method, self.nu) {
+            (_, Some(nu)) => Some((RationalWeight::student(field, cells, nu), f64::NAN)),
+            (&Method::Huber { q }, _) => Some((RationalWeight::huber(field, cells, q), f64::NAN)),
+            (Method::Tyler, _) => Some((
+                RationalWeight { floor: floor * cells as f64, ..RationalWeight::tyler(cells) },
+                gaussian_quantile(field, cells, 0.5),
+            )),
+            _ => None,
+        };
+        let mut by_cells = vec![None; self.dim + 1];
+        for &cells in self.cells {
+            by_cells[cells] = by_cells[cells].take().or_else(|| of_cells(cells));
+        }
+        self.by_cells = by_cells;
     }
 
     /// For rows with these `shares`, which add up to 1.
     pub fn update(&mut self, distances: &[f64], shares: &[f64]) {
-        let estimated = self.method.estimates_nu().then(|| self.fit_nu(distances, shares));
-        let (field, floor) = (self.field, if self.is_located { LOCATED_FLOOR } else { 1e-18 });
-        let of_cells = |cells: usize| match (self.method, self.nu) {
-            (_, Some(nu)) => Some(RationalWeight::student(field, cells, nu)),
-            (&Method::Huber { q }, _) => Some(RationalWeight::huber(field, cells, q)),
-            (Method::Tyler, _) => {
-                Some(RationalWeight { floor: floor * cells as f64, ..RationalWeight::tyler(cells) })
-            }
-            _ => None,
-        };
-        let Some(by_cells) = (1..=self.dim).map(of_cells).collect::<Option<Vec<_>>>() else {
+        if !self.method.is_robust() {
             return;
+        }
+        let estimated = self.method.estimates_nu().then(|| self.fit_nu(distances, shares));
+        if estimated.is_some() {
+            self.tabulate();
+        }
+        let rows = || {
+            let each = distances.iter().zip(self.cells);
+            each.filter_map(|(&t, &k)| Some((t, k, &self.by_cells[k].as_ref()?.0)))
         };
-        let rows = || distances.iter().zip(self.cells).map(|(&t, &k)| (t, k, &by_cells[k - 1]));
         self.unit = estimated.unwrap_or_else(|| match self.method {
             Method::Tyler => self.median_ratio(distances, shares),
             // Newton's step towards a mean ψ that is the mean number of cells.
@@ -89,8 +120,8 @@ impl<'a> Weighting<'a> {
 
     /// The median of the distances over the Gaussian medians.
     fn median_ratio(&self, distances: &[f64], shares: &[f64]) -> f64 {
-        let medians = Vec::from_iter((1..=self.dim).map(|k| gaussian_quantile(self.field, k, 0.5)));
-        let ratios = distances.iter().zip(self.cells).map(|(t, cells)| t / medians[cells - 1]);
+        let median = |cells: usize| self.by_cells[cells].as_ref().map_or(f64::NAN, |own| own.1);
+        let ratios = distances.iter().zip(self.cells).map(|(t, &cells)| t / median(cells));
         let mut rows = Vec::from_iter(ratios.zip(shares.iter().copied()));
         let (mut rest, mut wanted) = (&mut rows[..], 0.5);
         while rest.len() > 1 {

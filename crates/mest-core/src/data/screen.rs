@@ -160,7 +160,7 @@ impl Estimator {
         samples.validate()?;
         if !self.uses_cells() {
             let requirement =
-                "works with SCM, Tyler, Huber and Student, without a structure or a rank";
+                "works with SCM, Tyler, Huber and Student, without a structure, loading or a rank";
             return Err(FitError::invalid("a cellwise fit", requirement));
         }
         let (dim, gaps) = (samples.dim(), samples.presence());

@@ -50,4 +50,5 @@ pub struct Summary {
     pub nu: Option<f64>,
     pub raw_ln_det: Option<f64>,
     pub shrinkage: f64,
+    pub loading: f64,
 }

@@ -22,7 +22,7 @@ pub mod solve;
 use ces_models::Field;
 pub use interface::{Engine, Failure, Output, Poll, Summary};
 use methods::dispatch::Dispatcher;
-pub use plan::{DEFAULT_MAX_ITERATIONS, Plan};
+pub use plan::{DEFAULT_MAX_ITERATIONS, FewSamples, Plan};
 pub use simd::layout::MAX_PROBLEMS;
 use simd::layout::{AcrossProblems, AcrossSamples};
 

@@ -2,9 +2,22 @@
 
 use ces_models::Field;
 
-use crate::{Amount, FitError, InstructionSet, Method, Shrinkage, Structure, Target, TylerScale};
+use crate::{
+    Amount, FitError, InstructionSet, Loading, Method, Shrinkage, Structure, Target, TylerScale,
+};
 
 pub const DEFAULT_MAX_ITERATIONS: usize = 5000;
+
+/// What a fit in the samples' own space gives.
+#[derive(Clone, Copy)]
+pub enum FewSamples {
+    /// The engine's own shrunk estimate, sooner.
+    Shrunk,
+    /// The moments under a shrunk fit's weights, loaded.
+    Loaded(Loading),
+    /// Their leading part, in white noise.
+    LowRank { rank: usize },
+}
 
 /// The fields are the estimator's, or its answers, and the control's.
 #[derive(Clone)]
@@ -19,6 +32,9 @@ pub struct Plan {
     pub support_fraction: Option<f64>,
     pub rank: Option<usize>,
     pub shrinkage: Option<Shrinkage>,
+    pub loading: Option<Loading>,
+    /// With the most samples that it is for.
+    pub few_samples: Option<(FewSamples, usize)>,
     pub structure: Structure,
     pub tolerance: f64,
     pub max_iterations: usize,
@@ -42,6 +58,8 @@ impl Plan {
             support_fraction: None,
             rank: None,
             shrinkage: None,
+            loading: None,
+            few_samples: None,
             structure: Structure::Free,
             tolerance: 0.0,
             max_iterations: 0,
@@ -65,7 +83,7 @@ impl Plan {
             method: self.method.clone(),
             known_location: (!self.located()).then(|| vec![0.0; rank * self.field.parts()]),
             shrinkage: self.shrinkage.as_ref().map(|own| Shrinkage { amount: own.amount, target }),
-            fewest_samples: self.fewest_samples - spared,
+            fewest_samples: self.fewest_samples.saturating_sub(spared),
             rank: None,
             full_rank: true,
             ..*self

@@ -75,6 +75,31 @@ pub enum Target {
     Given(Box<Scatter<Complex64>>),
 }
 
+/// Diagonal loading: the estimate gets a multiple of the identity, some way above the noise floor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Loading {
+    /// How far above it.
+    pub decibels: f64,
+    /// The noise's power in one variable. Without it, it is the median of the estimate's non-zero
+    /// eigenvalues, times K/m if the samples are fewer than the variables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub noise: Option<f64>,
+}
+
+impl Loading {
+    /// Above the noise floor that each fit shows.
+    pub fn new(decibels: f64) -> Self {
+        Self { decibels, noise: None }
+    }
+
+    /// What is added, over the noise floor.
+    pub fn ratio(&self) -> f64 {
+        10_f64.powf(self.decibels / 10.0)
+    }
+}
+
 /// A known form of the scatter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

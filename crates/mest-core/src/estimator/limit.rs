@@ -27,7 +27,7 @@ impl Estimator {
             .shrinkage
             .as_ref()
             .is_some_and(|shrinkage| matches!(shrinkage.amount, Amount::Fixed(_)));
-        if stays_shrunk || !self.has_data_units() {
+        if stays_shrunk || self.loading.is_some() || !self.has_data_units() {
             return None;
         }
         let lacks_fourth_moment =

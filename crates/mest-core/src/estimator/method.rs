@@ -116,6 +116,11 @@ impl Method {
         matches!(self.family(), Family::Directional | Family::Weighted)
     }
 
+    /// Whether it is the SCM, Tyler's, Huber's or Student's, whose weights have one form.
+    pub(crate) fn has_rational_weight(&self) -> bool {
+        !self.is_high_breakdown() && !matches!(self, Self::Custom(_))
+    }
+
     /// Whether Student's degrees of freedom are fitted too.
     pub fn estimates_nu(&self) -> bool {
         *self == Self::Student { nu: None }

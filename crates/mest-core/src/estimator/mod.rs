@@ -1,5 +1,6 @@
 //! An estimator and its options.
 
+mod checks;
 pub mod constraints;
 mod covariance;
 mod limit;
@@ -13,15 +14,15 @@ pub mod written;
 
 use std::sync::Arc;
 
-use ces_models::{Complex64, Field, Scalar};
+use ces_models::{Field, Scalar};
 use serde::{Deserialize, Serialize};
 
 use self::constraints::to_complex;
 use self::search_effort::SearchEffort;
-use crate::engine::{DEFAULT_MAX_ITERATIONS, Plan};
+use crate::engine::{DEFAULT_MAX_ITERATIONS, FewSamples, Plan};
 use crate::{
-    Amount, Control, CustomWeight, Fit, FitError, Location, Method, Refitter, Samples, Shrinkage,
-    Structure, Target, TylerScale, Weight,
+    Amount, Control, CustomWeight, Fit, FitError, Loading, Location, Method, Refitter, Samples,
+    Shrinkage, Structure, Target, TylerScale, Weight,
 };
 
 /// The most variables that a fit takes. Its working memory is then about 3 GB for real data, and
@@ -56,6 +57,9 @@ pub struct Estimator {
     /// A pull towards a target, for few samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shrinkage: Option<Shrinkage>,
+    /// White noise that is added to the estimate, for few samples of many channels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loading: Option<Loading>,
     /// What is known of the scatter's form.
     pub structure: Structure,
     /// The largest [residual](crate::Fit::residual) that counts as converged.
@@ -138,11 +142,13 @@ impl Estimator {
             support_fraction: self.mcd_support_fraction(),
             rank: self.rank,
             shrinkage: self.shrinkage.clone(),
+            loading: self.loading,
+            few_samples: self.few_samples(field, dim),
             structure: self.structure,
             tolerance: self.tolerance,
             max_iterations: self.max_iterations,
             fewest_samples: self.fewest_samples(dim),
-            has_equivariant_shape: self.has_equivariant_shape(),
+            has_equivariant_shape: self.iterates_freely(),
             parallel: control.parallel,
             instruction_set: control.instruction_set,
             full_rank: false,
@@ -163,6 +169,7 @@ impl Estimator {
             support_fraction: None,
             rank: None,
             shrinkage: None,
+            loading: None,
             structure: Structure::Free,
             tolerance: 1e-9,
             max_iterations: DEFAULT_MAX_ITERATIONS,
@@ -252,6 +259,11 @@ impl Estimator {
         Self { shrinkage: Some(Shrinkage { amount, target }), ..self }
     }
 
+    /// Sets [`Self::loading`], at so many `decibels` above the noise floor that the fit shows.
+    pub fn with_loading(self, decibels: f64) -> Self {
+        Self { loading: Some(Loading::new(decibels)), ..self }
+    }
+
     /// Sets [`Self::structure`].
     pub fn with_structure(self, structure: Structure) -> Self {
         Self { structure, ..self }
@@ -287,7 +299,42 @@ impl Estimator {
 
     /// Whether the estimate solves its method's own equation, to which the theory applies.
     pub fn solves_plain_equation(&self) -> bool {
+        self.iterates_freely() && self.loading.is_none()
+    }
+
+    /// Loading comes after the iteration.
+    fn iterates_freely(&self) -> bool {
         self.shrinkage.is_none() && self.structure == Structure::Free
+    }
+
+    /// Whether the laws of its scores change with the shape of a true scatter that has its structure.
+    pub fn depends_on_shape(&self) -> bool {
+        let has_low_rank = matches!(self.structure, Structure::LowRank { .. });
+        self.shrinkage.is_some() || self.loading.is_some() || has_low_rank
+    }
+
+    /// How it fits in the samples' own space, and up to how many of them.
+    fn few_samples(&self, field: Field, dim: usize) -> Option<(FewSamples, usize)> {
+        /// From this many real variables on, the engine's sweeps cost more than that.
+        const LARGE_ORDER: usize = 128;
+        let located = usize::from(self.is_located());
+        match (&self.shrinkage, self.structure) {
+            _ if !self.method.has_rational_weight() => None,
+            (Some(Shrinkage { amount, target }), Structure::Free) => {
+                let is_linear = *amount != Amount::Nonlinear && !matches!(target, Target::Given(_));
+                (is_linear && !self.method.estimates_nu() && dim * field.parts() >= LARGE_ORDER)
+                    .then_some((FewSamples::Shrunk, dim / 2))
+            }
+            (Some(_), _) => None,
+            (None, Structure::LowRank { rank }) => {
+                Some((FewSamples::LowRank { rank }, dim + located))
+            }
+            // With fewer than two directions for each variable, a plain fit's weights are mostly noise.
+            (None, structure) => self.loading.map(|loading| {
+                let most = (2 * dim - 1) / structure.directions_per_sample() + located;
+                (FewSamples::Loaded(loading), most)
+            }),
+        }
     }
 
     /// Whether the data may be fitted in any coordinates, with the same location and shape.
@@ -321,6 +368,12 @@ impl Estimator {
     /// samples × operations for each. It depends on no machine.
     pub fn typical_operations(&self, field: Field, dim: usize, samples: usize) -> f64 {
         let (m, order) = (dim as f64, (dim * field.parts()) as f64);
+        if self.few_samples(field, dim).is_some_and(|(_, most)| samples <= most) {
+            let count = (samples * self.structure.directions_per_sample()) as f64;
+            // The steps and the spectrum among the samples, and then three matrices of m × m.
+            let products = 60.0 * count.powi(3) + 20.0 * count * count * m + 6.0 * count * m * m;
+            return 3e5 + products * field.parts().pow(2) as f64;
+        }
         let spare = (samples.saturating_sub(self.fewest_samples(dim)) + 1) as f64;
         let sweeps = match self.method {
             Method::Scm => 3.75,
@@ -328,7 +381,7 @@ impl Estimator {
             Method::Mcd | Method::S | Method::Mm { .. } => 75.0,
             Method::Tyler if self.needs_spare_samples() => 12.5 + 25.0 * m / spare.powi(3),
             Method::Tyler | Method::Huber { .. } | Method::Student { .. } | Method::Custom(_) => {
-                if self.solves_plain_equation() {
+                if self.iterates_freely() {
                     12.5
                 } else {
                     37.5
@@ -357,105 +410,13 @@ impl Estimator {
             return 2 + located;
         }
         let spanned = match self.structure {
+            Structure::LowRank { rank } if self.method.has_rational_weight() => rank,
+            _ if self.loading.is_some() && self.method.has_rational_weight() => 1,
             Structure::Persymmetric => dim / 2,
-            Structure::LowRank { rank } if !self.method.is_robust() => rank,
             Structure::Free if !self.method.is_robust() => return dim + 1,
             Structure::Free if self.method.is_high_breakdown() => return dim + 2,
             Structure::Free | Structure::LowRank { .. } => dim,
         };
         spanned + 1 + located
-    }
-
-    /// [`Self::validate`] for simulated data, which spans all of its variables.
-    ///
-    /// # Errors
-    /// As [`Self::validate`], or if a lower rank is stated.
-    pub fn validate_for_full_rank(&self, field: Field, dim: usize) -> Result<(), FitError> {
-        self.validate(field, dim)?;
-        self.rank.filter(|&rank| rank < dim).map_or(Ok(()), |rank| {
-            let requirement = format!("of {rank} cannot be simulated in {dim} variables");
-            Err(FitError::invalid("a stated rank", requirement))
-        })
-    }
-
-    /// Checks the options, for data of this field and dimension.
-    ///
-    /// # Errors
-    /// Names the option that is out of range or that does not go with the others.
-    pub fn validate(&self, field: Field, dim: usize) -> Result<(), FitError> {
-        let require = |holds: bool, name, requirement: &dyn Fn() -> String| {
-            if holds { Ok(()) } else { Err(FitError::invalid(name, requirement())) }
-        };
-        let in_field = |values: &[Complex64]| {
-            values
-                .iter()
-                .all(|value| value.is_finite() && (field == Field::Complex || value.im == 0.0))
-        };
-        if dim == 0 {
-            return Err(FitError::Empty);
-        }
-        require(dim <= MAX_DIM, "the number of variables", &|| {
-            format!(
-                "must be at most {MAX_DIM}, not {dim}: rows are samples, so the data may need transposing"
-            )
-        })?;
-        self.method.validate()?;
-        require(self.tolerance > 0.0 && self.tolerance < 1.0, "the tolerance", &|| {
-            format!("must be between 0 and 1, not {}", self.tolerance)
-        })?;
-        require(self.max_iterations > 0, "the iteration limit", &|| "must be at least 1".into())?;
-        if let Some(fraction) = self.support_fraction {
-            require((0.5..=1.0).contains(&fraction), "the support fraction", &|| {
-                format!("must be from 0.5 to 1, not {fraction}")
-            })?;
-        }
-        if let Some(rank) = self.rank {
-            require((1..=dim).contains(&rank), "the stated rank", &|| {
-                format!("must be from 1 to the {dim} variables, not {rank}")
-            })?;
-            require(self.solves_plain_equation(), "a stated rank", &|| {
-                "cannot be combined with shrinkage or a structure".into()
-            })?;
-        }
-        if let Location::Known(location) = &self.location {
-            require(location.len() == dim && in_field(location), "the known location", &|| {
-                format!("must be {dim} finite {field} numbers")
-            })?;
-        }
-        if let Some(Shrinkage { amount, target }) = &self.shrinkage {
-            require(self.method.takes_shrinkage(), "shrinkage", &|| {
-                format!("works with Tyler, Huber and Student, not with {}", self.method)
-            })?;
-            if let Amount::Fixed(amount) = amount {
-                require((0.0..=1.0).contains(amount), "shrinkage", &|| {
-                    format!("must be from 0 to 1, not {amount}")
-                })?;
-            }
-            let is_plain = self.structure == Structure::Free && !matches!(target, Target::Given(_));
-            require(is_plain || *amount != Amount::Nonlinear, "non-linear shrinkage", &|| {
-                "cannot be combined with a structure or a given target".into()
-            })?;
-            if let Target::Given(target) = target {
-                require(
-                    target.dim() == dim && in_field(target.as_slice()),
-                    "the shrinkage target",
-                    &|| format!("must be a {field} matrix of {dim} × {dim}"),
-                )?;
-                require(self.structure == Structure::Free, "a given target", &|| {
-                    "cannot be combined with a structure".into()
-                })?;
-            }
-        }
-        require(
-            self.structure == Structure::Free || !self.method.is_high_breakdown(),
-            "a structure",
-            &|| format!("works with SCM, Tyler, Huber and Student, not with {}", self.method),
-        )?;
-        match self.structure {
-            Structure::LowRank { rank } => require(rank < dim, "the rank", &|| {
-                format!("must be below the {dim} variables, not {rank}")
-            }),
-            Structure::Free | Structure::Persymmetric => Ok(()),
-        }
     }
 }

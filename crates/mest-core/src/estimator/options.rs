@@ -6,7 +6,9 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use crate::{Amount, Estimator, Location, Method, Shrinkage, Structure, Target, TylerScale};
+use crate::{
+    Amount, Estimator, Loading, Location, Method, Shrinkage, Structure, Target, TylerScale,
+};
 
 /// Each method under the name that users give it, with its default tuning.
 const METHODS: [(&str, Method); 7] = [
@@ -55,6 +57,8 @@ pub struct EstimatorOptions {
     pub shrinkage: Option<ShrinkageOption>,
     /// The target of [`Estimator::shrinkage`], by default [`Structure::default_target`].
     pub shrink_to: Option<Target>,
+    /// [`Estimator::loading`], in decibels.
+    pub loading: Option<f64>,
     /// See [`Structure::Persymmetric`].
     pub persymmetric: bool,
     /// See [`Structure::LowRank`].
@@ -73,7 +77,8 @@ impl EstimatorOptions {
 
     /// Whether the options name or imply a method. A location, a rank or a stopping rule does neither.
     pub fn chooses_method(&self) -> bool {
-        self.name.is_some() || self.tunings().next().is_some() || self.constrains()
+        let is_tuned = self.tunings().next().is_some() || self.loading.is_some();
+        self.name.is_some() || is_tuned || self.constrains()
     }
 
     /// Changes only what the options name. [`Estimator::validate`] checks the values.
@@ -114,6 +119,7 @@ impl EstimatorOptions {
         }
         set(&mut estimator.location, self.zero_mean.then_some(Location::Zero));
         set(&mut estimator.location, self.location.clone());
+        set(&mut estimator.loading, self.loading.map(|decibels| Some(Loading::new(decibels))));
         set(&mut estimator.rank, self.rank.map(Some));
         set(&mut estimator.tolerance, self.tolerance);
         set(&mut estimator.max_iterations, self.max_iterations);

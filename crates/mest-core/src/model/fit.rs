@@ -85,6 +85,11 @@ impl<T: Scalar> Fit<T> {
         self.summary.shrinkage
     }
 
+    /// What [loading](crate::Loading) added to each variance, or zero.
+    pub fn loading(&self) -> f64 {
+        self.summary.loading
+    }
+
     /// What MCD minimised: the log-determinant of its subset's covariance, divided by the subset's
     /// size and with no other factor. `None` for the other estimators.
     pub fn raw_ln_det(&self) -> Option<f64> {
@@ -186,6 +191,7 @@ impl<T: Scalar> Fit<T> {
             TylerScale::Determinant => (-self.ellipsoid.ln_det() / self.rank() as f64).exp(),
         };
         self.ellipsoid.inflate(factor);
+        self.summary.loading *= factor;
         self.squared_distances.iter_mut().for_each(|distance| *distance /= factor);
         self.weights.iter_mut().for_each(|weight| *weight *= factor);
     }
@@ -213,12 +219,22 @@ struct SavedFit<T> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     raw_ln_det: Option<f64>,
     shrinkage: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    loading: Option<f64>,
 }
 
 impl<T> From<Fit<T>> for SavedFit<T> {
     fn from(Fit { ellipsoid, squared_distances, weights, summary }: Fit<T>) -> Self {
-        let Summary { iterations, residual, samples_used, zero_samples, nu, raw_ln_det, shrinkage } =
-            summary;
+        let Summary {
+            iterations,
+            residual,
+            samples_used,
+            zero_samples,
+            nu,
+            raw_ln_det,
+            shrinkage,
+            loading,
+        } = summary;
         let [squared_distances, weights] =
             [squared_distances, weights].map(|all| all.into_iter().map(AnyFloat).collect());
         let (residual, nu) = (AnyFloat(residual), nu.map(AnyFloat));
@@ -234,6 +250,7 @@ impl<T> From<Fit<T>> for SavedFit<T> {
             nu,
             raw_ln_det,
             shrinkage,
+            loading: (loading > 0.0).then_some(loading),
         }
     }
 }
@@ -259,8 +276,17 @@ impl<T> TryFrom<SavedFit<T>> for Fit<T> {
             return Err("the fit's distances, weights and count of samples do not match");
         }
         let (residual, nu) = (stored.residual.0, stored.nu.map(|nu| nu.0));
-        let summary =
-            Summary { iterations, residual, samples_used, zero_samples, nu, raw_ln_det, shrinkage };
+        let loading = stored.loading.unwrap_or_default();
+        let summary = Summary {
+            iterations,
+            residual,
+            samples_used,
+            zero_samples,
+            nu,
+            raw_ln_det,
+            shrinkage,
+            loading,
+        };
         Ok(Self { ellipsoid, squared_distances, weights, summary })
     }
 }

@@ -2,4 +2,5 @@
 
 pub mod ellipsoid;
 pub mod fit;
+pub mod loading;
 pub mod mixture;

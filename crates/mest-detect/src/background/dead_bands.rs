@@ -6,14 +6,13 @@
 
 use ces_models::Scalar;
 use mest_core::{
-    Control, Estimator, FitError, Floored, Predictor, Samples, Standardised, spread_rows,
+    Control, Estimator, FitError, Floored, FlooredFit, Predictor, Samples, Standardised,
+    spread_rows,
 };
 use serde::{Deserialize, Serialize};
 
 /// The regression rests on at most this many pixels, or on twenty for each band.
 const FITTED_PIXELS: usize = 1 << 13;
-/// As many as a table with gaps gets.
-const STEPS: usize = 60;
 /// A draw is far noisier than a fit that stops here.
 const TOLERANCE: f64 = 1e-2;
 
@@ -35,11 +34,7 @@ impl<T: Scalar> Filler<T> {
             Ok(screened) => (screened.fit.ellipsoid().clone(), screened.fit.nu()),
             Err(FitError::Cancelled) => return Err(FitError::Cancelled),
             Err(_) => {
-                let table = Standardised::new(pixels, &rows);
-                let shrinks = Floored::<T>::is_wide(rows.len(), table.varying());
-                let fit = Floored { shrinks, steps: STEPS, start: None }
-                    .fit(&table, &vec![1.0; rows.len()])?;
-                (table.restore(&fit.ellipsoid)?, Some(mest_core::FlooredFit::<T>::NU))
+                (Floored::restored(&Standardised::new(pixels, &rows))?, Some(FlooredFit::<T>::NU))
             }
         };
         Ok(Self { predictor: Predictor::new(&ellipsoid)?, tail_weight: nu.map_or(0.0, f64::recip) })

@@ -49,6 +49,7 @@ impl<T: Scalar> Preparation<T> {
     ) -> Result<(Self, Option<Notice>), DetectError> {
         self.check_scene(scene)?;
         require!(self.detector.window.is_none(), "a background is a window or a label, not both");
+        require!(self.combination.is_none(), "a combined background takes no labels");
         let labels = scene.labels.unwrap_or_default();
         require!(!labels.is_empty(), "the scene has no labels");
         // Each label's pixels in all, those with data so far, and those that are kept.

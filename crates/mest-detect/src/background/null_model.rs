@@ -1,36 +1,92 @@
 //! A scan as the pipeline sees it: scores whose stratum is the size of their background.
 
 use ces_models::{Law, Scalar, Scatter};
-use mest_core::Control;
+use mest_core::{Control, FitError, run_tasks};
 use mest_mahalanobis::{
     Accuracy, Calibration, Distances, Error, Findings, NullLaw, NullModel, Setting, StandIn, Tested,
 };
 
 use super::preparation::without_counts;
 use crate::error::require;
+use crate::signature::target::Whitened;
 use crate::{DetectError, Preparation, Scene, Statistic, Target};
 
 /// With more pixels than this for each variable, a pixel no longer turns its own scene's fit.
 const LARGE_SCENE: usize = 20;
 /// Drawing cells costs more than fitting, and gains little past this budget.
 const TARGET_BUDGET: f64 = 1.0;
+/// The p-values that a thread takes at a time.
+const PIXELS_IN_TASK: usize = 1 << 16;
+
+/// A whole scene's [`Scores`](crate::Scores), and room for their p-values.
+pub struct WholeMaps<'a> {
+    /// A combined score may be raised.
+    pub score: &'a mut [f64],
+    /// One for each score.
+    pub strata: &'a [u32],
+    /// One for each score, or none.
+    pub whole: &'a [f64],
+    /// One for each score.
+    pub p_value: &'a mut [f64],
+}
 
 impl<T: Scalar> Preparation<T> {
+    /// Calibrates, on any `clean` scene, and sets the p-values.
+    ///
+    /// # Errors
+    /// As [`Self::calibrate`] and [`Self::calibrate_on`].
+    pub fn conclude(
+        &self,
+        WholeMaps { score, strata, whole, p_value }: WholeMaps,
+        clean: Option<&Scene<T>>,
+        control: &Control,
+    ) -> Result<(Calibration, Findings), DetectError> {
+        let sizes =
+            [strata.len(), p_value.len(), if whole.is_empty() { score.len() } else { whole.len() }];
+        require!(sizes == [score.len(); 3], "the maps differ in size");
+        if let Some(combination) = self.combination.as_ref().filter(|_| !whole.is_empty()) {
+            combination.raise(score, strata, whole, self.dim(), &self.detector.policy)?;
+        }
+        let calibration = match clean {
+            None => self.calibrate(score, strata, control),
+            Some(clean) => self.calibrate_on(clean, strata, control),
+        }?;
+        let inputs = score.chunks(PIXELS_IN_TASK).zip(strata.chunks(PIXELS_IN_TASK));
+        run_tasks(
+            inputs.zip(p_value.chunks_mut(PIXELS_IN_TASK)),
+            control,
+            |_| Ok::<_, FitError>(()),
+            |(), ((score, strata), p_value)| {
+                calibration.fill_p_values(score, strata, p_value);
+                Ok(())
+            },
+        )?;
+        let findings = Findings::new(p_value, &calibration, &self.detector.policy);
+        Ok((calibration, findings))
+    }
+
     /// Finds the law of the background's scores, given the whole scene's maps of
-    /// [`Scores::score`](crate::Scores::score) and [`Scores::samples`](crate::Scores::samples).
+    /// [`Scores::score`](crate::Scores::score) and [`Scores::strata`](crate::Scores::strata).
     ///
     /// # Errors
     /// If there is no score, the law cannot be simulated, or the progress callback cancels.
     pub fn calibrate(
         &self,
         score: &[f64],
-        samples: &[u32],
+        strata: &[u32],
         control: &Control,
     ) -> Result<Calibration, DetectError> {
-        require!(score.len() == samples.len(), "the maps of scores and of samples differ in size");
-        self.with_model(samples, control, |model, control| {
-            let scored = score.iter().copied().zip(samples.iter().copied());
-            self.detector.policy.calibrate(model, scored, control)
+        require!(score.len() == strata.len(), "the maps of scores and of strata differ in size");
+        let (policy, scored) =
+            (&self.detector.policy, score.iter().copied().zip(strata.iter().copied()));
+        if let Some(combination) = &self.combination {
+            return Ok(policy.learn(&combination.reference(self.dim(), policy), scored)?);
+        }
+        self.with_model(strata, control, |model, control| match &self.held_out[..] {
+            [] => policy.calibrate(model, scored, control),
+            clean => {
+                policy.calibrate_on(model, clean.iter().copied(), with_scores(strata), control)
+            }
         })
     }
 
@@ -41,32 +97,27 @@ impl<T: Scalar> Preparation<T> {
     pub fn calibrate_on(
         &self,
         clean: &Scene<T>,
-        samples: &[u32],
+        strata: &[u32],
         control: &Control,
     ) -> Result<Calibration, DetectError> {
+        require!(self.combination.is_none(), "conformal p-values need a single background");
         let clean =
             without_counts(control, |control| self.score(clean, 0..clean.shape()[0], control))?;
-        require!(clean.samples.iter().any(|&size| size > 0), "no calibration pixel has a score");
-        self.with_model(samples, control, |model, control| {
-            let scored = clean.score.iter().copied().zip(clean.samples.iter().copied());
-            let strata = samples.iter().copied().filter(|&size| size > 0);
-            self.detector.policy.calibrate_conformally(model, scored, strata, control)
+        require!(with_scores(&clean.strata).next().is_some(), "no calibration pixel has a score");
+        self.with_model(strata, control, |model, control| {
+            let scored = clean.score.iter().copied().zip(clean.strata.iter().copied());
+            self.detector.policy.calibrate_conformally(model, scored, with_scores(strata), control)
         })
-    }
-
-    /// What the `p_values` that `calibration` gave show, under the detector's policy.
-    pub fn findings(&self, p_values: &[f64], calibration: &Calibration) -> Findings {
-        Findings::new(p_values, calibration, &self.detector.policy)
     }
 
     fn with_model(
         &self,
-        samples: &[u32],
+        strata: &[u32],
         control: &Control,
         calibrate: impl FnOnce(&dyn NullModel, &Control) -> Result<Calibration, Error>,
     ) -> Result<Calibration, DetectError> {
         self.check_stored()?;
-        if samples.iter().all(|&size| size == 0) {
+        if with_scores(strata).next().is_none() {
             return Err(DetectError::NothingScored(None));
         }
         let stand_in = self.stand_in.clone().unwrap_or_else(|| {
@@ -81,6 +132,10 @@ impl<T: Scalar> Preparation<T> {
             Some(target) => calibrate(&Matches { preparation: self, target, distances }, control),
         })?)
     }
+}
+
+fn with_scores(strata: &[u32]) -> impl Iterator<Item = u32> {
+    strata.iter().copied().filter(|&stratum| stratum > 0)
 }
 
 /// A target's statistic.
@@ -103,28 +158,38 @@ impl<T: Scalar> NullModel for Matches<'_, T> {
     ) -> Result<NullLaw, Error> {
         let Self { preparation: prepared, target, distances } = self;
         let accuracy = &accuracy.with_budget(accuracy.budget.min(TARGET_BUDGET));
-        let mut signatures = vec![T::from(1.0); prepared.dim()];
-        prepared.scene.iter().for_each(|scene| target.whiten(scene, &mut signatures));
+        let mut whitened = Whitened::default();
+        whitened.units = vec![T::from(1.0); prepared.dim()];
+        prepared.scene.iter().for_each(|scene| target.whiten(scene, &mut whitened));
+        let mut signatures = whitened.units;
+        let mut rule = target.rule(setting.samples(), setting.estimator().is_located());
+        // One signature's positive scores have the law of all of their sizes.
+        rule.is_one_sided &= self.is_best_of_several();
         let is_white = prepared.detector.window.is_none()
             && prepared.detector.estimator.has_equivariant_shape()
             && setting.samples() > LARGE_SCENE * prepared.dim();
         let curve = if is_white {
             let radius = || distances.null_law(setting, accuracy, control)?.tabulated();
-            target.statistic.law_in_scene(setting, &signatures, radius, accuracy, control)
+            rule.law_in_scene(setting, &signatures, radius, accuracy, control)
         } else {
             setting.distribution::<T>()?.scatter().colour(&mut signatures);
-            target.statistic.law_against_fits(
-                setting,
-                distances.tested,
-                &signatures,
-                accuracy,
-                control,
-            )
+            rule.law_against_fits(setting, distances.tested, &signatures, accuracy, control)
         };
         curve.map(NullLaw::simulated)
     }
 
     fn is_bounded(&self) -> bool {
         self.target.statistic != Statistic::Amf
+    }
+
+    /// The best of several signatures is nearly always positive, and its law allows for the rest.
+    fn positive_share(&self) -> Option<f64> {
+        self.target.is_one_sided.then_some(if self.is_best_of_several() { 1.0 } else { 0.5 })
+    }
+}
+
+impl<T: Scalar> Matches<'_, T> {
+    fn is_best_of_several(&self) -> bool {
+        self.preparation.layers().has_signature || self.target.variants > 1
     }
 }

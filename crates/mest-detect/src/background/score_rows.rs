@@ -9,14 +9,14 @@ use mest_mahalanobis::{Coverage, Equivalents};
 use super::sliding::score_windows;
 use super::strip::{Piece, Strip, map_pieces};
 use crate::error::require;
-use crate::scene::maps::Entry;
-use crate::statistic::kelly_samples;
-use crate::{DetectError, Preparation, Scene, Scores, Status, Target};
+use crate::results::maps::Entry;
+use crate::signature::target::Whitened;
+use crate::{DetectError, Preparation, Scene, Scores, Status};
 
 /// A strip holds about 32 MB of pixels and their entries, unless one row of windows needs more.
 const STRIP_VALUES: usize = 1 << 22;
 /// What a pixel's entries take while its strip is scored, in values.
-const ENTRY_VALUES: usize = 8;
+const ENTRY_VALUES: usize = 12;
 /// Enough rows to fill the engine's lanes.
 const FEWEST_STRIP_ROWS: usize = 8;
 
@@ -54,21 +54,38 @@ impl<T: Scalar> Preparation<T> {
         self.check_scene(scene)?;
         let [height, columns] = scene.shape();
         require!(rows.end <= height, "the scene has {height} rows, not {}", rows.end);
-        let row_values = columns * (self.coordinates() * T::FIELD.parts() + ENTRY_VALUES);
+        let row_values =
+            columns * (self.kept_values() * T::FIELD.parts() + ENTRY_VALUES * self.layers().depth);
         let step =
             (STRIP_VALUES / row_values).max(self.halo()).max(1).next_multiple_of(FEWEST_STRIP_ROWS);
+        let clutter = scene.background_only();
         for first in rows.clone().step_by(step) {
             let own = first..rows.end.min(first + step);
-            receive(match (&self.detector.window, &self.scene) {
-                (None, Some(background)) => {
-                    self.score_globally(background, scene, &own, control)?
+            let top = first.saturating_sub(self.halo());
+            let read =
+                |scene| Strip::read(scene, top..height.min(own.end + self.halo()), self, control);
+            let within = first - top..own.end - top;
+            receive(match (&self.detector.window, &self.combination, &self.scene) {
+                (Some(window), ..) => {
+                    let (strip, clutter) = (read(scene)?, clutter.as_ref().map(read).transpose()?);
+                    score_windows(
+                        self,
+                        window,
+                        [&strip, clutter.as_ref().unwrap_or(&strip)],
+                        within,
+                        control,
+                    )?
                 }
-                (window, _) => {
-                    let top = first.saturating_sub(self.halo());
-                    let strip =
-                        Strip::read(scene, top..height.min(own.end + self.halo()), self, control)?;
-                    let window = window.as_ref().expect("there is one kind of background");
-                    score_windows(self, window, &strip, first - top..own.end - top, control)?
+                (None, Some(combination), _) => combination.score(
+                    &read(scene)?,
+                    within,
+                    self.samples,
+                    self.layers(),
+                    control,
+                )?,
+                (None, None, whole) => {
+                    let whole = whole.as_ref().expect("there is one kind of background");
+                    self.score_globally(whole, scene, &own, control)?
                 }
             });
         }
@@ -87,7 +104,7 @@ impl<T: Scalar> Preparation<T> {
             self.guide.as_ref().map(|guide| coverage.equivalents(guide)).transpose()?;
         let pieces = map_pieces(scene, rows, control, |pixels| {
             let Piece { status, mut values, .. } = Piece::read(scene, pixels.clone(), self);
-            let mut scores = Scores::blank(&status, self.signatures() > 1);
+            let mut scores = Scores::blank(&status, self.layers());
             let label_of = |pixel: usize| {
                 let label = scene.labels?[pixels.start + pixel];
                 self.labelled.binary_search_by_key(&label, |own| own.label).ok()
@@ -108,17 +125,17 @@ impl<T: Scalar> Preparation<T> {
                         part.iter().flat_map(|own| &values[own.1 * dim..][..dim]).copied().collect()
                     }
                 };
-                let found = match &self.detector.target {
-                    Some(target) => self.matches(target, background, samples, own),
-                    None => distances(background, &own, &coverage, equivalents.as_ref())?,
-                };
-                for (&(.., pixel), (signature, score)) in part.iter().zip(found) {
-                    if score.is_nan() {
+                let found =
+                    self.entries(background, samples, own, &coverage, equivalents.as_ref())?;
+                for (&(.., pixel), entries) in
+                    part.iter().zip(found.chunks_exact(self.layers().depth))
+                {
+                    if entries.iter().any(|entry| entry.score.is_nan()) {
                         scores
                             .first_failure
                             .get_or_insert_with(|| FitError::OutOfRange.to_string());
                     } else {
-                        scores.set(pixel, Entry { score, samples, signature });
+                        scores.set(pixel, entries);
                     }
                 }
             }
@@ -130,29 +147,33 @@ impl<T: Scalar> Preparation<T> {
         Ok(scores)
     }
 
-    /// Each pixel's best signature and score, from matrix products.
-    fn matches(
+    /// Those of `pixels` against one `background` of so many `samples`.
+    pub(super) fn entries(
         &self,
-        target: &Target<T>,
         background: &Ellipsoid<T>,
         samples: usize,
         pixels: Vec<T>,
-    ) -> Vec<(usize, f64)> {
-        let (cells, mut signatures) = (background.whitening().of_points(pixels), Vec::new());
-        target.whiten(background, &mut signatures);
-        let constant = kelly_samples(samples, self.detector.estimator.is_located());
-        let score = |cell| target.statistic.best(&signatures, cell, constant);
-        cells.chunks_exact(background.rank()).map(score).collect()
+        coverage: &Coverage,
+        equivalents: Option<&Equivalents>,
+    ) -> Result<Vec<Entry>, FitError> {
+        let Some(target) = &self.detector.target else {
+            let found = distances(background, &pixels, coverage, equivalents)?.into_iter();
+            return Ok(found.map(|score| Entry { score, samples, ..Entry::default() }).collect());
+        };
+        let (cells, mut entries) = (background.whitening().of_points(pixels), Vec::new());
+        let fitted = (samples, self.detector.estimator.is_located());
+        target.add_entries(background, fitted, &cells, &mut Whitened::default(), &mut entries);
+        Ok(entries)
     }
 }
 
-/// As [`Preparation::matches`] gives them. A pixel with dead bands has that of a whole one as rare.
+/// A pixel with dead bands has that of a whole one as rare.
 fn distances<T: Scalar>(
     background: &Ellipsoid<T>,
     pixels: &[T],
     coverage: &Coverage,
     equivalents: Option<&Equivalents>,
-) -> Result<Vec<(usize, f64)>, FitError> {
+) -> Result<Vec<f64>, FitError> {
     let samples = Samples::new(pixels, background.dim())?;
     let mut distances = background.squared_distances(&samples)?;
     let partial = Vec::from_iter((0..distances.len()).filter(|&pixel| distances[pixel].is_nan()));
@@ -165,5 +186,5 @@ fn distances<T: Scalar>(
             distances[at] = equivalents.of(distance, coverage.cells(pixel));
         }
     }
-    Ok(distances.into_iter().map(|distance| (0, distance)).collect())
+    Ok(distances)
 }

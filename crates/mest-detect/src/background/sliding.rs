@@ -11,8 +11,8 @@ use ces_models::linalg::subtract;
 use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples, run_tasks};
 
 use super::strip::Strip;
-use crate::scene::maps::Entry;
-use crate::statistic::kelly_samples;
+use crate::results::maps::{Entry, border_class};
+use crate::signature::target::Whitened;
 use crate::{Preparation, Scores, Status, Window};
 
 const TRACKS_IN_TASK: usize = 8;
@@ -55,6 +55,7 @@ fn tracks(rows: &Range<usize>, columns: usize, window: &Window) -> Vec<Track> {
 struct Step<'a, T> {
     strip: &'a Strip<T>,
     window: &'a Window,
+    slides: bool,
     most_samples: usize,
     fewest_samples: usize,
     /// Each window's track, and the pixel at its centre.
@@ -81,7 +82,7 @@ impl<T: Scalar> Problems<T> for Step<'_, T> {
     ) -> (Samples<'a, T>, Option<usize>) {
         let (track, pixel) = self.cells[index];
         buffer.clear();
-        self.window.for_each_run(pixel, self.strip.shape, |run| {
+        self.window.for_each_run(pixel, self.strip.shape, self.slides, |run| {
             buffer.extend_from_slice(self.strip.values(run));
         });
         let too_few =
@@ -95,33 +96,40 @@ impl<T: Scalar> Problems<T> for Step<'_, T> {
 /// The scores of one task's pixels, and the first of its failures.
 #[derive(Default)]
 struct Found {
-    entries: Vec<(usize, Entry)>,
+    pixels: Vec<usize>,
+    /// Those of each pixel in turn.
+    entries: Vec<Entry>,
     failure: Option<(usize, FitError)>,
 }
 
-/// Scores `rows`, which are counted within the strip.
+/// Scores `rows`, which are counted within the strip. Windows hold the pixels of `clutter`.
 pub fn score_windows<T: Scalar>(
     preparation: &Preparation<T>,
     window: &Window,
-    strip: &Strip<T>,
+    [strip, clutter]: [&Strip<T>; 2],
     rows: Range<usize>,
     control: &Control,
 ) -> Result<Scores, FitError> {
-    let (columns, most_samples) = (strip.shape[1], preparation.samples);
+    let (columns, most_samples) =
+        (strip.shape[1], preparation.samples.max(window.most_samples(strip.shape)));
     let tracks = tracks(&rows, columns, window);
     let found = run_tasks(
         tracks.chunks(TRACKS_IN_TASK),
         control,
         |control| Fitter::new(&preparation.detector.estimator, (most_samples, strip.dim), control),
-        |fitter, tracks| follow(tracks, preparation, window, strip, fitter),
+        |fitter, tracks| {
+            follow(tracks, preparation, (window, most_samples), [strip, clutter], fitter)
+        },
     )?;
 
     let pixels = rows.start * columns..rows.end * columns;
-    let mut scores = Scores::blank(&strip.status[pixels.clone()], preparation.signatures() > 1);
+    let mut scores = Scores::blank(&strip.status[pixels.clone()], preparation.layers());
     let without_data = pixels.len() - scores.count(Status::Unfitted);
     control.report(without_data).continue_value().ok_or(FitError::Cancelled)?;
-    for &(pixel, entry) in found.iter().flat_map(|found| &found.entries) {
-        scores.set(pixel - pixels.start, entry);
+    let depth = preparation.layers().depth;
+    for Found { pixels: own, entries, .. } in &found {
+        let each = own.iter().zip(entries.chunks_exact(depth));
+        each.for_each(|(pixel, entries)| scores.set(pixel - pixels.start, entries));
     }
     for pixel in strip.off_subspace.iter().filter(|pixel| pixels.contains(pixel)) {
         // A pixel without a score keeps its NaN.
@@ -136,13 +144,17 @@ pub fn score_windows<T: Scalar>(
 fn follow<T: Scalar>(
     tracks: &[Track],
     preparation: &Preparation<T>,
-    window: &Window,
-    strip: &Strip<T>,
+    (window, most_samples): (&Window, usize),
+    [strip, clutter]: [&Strip<T>; 2],
     fitter: &mut Fitter<T>,
 ) -> Result<Found, FitError> {
     let (mut found, mut cells) = (Found::default(), Vec::new());
-    let mut scorer =
-        Scorer { preparation, signatures: Vec::new(), centred: Vec::new(), cell: Vec::new() };
+    let mut scorer = Scorer {
+        preparation,
+        signatures: Whitened::default(),
+        centred: Vec::new(),
+        cell: Vec::new(),
+    };
     let (dim, estimator) = (strip.dim, &preparation.detector.estimator);
     let spare = if estimator.needs_spare_samples() { dim / VARIABLES_FOR_SPARE } else { 0 };
     let needed = (estimator.fewest_samples(dim) + spare).min(preparation.samples);
@@ -154,9 +166,10 @@ fn follow<T: Scalar>(
             cells.extend((strip.status[pixel] == Status::Scored).then_some((lane, pixel)));
         }
         let step = Step {
-            strip,
+            strip: clutter,
             window,
-            most_samples: preparation.samples,
+            slides: preparation.slides,
+            most_samples,
             fewest_samples: needed,
             cells: &cells,
             starts: &starts,
@@ -166,8 +179,14 @@ fn follow<T: Scalar>(
             let fit = too_few
                 .map_or(fit, |samples| Err(FitError::TooFewSamples { samples, dim, needed }));
             fits[lane] = fit.as_ref().ok().map(|fit| fit.ellipsoid().clone());
-            match fit.and_then(|fit| scorer.score(fit, strip.values(pixel..pixel + 1))) {
-                Ok(entry) => found.entries.push((pixel, entry)),
+            let class = if preparation.slides {
+                border_class(window.share_outside(pixel, strip.shape))
+            } else {
+                0
+            };
+            let cell = strip.values(pixel..pixel + 1);
+            match fit.and_then(|fit| scorer.score(fit, cell, class, &mut found.entries)) {
+                Ok(()) => found.pixels.push(pixel),
                 Err(_) if found.failure.as_ref().is_some_and(|first| first.0 < pixel) => {}
                 Err(error) => found.failure = Some((pixel, error)),
             }
@@ -180,36 +199,47 @@ fn follow<T: Scalar>(
 
 struct Scorer<'a, T> {
     preparation: &'a Preparation<T>,
-    signatures: Vec<T>,
+    signatures: Whitened<T>,
     centred: Vec<T>,
     cell: Vec<T>,
 }
 
 impl<T: Scalar> Scorer<'_, T> {
-    fn score(&mut self, fit: &Fit<T>, pixel: &[T]) -> Result<Entry, FitError> {
+    /// Adds the pixel's `entries`, which have this `class` unless their signatures give them one.
+    fn score(
+        &mut self,
+        fit: &Fit<T>,
+        pixel: &[T],
+        class: u8,
+        entries: &mut Vec<Entry>,
+    ) -> Result<(), FitError> {
         let (background, samples) = (fit.ellipsoid(), fit.samples_used());
         if fit.rank() < pixel.len() && samples < SAMPLES_FOR_SUBSPACE * fit.rank() {
             return Err(FitError::Subspace);
         }
-        let detector = &self.preparation.detector;
-        let (signature, score) = match &detector.target {
-            None => (0, background.squared_distance(pixel)),
+        let (detector, first) = (&self.preparation.detector, entries.len());
+        match &detector.target {
+            None => entries.push(Entry {
+                score: background.squared_distance(pixel),
+                samples,
+                ..Entry::default()
+            }),
             Some(target) => {
                 self.centred.clear();
                 self.centred.extend_from_slice(pixel);
                 subtract(&mut self.centred, background.location());
                 self.cell.resize(fit.rank(), T::default());
                 background.whiten_direction(&self.centred, &mut self.cell);
-                target.whiten(background, &mut self.signatures);
-                let located = detector.estimator.is_located();
-                target.statistic.best(&self.signatures, &self.cell, kelly_samples(samples, located))
+                let fitted = (samples, detector.estimator.is_located());
+                target.add_entries(background, fitted, &self.cell, &mut self.signatures, entries);
             }
-        };
-        if score.is_nan() {
-            Err(FitError::OutOfRange)
-        } else {
-            Ok(Entry { score, samples, signature })
         }
+        if entries[first..].iter().any(|entry| entry.score.is_nan()) {
+            entries.truncate(first);
+            return Err(FitError::OutOfRange);
+        }
+        entries[first..].iter_mut().filter(|own| own.class == 0).for_each(|own| own.class = class);
+        Ok(())
     }
 }
 

@@ -58,6 +58,11 @@ impl<T: Scalar> Piece<T> {
         if let Some(projection) = &preparation.projection {
             piece.values = projection.of_points(piece.values);
         }
+        if let Some((combination, whole)) =
+            preparation.combination.as_ref().zip(preparation.scene.as_ref())
+        {
+            piece.values = combination.summaries(whole, piece.values);
+        }
         piece
     }
 }
@@ -88,7 +93,7 @@ impl<T: Scalar> Strip<T> {
         })?;
         let mut strip = Self {
             shape: [rows.len(), scene.shape()[1]],
-            dim: preparation.coordinates(),
+            dim: preparation.kept_values(),
             status: Vec::new(),
             off_subspace: Vec::new(),
             values: Vec::with_capacity(pieces.iter().map(|piece| piece.values.len()).sum()),

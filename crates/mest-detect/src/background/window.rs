@@ -8,7 +8,7 @@ use crate::DetectError;
 use crate::error::require;
 
 /// The pixels around a cell that make up its background: a rectangle without a smaller one, the
-/// guard, which keeps a target out of its own background. The scene's borders clip both.
+/// guard, which keeps a target out of its own background. At the scene's borders both slide inwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
     /// The full height and width, which are odd.
@@ -28,9 +28,9 @@ impl Window {
         Self { outer: [outer, 1], guard: [guard, 1] }
     }
 
-    /// How many rows it reaches above and below its cell.
+    /// The most rows that it reaches above and below its cell.
     pub fn halo(&self) -> usize {
-        self.outer[0] / 2
+        self.outer[0] - 1
     }
 
     pub(crate) fn validate(&self) -> Result<(), DetectError> {
@@ -53,41 +53,40 @@ impl Window {
 
     /// The most pixels that it holds in a scene of this shape.
     pub(crate) fn most_samples(&self, shape: [usize; 2]) -> usize {
-        // Along an axis the count is piecewise linear in the position, with its corners here.
-        let positions = |axis: usize| {
-            let last = shape[axis] - 1;
-            [
-                0,
-                self.guard[axis] / 2,
-                self.outer[axis] / 2,
-                last.saturating_sub(self.outer[axis] / 2),
-            ]
-            .map(|position| position.min(last))
-        };
-        let area = |widths: [usize; 2], cell: [usize; 2]| -> usize {
-            (0..2).map(|axis| span(cell[axis], widths[axis], shape[axis]).len()).product()
-        };
-        let cells =
-            positions(0).into_iter().flat_map(|row| positions(1).map(|column| [row, column]));
-        cells.map(|cell| area(self.outer, cell) - area(self.guard, cell)).max().unwrap_or(0)
+        let area = |widths: [usize; 2]| widths[0].min(shape[0]) * widths[1].min(shape[1]);
+        area(self.outer) - area(self.guard)
     }
 
-    /// Visits the runs of consecutive pixels that make up the background of `pixel`.
+    /// The share of it that would lie outside the scene, were it centred on `pixel`.
+    #[inline]
+    pub(crate) fn share_outside(&self, pixel: usize, shape: [usize; 2]) -> f64 {
+        let cell = [pixel / shape[1], pixel % shape[1]];
+        let inside = |axis: usize| {
+            let (width, length) = (self.outer[axis], shape[axis]);
+            span(cell[axis], width, length, false).len() as f64 / width.min(length) as f64
+        };
+        1.0 - inside(0) * inside(1)
+    }
+
+    /// Visits the runs of consecutive pixels that make up the background of `pixel`. Unless it
+    /// `slides`, the borders clip it.
     #[inline]
     pub(crate) fn for_each_run(
         &self,
         pixel: usize,
         [rows, columns]: [usize; 2],
+        slides: bool,
         mut visit: impl FnMut(Range<usize>),
     ) {
         let (row, column) = (pixel / columns, pixel % columns);
-        let [high, guard_high] = [self.outer, self.guard].map(|size| span(row, size[0], rows));
+        let [high, guard_high] =
+            [self.outer, self.guard].map(|size| span(row, size[0], rows, slides));
         if columns == 1 {
             visit(high.start..guard_high.start);
             return visit(guard_high.end..high.end);
         }
         let [wide, guard_wide] =
-            [self.outer, self.guard].map(|size| span(column, size[1], columns));
+            [self.outer, self.guard].map(|size| span(column, size[1], columns, slides));
         for line in high {
             let start = line * columns;
             if guard_high.contains(&line) {
@@ -101,6 +100,11 @@ impl Window {
 }
 
 #[inline]
-fn span(centre: usize, width: usize, length: usize) -> Range<usize> {
-    centre.saturating_sub(width / 2)..length.min(centre + width / 2 + 1)
+fn span(centre: usize, width: usize, length: usize, slides: bool) -> Range<usize> {
+    let (start, end) = (centre.saturating_sub(width / 2), length.min(centre + width / 2 + 1));
+    if slides {
+        start.min(length.saturating_sub(width))..end.max(width.min(length))
+    } else {
+        start..end
+    }
 }

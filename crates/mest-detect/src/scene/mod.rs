@@ -1,5 +1,4 @@
-//! The pixels to scan, and the maps that come of them.
+//! The pixels to scan.
 
-pub mod maps;
 pub mod pixels;
 pub mod subsample;

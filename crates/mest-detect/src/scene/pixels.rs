@@ -1,4 +1,4 @@
-//! The pixels to scan.
+//! An image or a series, with its masks.
 
 use std::ops::Range;
 
@@ -21,6 +21,9 @@ pub struct Scene<'a, T> {
     pixels: Samples<'a, T>,
     columns: usize,
     mask: Option<&'a [bool]>,
+    background: Option<&'a [bool]>,
+    /// Whether the pixels outside the background count as masked.
+    is_background_only: bool,
     pub(crate) labels: Option<&'a [u32]>,
 }
 
@@ -38,7 +41,14 @@ impl<'a, T: Scalar> Scene<'a, T> {
             pixels.len()
         );
         require!(pixels.weights().is_none(), "a scan takes a mask, but no weights");
-        Ok(Self { pixels, columns, mask: None, labels: None })
+        Ok(Self {
+            pixels,
+            columns,
+            mask: None,
+            background: None,
+            is_background_only: false,
+            labels: None,
+        })
     }
 
     /// Leaves out the pixels where `has_data` is false.
@@ -49,6 +59,22 @@ impl<'a, T: Scalar> Scene<'a, T> {
         let (found, needed) = (has_data.len(), self.pixels.len());
         require!(found == needed, "the mask has {found} values, but there are {needed} pixels");
         Ok(Self { mask: Some(has_data), ..self })
+    }
+
+    /// Fits and calibrates on the pixels where `is_clean` is true alone. All pixels are tested.
+    ///
+    /// # Errors
+    /// Unless there is one value for each pixel, and some are true.
+    pub fn with_background(self, is_clean: &'a [bool]) -> Result<Self, DetectError> {
+        let (found, needed) = (is_clean.len(), self.pixels.len());
+        require!(found == needed, "the background has {found} values for {needed} pixels");
+        require!(is_clean.contains(&true), "the mask of the background marks no pixel");
+        Ok(Self { background: Some(is_clean), ..self })
+    }
+
+    /// The pixels of the background, if it has a mask.
+    pub(crate) fn background_only(&self) -> Option<Self> {
+        self.background.map(|_| Self { is_background_only: true, ..self.clone() })
     }
 
     /// Gives each pixel the background of the pixels with its label.
@@ -83,11 +109,12 @@ impl<'a, T: Scalar> Scene<'a, T> {
         buffer: &mut Vec<f64>,
         mut visit: impl FnMut(Result<&[T], Status>),
     ) {
+        let masks = [self.mask, self.background.filter(|_| self.is_background_only)];
         for first in pixels.clone().step_by(self.block_len()) {
             let block = first..pixels.end.min(first + self.block_len());
             let values = self.pixels.read(block.clone(), buffer);
             for (index, pixel) in block.zip(values.chunks_exact(self.bands())) {
-                visit(if self.mask.is_some_and(|has_data| !has_data[index]) {
+                visit(if masks.iter().flatten().any(|kept| !kept[index]) {
                     Err(Status::Masked)
                 } else if is_finite(bytemuck::cast_slice(pixel)) || self.is_partial(pixel) {
                     Ok(pixel)

@@ -37,6 +37,18 @@ impl Survey {
         Self { shape, bands, wanted, stride: (shape[0] * shape[1]).div_ceil(wanted).max(1) }
     }
 
+    /// That of a whole scene, with its pixels and those on the edge.
+    pub(crate) fn of<T: Scalar>(scene: &Scene<T>) -> (Self, Vec<T>, Vec<T>) {
+        let mut survey = Self::new::<T>(scene.shape(), scene.bands());
+        loop {
+            let pixels = survey.take(scene, 0);
+            match survey.denser(pixels.len() / scene.bands()) {
+                Some(denser) => survey = denser,
+                None => return (survey, pixels, survey.take_edge(scene, 0)),
+            }
+        }
+    }
+
     /// The survey's pixels with data in `chunk`, which holds the scene's rows from `first_row` on.
     pub fn take<T: Scalar>(&self, chunk: &Scene<T>, first_row: usize) -> Vec<T> {
         let [rows, columns] = chunk.shape();

@@ -3,14 +3,12 @@
 pub mod closed_form;
 pub mod importance_sampling;
 pub mod null_law;
-pub mod target;
-pub mod threshold;
+pub mod rule;
+pub mod tilts;
 
 use std::fmt;
 use std::str::FromStr;
 
-use ces_models::linalg::inner_product;
-use ces_models::{Scalar, squared_norm};
 use serde::{Deserialize, Serialize};
 
 use crate::DetectError;
@@ -42,27 +40,15 @@ impl Statistic {
         if is_distance { Ok(None) } else { name.parse().map(Some) }
     }
 
-    /// The signature that a cell matches best, and its score. Both are whitened, and the signatures
-    /// are unit vectors.
+    /// From A and D.
     #[inline]
-    pub(crate) fn best<T: Scalar>(
-        self,
-        signatures: &[T],
-        cell: &[T],
-        kelly_samples: f64,
-    ) -> (usize, f64) {
-        let matches =
-            signatures.chunks_exact(cell.len()).map(|unit| inner_product(unit, cell).norm_sqr());
-        let better =
-            |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
-        let (signature, matched) = matches.enumerate().reduce(better).unwrap_or_default();
-        let score = match self {
+    pub(crate) fn of(self, matched: f64, distance: f64, kelly_samples: f64) -> f64 {
+        match self {
             Self::Amf => matched,
             Self::Anmf if matched == 0.0 => 0.0,
-            Self::Anmf => (matched / squared_norm(cell)).clamp(0.0, 1.0),
-            Self::Kelly => (matched / (kelly_samples + squared_norm(cell))).clamp(0.0, 1.0),
-        };
-        (signature, score)
+            Self::Anmf => (matched / distance).clamp(0.0, 1.0),
+            Self::Kelly => (matched / (kelly_samples + distance)).clamp(0.0, 1.0),
+        }
     }
 
     /// A score on a scale without an upper end, which null laws are tabulated on: λ/(1 − λ) for the

@@ -95,30 +95,59 @@ impl Array {
         self
     }
 
-    /// Cuts a single series into rows of `length` consecutive values, and drops the remainder.
-    pub(crate) fn into_blocks(self, length: usize) -> Result<Self> {
-        let total = self.len();
-        let axis = self.shape.iter().position(|&n| n == total).ok_or_else(|| {
-            fault!(Options, "only a single series is cut into blocks, not {:?}", self.shape)
-        })?;
-        if length == 0 || length > total {
-            return Err(fault!(Options, "{total} values make no block of {length}"));
-        }
-        let (step, mut array) = (self.strides[axis], self);
-        if let Some(picked) = array.picked.take() {
-            if picked.len() > 1 {
-                return Err(fault!(Options, "only a single column is cut into blocks"));
+    /// Cuts series into blocks of `length` consecutive values, and drops the remainder. A single one gives
+    /// rows, and those in the columns of a table give blocks × series.
+    pub(crate) fn into_blocks(mut self, length: usize) -> Result<Self> {
+        if let Some(picked) = self.picked.take() {
+            if picked.windows(2).any(|pair| pair[1] != pair[0] + 1) {
+                return Err(fault!(
+                    Options,
+                    "only columns that follow each other are cut into blocks"
+                ));
             }
-            let first = picked[0] * array.strides[array.strides.len() - 1];
-            for plane in std::iter::once(&mut array.values).chain(&mut array.imaginary) {
+            let first = picked[0] * self.strides[self.strides.len() - 1];
+            for plane in std::iter::once(&mut self.values).chain(&mut self.imaginary) {
                 plane.bytes = plane.bytes.after(first * plane.element.size())?;
             }
         }
-        Ok(Self {
-            shape: vec![total / length, length],
-            strides: vec![step * length, step],
-            ..array
-        })
+        let axes = self.shape.iter().copied().zip(self.strides.iter().copied());
+        let (series, (total, step)) = match Vec::from_iter(axes.filter(|axis| axis.0 > 1))[..] {
+            [] => (None, (1, 1)),
+            [along] => (None, along),
+            [along, across] => (Some(across), along),
+            _ => {
+                return Err(fault!(
+                    Options,
+                    "only series are cut into blocks, not {:?}",
+                    self.shape
+                ));
+            }
+        };
+        if length == 0 || length > total {
+            return Err(fault!(Options, "{total} values make no block of {length}"));
+        }
+        let axes = [Some((total / length, step * length)), series, Some((length, step))];
+        (self.shape, self.strides) = axes.into_iter().flatten().unzip();
+        Ok(self)
+    }
+
+    /// With its last two axes as one, as pulses × channels are in a space–time sample.
+    ///
+    /// # Panics
+    /// If it has fewer than three axes.
+    #[must_use]
+    pub fn with_merged_columns(&self) -> Self {
+        let (mut array, last) = (self.clone(), self.shape.len() - 1);
+        assert!(last >= 2, "no axis would be left for the rows");
+        let offset = |at: usize| {
+            at / self.shape[last] * self.strides[last - 1]
+                + self.position(at % self.shape[last]) * self.strides[last]
+        };
+        let offsets = Vec::from_iter((0..self.shape[last - 1] * self.shape[last]).map(offset));
+        array.shape.splice(last - 1.., [offsets.len()]);
+        array.strides.splice(last - 1.., [1]);
+        array.picked = (!offsets.iter().copied().eq(0..offsets.len())).then(|| offsets.into());
+        array
     }
 
     /// The same rows with only these columns, counted from 0.

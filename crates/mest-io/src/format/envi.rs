@@ -10,7 +10,7 @@ use crate::array::byte_size;
 use crate::array::bytes::Bytes;
 use crate::error::{Result, fault, list, quote};
 use crate::view::element::{Element, NumberType};
-use crate::{Array, Dataset, MapInfo, ReadOptions, table};
+use crate::{Array, Dataset, MapInfo, ReadOptions, Wavelengths, table};
 
 const MAX_HEADER: usize = 64 << 20;
 
@@ -164,6 +164,26 @@ impl Header {
         }
     }
 
+    /// Wavenumbers become nanometres. Other units than those of length are no wavelengths.
+    fn wavelengths(&self, bands: usize) -> Option<Wavelengths> {
+        let numbers = |key: &str| {
+            let values: Option<Vec<f64>> =
+                self.list(key).iter().map(|own| own.parse().ok()).collect();
+            values.filter(|values| values.len() == bands && values.iter().all(|&own| own > 0.0))
+        };
+        let (mut centres, mut widths) = (numbers("wavelength")?, numbers("fwhm"));
+        match self.list("wavelength units").concat().to_lowercase().as_str() {
+            "index" | "ghz" | "mhz" => return None,
+            "wavenumber" => {
+                let each = widths.iter_mut().flatten().zip(&centres);
+                each.for_each(|(width, centre)| *width *= 1e7 / (centre * centre));
+                centres.iter_mut().for_each(|centre| *centre = 1e7 / *centre);
+            }
+            _ => {}
+        }
+        Some(Wavelengths { centres, widths })
+    }
+
     fn describe(&self, mut bytes: Bytes, options: &ReadOptions) -> Result<Dataset> {
         let (element, (shape, band_axis)) = (self.element()?, self.layout()?);
         let offset: usize = self.optional("header offset")?.unwrap_or(0);
@@ -187,6 +207,7 @@ impl Header {
         }
         let entry = |key| Some((key, self.0.get(key)?.clone()));
         dataset.map_info = MapInfo(MAP_KEYS.into_iter().filter_map(entry).collect());
+        dataset.wavelengths = self.wavelengths(bands);
         dataset.bad_columns = self.bad_bands(bands)?;
         Ok(dataset)
     }

@@ -1,7 +1,7 @@
 //! Choosing among the named arrays of a MATLAB or .npz file.
 
 use crate::error::{Remedy, Result, fault, list, quote};
-use crate::{Array, Dataset, ReadOptions};
+use crate::{Array, Dataset, ReadOptions, Wavelengths};
 
 /// How deeply structures may nest.
 const MAX_DEPTH: usize = 32;
@@ -78,7 +78,20 @@ pub(crate) fn choose(mut variables: Vec<Variable>, options: &ReadOptions) -> Res
         let others = list(variables.iter().map(Variable::describe));
         dataset.notices.push(format!("read the variable {description}, and not {others}"));
     }
+    dataset.wavelengths = wavelengths(variables, dataset.array.shape());
     Ok(dataset)
+}
+
+fn wavelengths(variables: Vec<Variable>, shape: &[usize]) -> Option<Wavelengths> {
+    let is_named = |own: &Variable| {
+        let name = own.name.rsplit('.').next().unwrap_or_default().to_lowercase();
+        name.trim_end_matches('s') == "wavelength" && shape.contains(&own.len())
+    };
+    let Contents::Numeric { load, .. } = variables.into_iter().find(is_named)?.contents else {
+        return None;
+    };
+    let values = load().ok().filter(|values| !values.is_complex())?;
+    Some(Wavelengths { centres: values.to_vec(), widths: None })
 }
 
 fn only_plausible(variables: &[Variable], expected_len: Option<usize>) -> Option<usize> {

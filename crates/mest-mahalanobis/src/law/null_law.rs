@@ -133,7 +133,8 @@ impl NullLaw {
         Err(Error::Invalid(message))
     }
 
-    pub(crate) fn scaled_beta_prime(a: f64, b: f64, scale: f64) -> Self {
+    /// That of `scale` times a ratio of gamma variables with the shapes `a` and `b`.
+    pub fn scaled_beta_prime(a: f64, b: f64, scale: f64) -> Self {
         Self(Form::BetaPrime { a, b, scale })
     }
 

@@ -13,6 +13,8 @@ const MOST_HALVINGS: u32 = 10;
 /// Estimates end before the first small tail that is less certain than this. The straight line
 /// that continues the curve errs on the safe side, whereas too few trials give too thin a tail.
 const LARGEST_ERROR: f64 = 0.35;
+/// An exponential tail leaves that line by about this times the square of the logit's change.
+const UNSEEN_BEND: f64 = 0.1;
 
 /// P(X > x) for a positive statistic X, with the standard error that simulation left in it.
 ///
@@ -188,7 +190,7 @@ impl TailCurve {
     }
 
     /// The standard error of the true rate at the threshold for `p`, relative to `p`. Beyond the
-    /// last point it is only a guide: it grows by the share of the tail that is extrapolated.
+    /// last point it is only a guide: it grows with the stretch of the tail that is extrapolated.
     pub fn relative_error(&self, p: f64) -> f64 {
         let wanted = logit(p);
         let next = self.points.partition_point(|point| point.logit >= wanted);
@@ -198,7 +200,11 @@ impl TailCurve {
                 let share = (wanted - before.logit) / (after.logit - before.logit);
                 before.relative_error + share * (after.relative_error - before.relative_error)
             }
-            _ => before.relative_error * (1.0 + (before.logit - wanted).max(0.0)),
+            _ if before.relative_error == 0.0 => 0.0,
+            _ => {
+                let stretch = (before.logit - wanted).max(0.0);
+                (before.relative_error * (1.0 + stretch)).hypot(UNSEEN_BEND * stretch * stretch)
+            }
         }
     }
 

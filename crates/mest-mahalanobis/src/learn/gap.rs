@@ -58,7 +58,9 @@ pub fn beyond_gap(candidates: &Candidates, scores: &[f64], most: usize) -> usize
     };
     let gaps = [dip(scores, most), pile(scores, most, LOOSE_PILE_RATIO.ln())].into_iter();
     let by_density = gaps.filter(|gap| gap.evidence >= EVIDENCE).map(|gap| gap.beyond).max();
-    by_density.filter(|_| has_one_mode()).unwrap_or_else(|| past_the_tail(candidates, scores, most))
+    by_density
+        .filter(|_| has_one_mode())
+        .unwrap_or_else(|| past_the_tail(candidates, scores, most, 0.0))
 }
 
 /// [`beyond_gap`], repeated on the rest until it shows no gap.
@@ -156,8 +158,9 @@ pub fn pile(values: &[f64], most: usize, loose_reach: f64) -> Gap {
     best
 }
 
-/// The most log-scores of which even the least lies where the tail of the rest has ended.
-fn past_the_tail(candidates: &Candidates, scores: &[f64], most: usize) -> usize {
+/// The most log-scores of which even the least lies where the tail of the rest has ended, and
+/// `least` above it.
+pub fn past_the_tail(candidates: &Candidates, scores: &[f64], most: usize, least: f64) -> usize {
     // A tail's spacings narrow with the rank, but a group's is less telling than a tail would have it.
     let width = |&rank: &usize| (rank as f64).sqrt() * (scores[rank - 1] - scores[rank]);
     let mut ranks: Vec<usize> = (1..=most).collect();
@@ -171,7 +174,7 @@ fn past_the_tail(candidates: &Candidates, scores: &[f64], most: usize) -> usize 
         let top = &scores[rank..scores.len().min(rank + TAIL_SCORES.min(scores.len() / 4 + 2))];
         let mean_excess =
             top.iter().map(|score| score - top[top.len() - 1]).sum::<f64>() / top.len() as f64;
-        scores[rank - 1] - scores[rank] > LEAST_EXCESSES * mean_excess
+        scores[rank - 1] - scores[rank] > least.max(LEAST_EXCESSES * mean_excess)
             && Posterior::new(candidates, &scores[rank..], 1).map(expected) < Some(EXPECTED_BEYOND)
     };
     ranks.into_iter().rev().find(is_past).unwrap_or(0)

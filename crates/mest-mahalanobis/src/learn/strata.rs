@@ -6,7 +6,7 @@
 
 use super::candidates::{Candidates, Texture};
 use super::counted::{CountedLaw, count};
-use super::gap::{beyond_gaps, is_made_by_ties, untied};
+use super::gap::{beyond_gaps, is_made_by_ties, past_the_tail, untied};
 use crate::law::quantiles::Quantiles;
 use crate::{Error, LawChoice, NullLaw, TailCurve};
 
@@ -18,7 +18,9 @@ const SCORE_RANGE: f64 = 1e100;
 pub enum Outliers {
     /// Up to this many may lie beyond a gap.
     AtMost(usize),
-    /// The same among held-out scores, of which the others stand for the clean ones to come.
+    /// The same, but only a gap that no score lies in, and that spans this ratio, counts.
+    PastTheTail(usize, f64),
+    /// As the first, among held-out scores, of which the others stand for the clean ones to come.
     OnlyBeyondGap(usize),
     /// They have been taken out, and this is the least of their scores that exceeds all others.
     Removed(Option<f64>),
@@ -92,6 +94,12 @@ pub fn law_of_logs(
             // A tie is on one side of a gap.
             let apart = scores.partition_point(|&score| score > scores[apart]);
             let apart = if is_made_by_ties(candidates, &scores, apart, most) { 0 } else { apart };
+            (apart, scores[..apart].last().copied())
+        }
+        Outliers::PastTheTail(most, least_ratio) => {
+            let most = most.min(scores.len().saturating_sub(1) / 2);
+            let apart = past_the_tail(candidates, &untied(&scores), most, least_ratio.ln());
+            let apart = scores.partition_point(|&score| score > scores[apart]);
             (apart, scores[..apart].last().copied())
         }
         Outliers::AtMost(_) | Outliers::OnlyBeyondGap(_) | Outliers::None => (0, None),

@@ -7,6 +7,7 @@ use mest_core::FormatVersion;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::stratum::{class_of, size_of};
 use crate::{Error, LawChoice, NullLaw, Source};
 
 /// The law of clean rows' scores, for each stratum. It serialises with a format version.
@@ -15,10 +16,14 @@ use crate::{Error, LawChoice, NullLaw, Source};
 pub struct Calibration {
     format_version: FormatVersion<2>,
     law: LawChoice,
-    /// In ascending order of the strata.
+    /// In ascending order of the strata's sizes.
     laws: Vec<(u32, NullLaw)>,
     /// Whether the scores end at 1, and the laws are of their odds.
     is_bounded: bool,
+    /// By which each class's scores are divided.
+    scales: Vec<f64>,
+    /// For scores with a sign, the share that is positive. The laws are of those.
+    positive_share: Option<f64>,
     /// The largest p-value beyond a gap.
     gap: Option<f64>,
     /// The law of the inverse of clean rows' p-values, among which a conformal one is a rank.
@@ -28,7 +33,16 @@ pub struct Calibration {
 impl Calibration {
     pub(crate) fn new(law: LawChoice, laws: Vec<(u32, NullLaw)>, is_bounded: bool) -> Self {
         let format_version = FormatVersion::default();
-        Self { format_version, law, laws, is_bounded, gap: None, ranks: None }
+        Self {
+            format_version,
+            law,
+            laws,
+            is_bounded,
+            scales: Vec::new(),
+            positive_share: None,
+            gap: None,
+            ranks: None,
+        }
     }
 
     /// For rows that all have the same law, and any stratum stands for them.
@@ -38,6 +52,18 @@ impl Calibration {
 
     pub(crate) fn with_gap(self, gap: Option<f64>) -> Self {
         Self { gap, ..self }
+    }
+
+    pub(crate) fn named(self, law: LawChoice) -> Self {
+        Self { law, ..self }
+    }
+
+    pub(crate) fn with_scales(self, scales: Vec<f64>) -> Self {
+        Self { scales, ..self }
+    }
+
+    pub(crate) fn with_positive_share(self, positive_share: Option<f64>) -> Self {
+        Self { positive_share, ..self }
     }
 
     pub(crate) fn ranked_among(
@@ -61,9 +87,14 @@ impl Calibration {
     /// a stratum that no row had.
     #[inline]
     pub fn p_value(&self, score: f64, stratum: u32) -> f64 {
-        let found = self.laws.binary_search_by_key(&stratum, |law| law.0);
-        let score = Self::unbounded(score, self.is_bounded);
-        let p = found.map_or(f64::NAN, |index| self.laws[index].1.p_value(score));
+        let found = self.laws.binary_search_by_key(&size_of(stratum), |law| law.0);
+        let size = if self.positive_share.is_some() { score.abs() } else { score };
+        let size = Self::unbounded(size, self.is_bounded) / self.scale(stratum);
+        let tail = found.map_or(f64::NAN, |index| self.laws[index].1.p_value(size));
+        let p = match self.positive_share {
+            Some(share) if score < 0.0 => 1.0 - (1.0 - share) * tail,
+            share => share.unwrap_or(1.0) * tail,
+        };
         self.ranks.as_ref().map_or(p, |ranks| ranks.p_value(p.recip()))
     }
 
@@ -74,16 +105,36 @@ impl Calibration {
         }
     }
 
-    /// The score whose p-value is `pfa` in the largest stratum.
+    /// The score whose p-value is `pfa` in the largest stratum, and in class 0.
     pub fn threshold(&self, pfa: f64) -> f64 {
+        self.threshold_in(pfa, self.laws.last().map_or(0, |law| law.0))
+    }
+
+    /// The same in any stratum that some row had. For a score with a sign, it is not below zero.
+    pub fn threshold_in(&self, pfa: f64, stratum: u32) -> f64 {
         let pfa = self.ranks.as_ref().map_or(pfa, |ranks| ranks.threshold(pfa).recip());
-        let odds = self.null_law().threshold(pfa);
+        let odds = match self.among_positive(pfa) {
+            1.0.. => 0.0,
+            tail => self.law_of(size_of(stratum)).threshold(tail) * self.scale(stratum),
+        };
         if self.is_bounded { (1.0 + odds.recip()).recip() } else { odds }
     }
 
     /// As [`NullLaw::relative_error`], in the largest stratum.
     pub fn relative_error(&self, pfa: f64) -> f64 {
-        self.ranks.as_ref().unwrap_or(self.null_law()).relative_error(pfa)
+        match &self.ranks {
+            Some(ranks) => ranks.relative_error(pfa),
+            None => self.null_law().relative_error(self.among_positive(pfa).min(1.0 - 1e-9)),
+        }
+    }
+
+    fn among_positive(&self, pfa: f64) -> f64 {
+        pfa / self.positive_share.unwrap_or(1.0)
+    }
+
+    #[inline]
+    fn scale(&self, stratum: u32) -> f64 {
+        self.scales.get(class_of(stratum)).copied().unwrap_or(1.0)
     }
 
     /// How the laws were found.
@@ -102,7 +153,7 @@ impl Calibration {
     }
 
     pub(crate) fn gap(&self) -> Option<f64> {
-        self.gap
+        self.gap.map(|gap| gap * self.positive_share.unwrap_or(1.0))
     }
 
     /// A score on a scale without an upper end, which laws are tabulated on.
@@ -125,6 +176,9 @@ struct SavedCalibration {
     _version: FormatVersion<2>,
     #[serde(deserialize_with = "some_laws")]
     laws: Vec<(u32, NullLaw)>,
+    #[serde(default)]
+    scales: Vec<f64>,
+    positive_share: Option<f64>,
     #[serde(flatten)]
     rest: ByVersion,
 }
@@ -149,10 +203,10 @@ fn some_laws<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<(u32, Null
 }
 
 impl From<SavedCalibration> for Calibration {
-    fn from(SavedCalibration { laws, rest, .. }: SavedCalibration) -> Self {
+    fn from(SavedCalibration { laws, scales, positive_share, rest, .. }: SavedCalibration) -> Self {
         match rest {
             ByVersion::Second { law, is_bounded, gap, ranks } => {
-                Self { gap, ranks, ..Self::new(law, laws, is_bounded) }
+                Self { scales, positive_share, gap, ranks, ..Self::new(law, laws, is_bounded) }
             }
             ByVersion::First { basis, statistic } => {
                 let law = match basis {

@@ -38,6 +38,25 @@ pub trait NullModel {
     fn is_bounded(&self) -> bool {
         false
     }
+
+    /// For a score with a sign, the share of clean ones that is positive. The laws are of those.
+    fn positive_share(&self) -> Option<f64> {
+        None
+    }
+}
+
+/// A score that follows no named law: a law is learnt for it, from a rough one.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    /// About its law in Gaussian data.
+    pub law: NullLaw,
+    /// The number of variables behind it.
+    pub dim: usize,
+    /// Whether a dip in the scores' density parts outliers from the rest, as in a table. If not, only
+    /// a stretch without any score does: a scene's tail is a patchwork of its materials.
+    pub parts_at_dips: bool,
+    /// The ratio that such a stretch must span, since rounding leaves narrower ones.
+    pub least_gap: f64,
 }
 
 /// The squared distance from a fit.

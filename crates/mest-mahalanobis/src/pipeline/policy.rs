@@ -7,13 +7,13 @@ use ces_models::Law;
 use mest_core::Control;
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Evidence;
+use super::stratum::size_of;
 use crate::error::require_rate;
-use crate::learn::strata::{Outliers, learn};
+use crate::learn::strata::Outliers;
 use crate::simulate::between_sizes::across_sizes;
-use crate::{Accuracy, Calibration, Correction, Error, LawChoice, NullLaw, NullModel, TailCurve};
+use crate::{Accuracy, Calibration, Correction, Error, LawChoice, NullLaw, NullModel, Reference};
 
-/// The most scores that a law is learnt from.
-const MOST_SCORES: usize = 1 << 20;
 /// The budget for each simulation, where several strata need their own.
 const STRATUM_BUDGET: f64 = 1.0;
 /// A reference that is only the start of a learnt law need not be exact.
@@ -124,8 +124,21 @@ impl Policy {
         self.calibrate_for(model, scored, std::iter::empty(), None, control)
     }
 
-    /// Conformal p-values for rows of the `strata`, from the scores of other `clean` rows. They hold
-    /// for data of any law.
+    /// The laws for rows of the `strata`, from the scores of other rows that are `clean`.
+    ///
+    /// # Errors
+    /// As [`Self::calibrate`].
+    pub fn calibrate_on(
+        &self,
+        model: &dyn NullModel,
+        clean: impl Iterator<Item = (f64, u32)> + Clone,
+        strata: impl Iterator<Item = u32>,
+        control: &Control,
+    ) -> Result<Calibration, Error> {
+        self.calibrate_for(model, clean, strata, Some(Outliers::None), control)
+    }
+
+    /// [`Self::calibrate_on`] with conformal p-values, which hold for data of any law.
     ///
     /// # Errors
     /// As [`Self::calibrate`], or if the rows are too few to flag anything.
@@ -138,9 +151,29 @@ impl Policy {
     ) -> Result<Calibration, Error> {
         // The learnt laws only make the strata comparable.
         let learning = Self { law: LawChoice::Auto, ..*self };
-        let outliers = Some(Outliers::None);
-        let learnt = learning.calibrate_for(model, clean.clone(), strata, outliers, control)?;
-        learnt.ranked_among(clean, self.pfa)
+        learning.calibrate_on(model, clean.clone(), strata, control)?.ranked_among(clean, self.pfa)
+    }
+
+    /// The law of scores that have only a `reference`, and whose strata differ only in their class.
+    ///
+    /// # Errors
+    /// If there is no score.
+    pub fn learn(
+        &self,
+        reference: &Reference,
+        scored: impl Iterator<Item = (f64, u32)> + Clone,
+    ) -> Result<Calibration, Error> {
+        let scored = scored.filter(|(score, _)| !score.is_nan());
+        let size = [scored.clone().next().map(|first| size_of(first.1)).ok_or_else(no_score)?];
+        let evidence = Evidence::new(scored, &size, false, false);
+        let most = self.largest_flagged_group(evidence.scores.len(), reference.dim);
+        let outliers = if reference.parts_at_dips {
+            Outliers::AtMost(most)
+        } else {
+            Outliers::PastTheTail(most, reference.least_gap)
+        };
+        let learnt = evidence.learn(std::slice::from_ref(&reference.law), outliers)?;
+        Ok(learnt.named(LawChoice::Empirical))
     }
 
     /// The law of a named [`Self::law`], for backgrounds of so many `samples`.
@@ -181,12 +214,12 @@ impl Policy {
         self.validate()?;
         let scored = scored.filter(|(score, _)| !score.is_nan());
         let (mut strata, mut last) = (BTreeSet::new(), None);
-        for stratum in scored.clone().map(|scored| scored.1).chain(other_strata) {
+        for stratum in scored.clone().map(|scored| scored.1).chain(other_strata).map(size_of) {
             // Neighbours mostly share a stratum.
             strata.extend((last.replace(stratum) != Some(stratum)).then_some(stratum));
         }
         let strata = Vec::from_iter(strata);
-        let &largest = strata.last().ok_or_else(|| Error::Invalid("no row has a score".into()))?;
+        let &largest = strata.last().ok_or_else(no_score)?;
         let gaussian = model.setting(Law::Gaussian, largest as usize)?;
         let accuracy = self.accuracy();
         let accuracy =
@@ -195,37 +228,21 @@ impl Policy {
             let find = |samples| policy.null_law(model, samples, &accuracy, control);
             across_sizes(&strata, gaussian.estimator().fewest_samples(gaussian.dim()), find)
         };
-        let calibration = |law: LawChoice, laws: Vec<NullLaw>| {
-            Calibration::new(law, strata.iter().copied().zip(laws).collect(), model.is_bounded())
-        };
         if !self.law.is_learnt() {
-            return Ok(calibration(self.law, laws(*self, accuracy)?));
+            let laws = strata.iter().copied().zip(laws(*self, accuracy)?).collect();
+            let calibration = Calibration::new(self.law, laws, model.is_bounded());
+            return Ok(calibration.with_positive_share(model.positive_share()));
         }
 
-        // An odd step keeps to no columns of an image whose width is a power of two.
-        let step = scored.clone().count().div_ceil(MOST_SCORES) | 1;
-        let entry = |(score, stratum): (f64, u32)| {
-            let index = strata.partition_point(|&known| known < stratum);
-            (Calibration::unbounded(score, model.is_bounded()), index)
-        };
-        let scores: Vec<(f64, usize)> = scored.step_by(step).map(entry).collect();
-        let most = self.largest_flagged_group(scores.len(), gaussian.dim());
+        let is_signed = model.positive_share().is_some();
+        let evidence = Evidence::new(scored, &strata, model.is_bounded(), is_signed);
+        let most = self.largest_flagged_group(evidence.scores.len(), gaussian.dim());
         let learnt = |accuracy: Accuracy| {
             let references = laws(Self { law: Law::Gaussian.into(), ..*self }, accuracy)?;
-            let references: Vec<TailCurve> =
-                references.iter().map(NullLaw::tabulated).collect::<Result<_, _>>()?;
-            learn(
-                &scores,
-                &references,
-                model.is_bounded(),
-                outliers.unwrap_or(Outliers::AtMost(most)),
-            )
+            evidence.learn(&references, outliers.unwrap_or(Outliers::AtMost(most)))
         };
-        let mut found = learnt(ROUGH.with_seed(self.seed))?;
-        if found.name == LawChoice::Known(Law::Gaussian) {
-            found = learnt(accuracy)?;
-        }
-        Ok(calibration(found.name, found.laws).with_gap(found.gap))
+        let rough = learnt(ROUGH.with_seed(self.seed))?;
+        if rough.law() == LawChoice::Known(Law::Gaussian) { learnt(accuracy) } else { Ok(rough) }
     }
 
     /// Of so many `rows` in `dim` variables. A larger group is a second population.
@@ -237,4 +254,8 @@ impl Policy {
             Groups::Flag => rows,
         }
     }
+}
+
+fn no_score() -> Error {
+    Error::Invalid("no row has a score".into())
 }

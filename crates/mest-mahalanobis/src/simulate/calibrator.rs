@@ -65,6 +65,7 @@ impl Calibrator {
         tested: Tested,
         control: &Control,
     ) -> Result<NullLaw, Error> {
+        let setting = &setting.for_distances();
         if let Some((.., law)) =
             self.known().iter().find(|(known, side, _)| *side == tested && known.is_same(setting))
         {

@@ -20,6 +20,11 @@ const LARGEST_SPLIT_TRIAL: usize = 4096;
 /// Another level pays once the last one's trials have this variance, relative to the rate squared.
 const SPLITTING_VARIANCE: f64 = 10.0;
 const MOST_LEVELS: usize = 12;
+/// The first trials grow until they reach this share of the rate, or hold this many draws.
+const REACHED_SHARE: f64 = 0.1;
+const MOST_FIRST_DRAWS: usize = 1 << 21;
+/// A tail is first located from this many draws on each level.
+const QUICK_DRAWS: usize = 256;
 /// The numbers that the plain trials of one round may hold.
 const ROUND_SIZE: usize = 1 << 21;
 
@@ -62,6 +67,7 @@ pub fn simulate_tail<T: Scalar, C: Conditional<T>>(
     let mut splitter = Splitter::new(setting, accuracy, control)?;
     let mut first_trials =
         FirstTrials::run(setting, statistic, accuracy.rate, budget, &mut splitter)?;
+    first_trials.grow(accuracy.rate, budget, &mut splitter)?;
     let points = first_trials.points();
     let tails = |draws: &[C::Draw]| -> Vec<f64> {
         points.iter().map(|&x| mean_tail(statistic, draws, x)).collect()
@@ -188,19 +194,45 @@ impl<'a, T: Scalar, C: Conditional<T>> FirstTrials<'a, T, C> {
         Ok(first_trials)
     }
 
-    /// From at most about this many `draws` on each level.
-    fn quantile(&self, p: f64, guess: f64, draws: usize) -> Option<f64> {
-        let tail = |x: f64| {
-            let stratum_tail = |(depth, stratum): (usize, &Population<T, Vec<C::Draw>>)| {
-                let each = draws.div_ceil(stratum.len().max(1));
-                let tails = stratum.iter().map(|particle| {
-                    mean_tail(self.statistic, &particle.value[..each.min(particle.value.len())], x)
-                });
-                weight(depth) * tails.sum::<f64>()
-            };
-            self.strata.iter().enumerate().map(stratum_tail).sum::<f64>() / self.roots as f64
+    /// A tail that is 0 or 1 for each draw shows nothing beyond the largest of them.
+    fn grow(&mut self, rate: f64, budget: u64, splitter: &mut Splitter<T>) -> Result<(), Error> {
+        let statistic = self.statistic;
+        let measure = |trial: &mut Trial<'_, T>, _: f64| {
+            statistic.condition(trial).map(|own| (own.severity, own.draws))
         };
-        find_positive_root(|x| (tail(x) / p).ln(), guess, 1e-3)
+        while self.levels.is_empty() && self.reached(REACHED_SHARE * rate, 1.0).is_none() {
+            let draws: usize = self.strata[0].iter().map(|particle| particle.value.len()).sum();
+            let more = (3 * self.roots as u64).min((budget / 2).saturating_sub(splitter.fits));
+            if more == 0 || 4 * draws > MOST_FIRST_DRAWS {
+                break;
+            }
+            self.strata[0].extend(splitter.roots(more, f64::INFINITY, &measure)?);
+            self.roots = self.strata[0].len();
+        }
+        Ok(())
+    }
+
+    /// From at most about this many `draws` on each level.
+    fn tail(&self, x: f64, draws: usize) -> f64 {
+        let stratum_tail = |(depth, stratum): (usize, &Population<T, Vec<C::Draw>>)| {
+            let each = draws.div_ceil(stratum.len().max(1));
+            let tails = stratum.iter().map(|particle| {
+                mean_tail(self.statistic, &particle.value[..each.min(particle.value.len())], x)
+            });
+            weight(depth) * tails.sum::<f64>()
+        };
+        self.strata.iter().enumerate().map(stratum_tail).sum::<f64>() / self.roots as f64
+    }
+
+    fn quantile(&self, p: f64, guess: f64, draws: usize) -> Option<f64> {
+        find_positive_root(|x| (self.tail(x, draws) / p).ln(), guess, 1e-3)
+    }
+
+    /// The quantile, unless it is merely where the draws end.
+    fn reached(&self, p: f64, guess: f64) -> Option<f64> {
+        [QUICK_DRAWS, usize::MAX].into_iter().find_map(|draws| {
+            self.quantile(p, guess, draws).filter(|x| self.tail(1.002 * x, draws) > 0.0)
+        })
     }
 
     /// What the last level adds to the variance of one plain trial's estimate of `rate`, relative
@@ -220,7 +252,8 @@ impl<'a, T: Scalar, C: Conditional<T>> FirstTrials<'a, T, C> {
     /// Where to estimate the tail.
     fn points(&self) -> Vec<f64> {
         let mut guess = 1.0;
-        levels().filter_map(|p| self.quantile(p, guess, 256).inspect(|&x| guess = x)).collect()
+        let found = levels().map(|p| self.reached(p, guess).inspect(|&x| guess = x));
+        found.skip_while(Option::is_none).map_while(|x| x).collect()
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Setting {
     pub(crate) radial: Radial,
     pub(crate) samples: usize,
     pub(crate) estimator: Estimator,
-    /// Row by row. Only kept where it matters, and the identity otherwise.
+    /// Row by row. Without it, it is the identity.
     scatter: Option<Vec<Complex64>>,
 }
 
@@ -58,9 +58,8 @@ impl Setting {
         Self { radial, samples, estimator, scatter: None }.with_samples(samples)
     }
 
-    /// Sets the true scatter matrix, in place of the identity. It matters only to an estimator
-    /// that is not affine equivariant: one with shrinkage, a structure, or Tyler's trace or
-    /// determinant scale.
+    /// Sets the true scatter matrix, in place of the identity. It matters to an estimator or a
+    /// statistic that is not affine equivariant.
     ///
     /// # Errors
     /// If the matrix has another field or dimension.
@@ -69,11 +68,8 @@ impl Setting {
             let (field, dim) = (self.field(), self.dim());
             return Err(Error::Invalid(format!("the scatter must be {field} and {dim} × {dim}")));
         }
-        if !self.estimator.is_affine_equivariant() {
-            let entries = scatter.as_slice().iter();
-            self.scatter =
-                Some(entries.map(|entry| Complex64::new(entry.re(), entry.im())).collect());
-        }
+        let entries = scatter.as_slice().iter().map(|entry| Complex64::new(entry.re(), entry.im()));
+        self.scatter = (!scatter.is_identity()).then(|| entries.collect());
         Ok(self)
     }
 
@@ -128,6 +124,12 @@ impl Setting {
             }
         };
         Ok(Elliptical::from_radial(self.radial.clone(), scatter)?)
+    }
+
+    /// Without a scatter that changes no squared distance.
+    pub(crate) fn for_distances(&self) -> Self {
+        let matters = !self.estimator.is_affine_equivariant();
+        Self { scatter: self.scatter.clone().filter(|_| matters), ..self.clone() }
     }
 
     pub(crate) fn has_scatter(&self) -> bool {

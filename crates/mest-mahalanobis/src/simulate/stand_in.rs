@@ -51,7 +51,9 @@ impl<T: Scalar> StandIn<T> {
             let rough = estimator.rough().fit_with(&data.clone().with_weights(&weights), control);
             rough.ok().filter(|rough| rough.rank() < fit.rank())
         };
+        let unloaded = estimator.loading.map(|loading| fit.unloaded(loading)).transpose()?;
         let scatter = match &estimator.shrinkage {
+            _ if unloaded.is_some() => unloaded,
             Some(shrinkage) => match flat() {
                 Some(flat) => {
                     Some(in_fitted_columns(fit, flat.ellipsoid().definite_scatter()?.matrix())?)
@@ -79,7 +81,7 @@ impl<T: Scalar> StandIn<T> {
     /// As [`Setting::new`].
     pub fn setting(&self, law: Law, samples: usize) -> Result<Setting, Error> {
         let setting = Setting::new(T::FIELD, self.dim, samples, &self.estimator, law)?;
-        self.scatter.iter().try_fold(setting, Setting::at_scatter)
+        Ok(self.scatter.iter().try_fold(setting, Setting::at_scatter)?.for_distances())
     }
 }
 

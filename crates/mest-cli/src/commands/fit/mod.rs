@@ -72,6 +72,7 @@ struct Report<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     raw_log_determinant: Option<f64>,
     shrinkage: f64,
+    loading: f64,
     rows: usize,
     samples_used: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -150,6 +151,7 @@ impl FitArgs {
             nu: fit.nu(),
             raw_log_determinant: fit.raw_ln_det(),
             shrinkage: fit.shrinkage(),
+            loading: fit.loading(),
             rows: samples.len(),
             samples_used: fit.samples_used(),
             skipped,
@@ -219,6 +221,9 @@ impl<T: FileScalar> Report<'_, T> {
             Some(Amount::Nonlinear) => writeln!(out, "shrinkage  non-linear")?,
             Some(_) => writeln!(out, "shrinkage  {}", number(self.shrinkage))?,
             None => {}
+        }
+        if self.loading > 0.0 {
+            writeln!(out, "loading    {} on each variance", number(self.loading))?;
         }
         writeln!(out, "columns    {}", input.describe_columns())?;
         writeln!(

@@ -44,10 +44,9 @@ fn is_unknown(origin: &Origin) -> bool {
 }
 
 fn or_auto<S: Serializer>(origin: &Origin, serializer: S) -> Result<S::Ok, S::Error> {
-    match origin {
-        Origin::Fitted(Some(estimator)) => estimator.serialize(serializer),
-        _ => serde_json::json!({"method": {"name": "auto"}}).serialize(serializer),
-    }
+    let estimator =
+        if let Origin::Fitted(estimator) = origin { estimator.as_deref() } else { None };
+    crate::estimator_args::or_auto(&estimator, serializer)
 }
 
 impl Background {

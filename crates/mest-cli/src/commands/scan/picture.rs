@@ -1,29 +1,38 @@
-//! The map of p-values as a PNG: the background in greys and the detections in colour, above a
-//! scale. A series is drawn as bars.
+//! The map of p-values as a PNG: the background in greys and the detections in colour, with axes and a
+//! legend. A series is drawn as bars.
 
 use std::io::{self, Write};
 
-type Colour = [u8; 3];
+use embedded_graphics::text::Alignment;
+use mest_detect::Object;
+
+use super::canvas::{Canvas, Colour, INK, PAPER};
+use super::maps::Maps;
+use crate::testing::probability;
 
 /// A small scene is enlarged to about this many pixels, and a large one reduced to at most that.
 const SMALLEST_SIDE: usize = 600;
 const LARGEST_SIDE: usize = 2048;
+/// The other side is stretched to this, as a flight line's or a range-Doppler map's must be.
+const NARROWEST_SIDE: usize = 240;
 const SERIES_SIZE: [usize; 2] = [320, 1200];
-const MARGIN: usize = 16;
-const SCALE_SIZE: [usize; 2] = [14, 420];
+/// The room above and to the left of the map, and to its right.
+const CORNER: [usize; 2] = [30, 72];
+const RIGHT_MARGIN: usize = 36;
+const LEGEND_HEIGHT: usize = 140;
+const SCALE_SIZE: [usize; 2] = [14, 480];
 /// The scale reaches this many powers of ten below the false-alarm rate.
 const DECADES_OF_DETECTIONS: f64 = 4.0;
+/// So many of the strongest objects get a ring, which shows a single pixel at any size.
+const RINGS: usize = 10;
+const RING_DIAMETER: usize = 21;
+/// The least distance between two ticks.
+const TICK_ROOM: f64 = 70.0;
 
-const PAPER: Colour = [255; 3];
-const INK: Colour = [30; 3];
 const NO_SCORE: Colour = [70, 110, 170];
+const RING: Colour = [0, 200, 220];
 const GREYS: [Colour; 2] = [[15; 3], [175; 3]];
 const DETECTIONS: [Colour; 3] = [[200, 30, 40], [250, 140, 20], [255, 245, 90]];
-
-/// Glyphs of 3 × 5 dots, one octal digit for each row.
-const DIGITS: [u16; 10] =
-    [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717];
-const DOT: usize = 2;
 
 /// Colours by −log₁₀ p.
 #[derive(Clone, Copy)]
@@ -33,6 +42,12 @@ struct Scale {
 }
 
 impl Scale {
+    /// Some powers of ten, each as a level and a label.
+    fn decades(self) -> impl Iterator<Item = (f64, String)> {
+        let decades = (0..=self.top as u32).step_by((self.top / 8.0).ceil() as usize);
+        decades.map(|own| (f64::from(own), if own == 0 { "1".into() } else { format!("1e-{own}") }))
+    }
+
     fn colour(self, level: f64) -> Colour {
         if level.is_nan() {
             NO_SCORE
@@ -53,106 +68,151 @@ fn blend(stops: &[Colour], share: f64) -> Colour {
     })
 }
 
-struct Canvas {
-    width: usize,
-    pixels: Vec<Colour>,
+/// How the indices along one axis of a map become the picture's pixels.
+#[derive(Clone, Copy)]
+struct Axis {
+    length: usize,
+    /// So many indices make a block, and a block is so many pixels.
+    step: usize,
+    zoom: usize,
 }
 
-impl Canvas {
-    fn paint(
-        &mut self,
-        [top, left]: [usize; 2],
-        [height, width]: [usize; 2],
-        colour: impl Fn(usize, usize) -> Colour,
-    ) {
-        for (y, line) in self.pixels.chunks_exact_mut(self.width).skip(top).take(height).enumerate()
+impl Axis {
+    /// At the `scale` of pixels for each index, or a little less.
+    fn new(length: usize, scale: f64) -> Self {
+        let scale = scale.max(NARROWEST_SIDE as f64 / length as f64);
+        Self { length, step: scale.recip().ceil() as usize, zoom: (scale as usize).max(1) }
+    }
+
+    fn blocks(self) -> usize {
+        self.length.div_ceil(self.step)
+    }
+
+    fn size(self) -> usize {
+        self.blocks() * self.zoom
+    }
+
+    fn place(self, index: usize) -> usize {
+        index / self.step * self.zoom + self.zoom / 2
+    }
+
+    /// Round indices, each with its place.
+    fn ticks(self) -> impl Iterator<Item = (usize, String)> {
+        let least = (TICK_ROOM * self.step as f64 / self.zoom as f64).max(1.0);
+        let decade = 10_usize.pow(least.log10() as u32);
+        let step = [1, 2, 5].map(|own| own * decade).into_iter().find(|&own| own as f64 >= least);
+        let indices = (0..self.length).step_by(step.unwrap_or(10 * decade));
+        indices.map(move |index| (self.place(index), index.to_string()))
+    }
+}
+
+/// The level of each block, from its smallest p-value, so that no detection is lost.
+fn levels(p_value: &[f64], [down, across]: [Axis; 2]) -> Vec<f64> {
+    let (mut least, depth) = (
+        vec![f64::NAN; down.blocks() * across.blocks()],
+        p_value.len() / down.length / across.length,
+    );
+    for (row, line) in p_value.chunks_exact(across.length * depth).enumerate() {
+        for (least, block) in least[row / down.step * across.blocks()..]
+            .iter_mut()
+            .zip(line.chunks(across.step * depth))
         {
-            for (x, pixel) in line.iter_mut().skip(left).take(width).enumerate() {
-                *pixel = colour(y, x);
-            }
-        }
-    }
-
-    fn write_centred(&mut self, [top, centre]: [usize; 2], text: &str) {
-        let left = centre.saturating_sub(text.len() * 2 * DOT);
-        for (index, character) in text.bytes().enumerate() {
-            let glyph = match character {
-                b'0'..=b'9' => DIGITS[usize::from(character - b'0')],
-                b'e' => 0o25743,
-                b'p' => 0o65644,
-                b'=' => 0o07070,
-                _ => 0o00700,
-            };
-            self.paint([top, left + index * 4 * DOT], [5 * DOT, 3 * DOT], |y, x| {
-                if glyph >> (14 - y / DOT * 3 - x / DOT) & 1 == 1 { INK } else { PAPER }
-            });
-        }
-    }
-
-    fn draw_scale(&mut self, top: usize, scale: Scale) {
-        let [height, width] = SCALE_SIZE;
-        self.paint([top, MARGIN], SCALE_SIZE, |_, x| {
-            scale.colour(scale.top * x as f64 / width as f64)
-        });
-        for decade in (0..=scale.top as usize).step_by((scale.top / 8.0).ceil() as usize) {
-            let x = MARGIN + (decade as f64 / scale.top * (width - 1) as f64) as usize;
-            self.paint([top + height, x], [4, 1], |_, _| INK);
-            let label = if decade == 0 { "p=1".into() } else { format!("1e-{decade}") };
-            self.write_centred([top + height + 7, x], &label);
-        }
-    }
-}
-
-/// The levels of blocks of `step` × `step` pixels, each from its smallest p-value, so that no
-/// detection is lost; and the blocks in a row.
-fn levels(p_value: &[f64], [rows, columns]: [usize; 2], step: usize) -> (Vec<f64>, usize) {
-    let width = columns.div_ceil(step);
-    let mut least = vec![f64::NAN; rows.div_ceil(step) * width];
-    for (row, line) in p_value.chunks_exact(columns).enumerate() {
-        for (least, block) in least[row / step * width..].iter_mut().zip(line.chunks(step)) {
             *least = block.iter().copied().fold(*least, f64::min);
         }
     }
-    (least.into_iter().map(|p| -p.log10()).collect(), width)
+    least.into_iter().map(|p| -p.log10()).collect()
 }
 
-pub fn draw(p_value: &[f64], shape: [usize; 2], pfa: f64, out: &mut dyn Write) -> io::Result<()> {
+pub fn draw(maps: &Maps, objects: &[Object], pfa: f64, out: &mut dyn Write) -> io::Result<()> {
     let threshold = -pfa.log10();
     let scale = Scale { threshold, top: threshold.ceil() + DECADES_OF_DETECTIONS };
-    let (is_series, side) = (shape.contains(&1), shape[0].max(shape[1]));
-    let (largest, smallest) =
-        if is_series { (SERIES_SIZE[1], SERIES_SIZE[1]) } else { (LARGEST_SIDE, SMALLEST_SIDE) };
-    let (levels, columns) = levels(p_value, shape, side.div_ceil(largest));
-    let zoom = (smallest / side).max(1);
-    let size = if is_series {
-        [SERIES_SIZE[0], levels.len() * zoom]
-    } else {
-        [levels.len() / columns * zoom, columns * zoom]
+    let (rows, columns) = (maps.shape[0], maps.shape.get(1).copied().unwrap_or(1));
+    let (is_series, side) = (rows == 1 || columns == 1, rows.max(columns) as f64);
+    let axes = match is_series {
+        true => [
+            Axis::new(1, SERIES_SIZE[0] as f64),
+            Axis::new(rows * columns, SERIES_SIZE[1] as f64 / side),
+        ],
+        false => [rows, columns].map(|length| {
+            Axis::new(length, side.clamp(SMALLEST_SIDE as f64, LARGEST_SIDE as f64) / side)
+        }),
     };
-
-    let (height, width) =
-        (size[0] + SCALE_SIZE[0] + 4 * MARGIN, size[1].max(SCALE_SIZE[1]) + 2 * MARGIN);
-    let mut canvas = Canvas { width, pixels: vec![PAPER; height * width] };
-    canvas.paint([MARGIN; 2], size, |y, x| {
-        if !is_series {
-            return scale.colour(levels[y / zoom * columns + x / zoom]);
-        }
-        let (level, reached) =
-            (levels[x / zoom], scale.top * (size[0] - 1 - y) as f64 / size[0] as f64);
-        if level.is_nan() {
-            NO_SCORE
-        } else if level >= reached {
-            scale.colour(reached)
-        } else {
-            PAPER
+    let ([down, across], size, levels) = (axes, axes.map(Axis::size), levels(maps.p_value(), axes));
+    let ([top, left], bottom) = (CORNER, CORNER[0] + size[0]);
+    let mut canvas =
+        Canvas::new([bottom + LEGEND_HEIGHT, left + size[1].max(SCALE_SIZE[1]) + RIGHT_MARGIN]);
+    let height_of =
+        |level: f64| ((1.0 - (level / scale.top).min(1.0)) * (size[0] - 1) as f64) as usize;
+    canvas.paint(CORNER, size, |y, x| {
+        match levels[y / down.zoom * across.blocks() + x / across.zoom] {
+            level if !is_series || level.is_nan() => scale.colour(level),
+            level if y >= height_of(level) => {
+                scale.colour(scale.top * (1.0 - y as f64 / size[0] as f64))
+            }
+            _ => PAPER,
         }
     });
-    canvas.draw_scale(size[0] + 2 * MARGIN, scale);
 
-    let mut encoder = png::Encoder::new(out, width as u32, height as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_compression(png::Compression::Fast);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(canvas.pixels.as_flattened())?;
-    Ok(writer.finish()?)
+    let names = Vec::from_iter(maps.axes());
+    let (names, ticks_down) = match is_series {
+        true => (
+            ["p-value", if rows == 1 { names[names.len() - 1] } else { "cell" }],
+            Vec::from_iter(scale.decades().map(|(level, label)| (height_of(level), label))),
+        ),
+        false => ([names[0], names[1]], down.ticks().collect()),
+    };
+    canvas.write([top / 2, left - 8], Alignment::Right, INK, names[0]);
+    for (y, label) in ticks_down {
+        canvas.paint([top + y, left - 5], [1, 5], |_, _| INK);
+        canvas.write([top + y, left - 8], Alignment::Right, INK, &label);
+    }
+    draw_ticks(&mut canvas, bottom, across.ticks());
+    canvas.write([bottom + 30, left + size[1] / 2], Alignment::Center, INK, names[1]);
+    for (number, Object { peak, p_value, .. }) in (1..).zip(objects).take(RINGS) {
+        let [row, column] = [peak[0], peak.get(1).copied().unwrap_or(0)];
+        let [y, x] = match is_series {
+            true => [height_of(-p_value.log10()), across.place(row + column)],
+            false => [down.place(row), across.place(column)],
+        };
+        let diameter = RING_DIAMETER + across.zoom.min(down.zoom).min(2 * RING_DIAMETER);
+        canvas.ring([top + y, left + x], diameter, RING);
+        canvas.write(
+            [top + y, left + x + diameter / 2 + 4],
+            Alignment::Left,
+            RING,
+            &format!("{number}"),
+        );
+    }
+    draw_legend(&mut canvas, bottom + 56, scale, pfa);
+    canvas.save(out)
+}
+
+/// Below the line at this `height`.
+fn draw_ticks(canvas: &mut Canvas, height: usize, ticks: impl Iterator<Item = (usize, String)>) {
+    for (x, label) in ticks {
+        canvas.paint([height, CORNER[1] + x], [5, 1], |_, _| INK);
+        canvas.write([height + 13, CORNER[1] + x], Alignment::Center, INK, &label);
+    }
+}
+
+fn draw_legend(canvas: &mut Canvas, top: usize, scale: Scale, pfa: f64) {
+    let ([height, width], left) = (SCALE_SIZE, CORNER[1]);
+    canvas.write([top + height / 2, left - 8], Alignment::Right, INK, "p-value");
+    canvas.paint([top, left], SCALE_SIZE, |_, x| scale.colour(scale.top * x as f64 / width as f64));
+    let place =
+        |(level, label): (f64, String)| ((level / scale.top * (width - 1) as f64) as usize, label);
+    draw_ticks(canvas, top + height, scale.decades().map(place));
+    let line = top + 58;
+    let flagged = format!("flagged: p <= {}", probability(pfa));
+    for (x, colour, label) in [
+        (0, DETECTIONS[0], flagged.as_str()),
+        (200, NO_SCORE, "no score"),
+        (310, RING, "strongest objects"),
+    ] {
+        match colour {
+            RING => canvas.ring([line, left + x + height / 2], height + 1, RING),
+            _ => canvas.paint([line - height / 2, left + x], [height; 2], |_, _| colour),
+        }
+        canvas.write([line, left + x + height + 6], Alignment::Left, INK, label);
+    }
 }

@@ -5,24 +5,33 @@ use std::io::{self, Write};
 use anyhow::Result;
 use ces_models::{Field, Scalar};
 use mest_core::Estimator;
-use mest_detect::{Detector, Evaluation, Preparation, Statistic, Status, Window};
+use mest_detect::{Detector, Evaluation, ObjectEvaluation, Preparation, Statistic, Status, Window};
 use mest_io::{Cell, Destination};
+use mest_mahalanobis::Group;
 use serde::{Serialize, Serializer};
 
 use super::maps::Maps;
-use crate::output::{counted, number, write_table};
+use super::objects::Objects;
+use crate::estimator_args::or_auto;
+use crate::output::{counted, list, number, write_table};
 use crate::testing::Tested;
 
 const SHOWN_DETECTIONS: usize = 10;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
-    estimator: &'a Estimator,
+    #[serde(serialize_with = "or_auto")]
+    estimator: Option<&'a Estimator>,
     field: Field,
     shape: &'a [usize],
     dim: usize,
     components: Option<usize>,
     window: Option<Window>,
+    /// The windows that are combined with the whole scene.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    combined: Option<&'a [Window]>,
+    #[serde(skip)]
+    is_clean: bool,
     samples: usize,
     #[serde(serialize_with = "statistic_name")]
     statistic: Option<Statistic>,
@@ -32,8 +41,18 @@ pub struct Report<'a> {
     scored: usize,
     skipped: Skipped,
     #[serde(flatten)]
-    evaluation: Option<Evaluation>,
+    truth: Option<Truth>,
+    /// Their `rows` are pixels in raster order.
+    groups: &'a [Group],
+    objects: &'a Objects<'a>,
     detections: Detections<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Truth {
+    #[serde(flatten)]
+    pub by_pixel: Evaluation,
+    pub by_object: ObjectEvaluation,
 }
 
 #[derive(Serialize)]
@@ -73,20 +92,23 @@ fn statistic_name<S: Serializer>(
 
 impl Detections<'_> {
     fn iter(&self) -> impl Iterator<Item = Detection> {
-        let (maps, columns) = (self.maps, self.maps.shape.get(1));
-        self.pixels.iter().map(move |&pixel| Detection {
-            row: pixel / columns.unwrap_or(&1),
-            column: columns.map(|columns| pixel % columns),
-            signature: maps.signature().map(|best| best[pixel] as usize),
-            score: maps.score()[pixel],
-            p_value: maps.p_value()[pixel],
+        let (maps, scene) = (self.maps, self.maps.scene_shape());
+        let (columns, depth) = (scene.get(1), maps.shape.get(scene.len()));
+        self.pixels.iter().map(move |&at| {
+            let (pixel, best) = (at / depth.unwrap_or(&1), maps.signature().get(at));
+            Detection {
+                row: pixel / columns.unwrap_or(&1),
+                column: columns.map(|columns| pixel % columns),
+                signature: depth.map(|depth| at % depth).or(best.map(|&best| best as usize)),
+                score: maps.score()[at],
+                p_value: maps.p_value()[at],
+            }
         })
     }
 
     fn header(&self) -> impl Iterator<Item = &'static str> {
-        let column = self.maps.shape.get(1).map(|_| "column");
-        let signature = self.maps.signature().map(|_| "signature");
-        [Some("row"), column, signature, Some("score"), Some("p_value")].into_iter().flatten()
+        let best = self.maps.signature().first().map(|_| "signature");
+        self.maps.axes().chain(best).chain(["score", "p_value"])
     }
 }
 
@@ -105,20 +127,24 @@ impl Serialize for Detections<'_> {
 impl<'a> Report<'a> {
     pub fn new<T: Scalar>(
         detector: &'a Detector<T>,
-        preparation: &Preparation<T>,
+        (preparation, is_clean): (&'a Preparation<T>, bool),
         tested: Tested<'a>,
-        maps: &'a Maps,
         detections: &'a [usize],
-        evaluation: Option<Evaluation>,
+        objects: &'a Objects<'a>,
+        truth: Option<Truth>,
     ) -> Self {
+        let (maps, combined) = (objects.maps, preparation.combined());
         let count = |status: Status| maps.counts[status as usize];
         Self {
-            estimator: &detector.estimator,
+            estimator: combined.is_none().then_some(&detector.estimator),
             field: T::FIELD,
-            shape: &maps.shape,
+            shape: maps.scene_shape(),
             dim: preparation.dim(),
             components: detector.components,
             window: detector.window,
+            combined: combined.map(|own| own.0),
+            is_clean,
+            groups: &tested.findings.groups,
             samples: preparation.samples(),
             statistic: detector.target.as_ref().map(|target| target.statistic),
             signatures: preparation.signatures(),
@@ -130,7 +156,8 @@ impl<'a> Report<'a> {
                 fill: count(Status::Fill),
                 unfitted: count(Status::Unfitted),
             },
-            evaluation,
+            truth,
+            objects,
             detections: Detections { maps, pixels: detections },
         }
     }
@@ -166,39 +193,46 @@ impl<'a> Report<'a> {
             self.cell_name(),
             self.field
         )?;
-        let background = self.window.map_or("the whole scene".into(), |window| {
-            format!(
-                "a window of {} without a guard of {}",
-                size(&window.outer),
-                size(&window.guard)
-            )
-        });
-        writeln!(out, "background  {background}: {}", counted(self.samples, "sample"))?;
-        writeln!(out, "estimator   {}", self.estimator.method)?;
+        let windows = self.combined.unwrap_or_default();
+        let background = match self.window {
+            Some(Window { outer, guard }) => {
+                format!("a window of {} without a guard of {}", size(&outer), size(&guard))
+            }
+            None if self.is_clean => "the clean data".into(),
+            None => "the whole scene".into(),
+        };
+        write!(out, "background  {background}: {}", counted(self.samples, "sample"))?;
+        match windows {
+            [] => writeln!(out)?,
+            _ => writeln!(
+                out,
+                ", with windows of {}",
+                list(windows.iter().map(|own| size(&own.outer)), 5)
+            )?,
+        }
+        writeln!(
+            out,
+            "estimator   {}",
+            self.estimator.map_or("auto".into(), |own| own.method.to_string())
+        )?;
         match self.statistic {
-            None => writeln!(out, "score       squared distance (RX)")?,
+            None if windows.is_empty() => writeln!(out, "score       squared distance (RX)")?,
+            None => writeln!(out, "score       the geometric mean of those squared distances")?,
             Some(statistic) => {
                 writeln!(out, "score       {statistic}, {}", counted(self.signatures, "signature"))?
             }
         }
-        self.tested.write(out, self.scored, self.cell_name())?;
-        writeln!(out)?;
-        if let Some(Evaluation {
-            auc,
-            targets,
-            detected,
-            background,
-            false_alarms,
-            false_alarm_rate,
-            ..
-        }) = self.evaluation
-        {
-            writeln!(out, "targets     {detected} of {targets} detected, AUC {auc:.4}")?;
-            writeln!(
-                out,
-                "false       {false_alarms} of {background} flagged, a rate of {false_alarm_rate:.2e}"
-            )?;
+        let each = self.objects.maps.shape.get(self.shape.len());
+        self.tested.write(
+            out,
+            self.scored * each.unwrap_or(&1),
+            each.map_or(self.cell_name(), |_| "score"),
+        )?;
+        writeln!(out, ", in {}", counted(self.objects.found.len(), "object"))?;
+        for group in self.groups {
+            writeln!(out, "group       {} of them lie beyond a gap", group.rows.len())?;
         }
+        self.truth.iter().try_for_each(|truth| truth.write(out))?;
         writeln!(out)?;
         self.tested.write_self_check(out, self.cell_name())?;
         let found = self.detections.pixels.len();
@@ -218,5 +252,26 @@ impl<'a> Report<'a> {
             ""
         };
         writeln!(out, "\nPositions count from 0.{more}")
+    }
+}
+
+impl Truth {
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Evaluation {
+            auc, targets, detected, background, false_alarms, false_alarm_rate, ..
+        } = self.by_pixel;
+        writeln!(out, "targets     {detected} of {targets} detected, AUC {auc:.4}")?;
+        writeln!(
+            out,
+            "false       {false_alarms} of {background} flagged, a rate of {false_alarm_rate:.2e}"
+        )?;
+        let ObjectEvaluation { targets, detected, ref ranks, false_alarms, .. } = self.by_object;
+        write!(out, "by object   {detected} of {targets} detected, and {false_alarms} false")?;
+        match ranks.is_empty() {
+            true => writeln!(out),
+            false => {
+                writeln!(out, "; the targets rank {}", list(ranks.iter().map(usize::to_string), 10))
+            }
+        }
     }
 }

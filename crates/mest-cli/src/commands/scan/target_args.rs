@@ -2,37 +2,38 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use ces_models::{Complex64, Field};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
-use mest_detect::{
-    MAX_SIGNATURES, SignatureKind, Statistic, Target, doppler_frequencies, doppler_steering,
-};
-use mest_io::{Array, Dataset, KeptColumns};
+use mest_detect::{Bands, Resampled, SignatureKind, Statistic, Target};
+use mest_io::Dataset;
 
 use crate::input::data::FileScalar;
-use crate::input::option_files::{in_field, read_option_file};
+use crate::input::library::Library;
+use crate::input::option_files::{in_field, read_vector};
 use crate::output::notice;
+use crate::steering_args::SteeringArgs;
 
 #[derive(Args)]
 #[command(next_help_heading = "Target (without one, anomalies are sought)")]
 #[command(group(ArgGroup::new("signatures").args(["target", "doppler", "doppler_bins"])))]
 pub struct TargetArgs {
-    /// A signature with a value for each band, or a bank of them
+    /// A signature with its wavelengths or with a value for each band, or a bank of them
     #[arg(long, value_name = "FILE[:VAR]")]
     target: Option<String>,
     /// What the signatures are [default: spectrum for real data, direction for complex]
     #[arg(long, value_name = "KIND", requires = "target", ignore_case = true)]
     target_kind: Option<Kind>,
-    /// Steer to these Doppler frequencies, in cycles a pulse
-    #[arg(long, value_name = "F,F", value_delimiter = ',', allow_hyphen_values = true)]
-    doppler: Vec<f64>,
-    /// Steer to this many evenly spaced Doppler frequencies, in an FFT's order
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_SIGNATURES as i64))]
-    doppler_bins: Option<u16>,
+    /// The bands' wavelengths, in nanometres or micrometres [default: from the scene's file]
+    #[arg(long, value_name = "VALUES|FILE[:VAR]", requires = "target")]
+    wavelengths: Option<String>,
+    #[command(flatten)]
+    pub steering: SteeringArgs,
     /// The score; ace is another name for anmf [default: anmf]
     #[arg(long, value_name = "anmf|amf|kelly", requires = "signatures")]
     statistic: Option<Statistic>,
+    /// Score every signature in every cell, as in a range-Doppler map
+    #[arg(long, requires = "signatures")]
+    each_signature: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,79 +45,97 @@ enum Kind {
 }
 
 impl TargetArgs {
-    /// The files that the options name are added to `sources`.
+    /// For a `scene` whose samples have so many `channels`. It comes with the bands that it covers,
+    /// if it was resampled. The files that the options name are added to `sources`.
     pub fn build<T: FileScalar>(
         &self,
         scene: &Dataset,
+        channels: usize,
         sources: &mut Vec<PathBuf>,
-    ) -> Result<Option<Target<T>>> {
-        let bands = scene.array.columns();
-        let frequencies =
-            self.doppler_bins.map_or(self.doppler.clone(), |bins| doppler_frequencies(bins.into()));
-        let signatures = match &self.target {
-            Some(name) => read_signatures(name, scene, sources).context("--target")?,
-            None if frequencies.is_empty() => return Ok(None),
-            None => {
-                ensure!(
-                    T::FIELD == Field::Complex,
-                    "Doppler steering needs complex data, and this is real"
-                );
-                doppler_steering(bands, &frequencies)
-            }
+    ) -> Result<(Option<Target<T>>, Option<Resampled>)> {
+        let (mut target, resampled) = match (&self.target, self.steering.steering(channels)) {
+            (Some(name), _) => self.read(name, scene, sources).context("--target")?,
+            (None, Some(steering)) => (steering.target(scene.array.columns())?, None),
+            (None, None) => return Ok((None, None)),
         };
-        let mut target = Target::new(in_field(&signatures).context("--target")?);
-        target.statistic = self.statistic.unwrap_or_default();
+        (target.statistic, target.scores_each) =
+            (self.statistic.unwrap_or_default(), self.each_signature);
         target.kind = self.target_kind.map_or(target.kind, |kind| match kind {
             Kind::Spectrum => SignatureKind::Spectrum,
             Kind::Direction => SignatureKind::Direction,
         });
-        Ok(Some(target))
+        Ok((Some(target), resampled))
     }
-}
 
-/// They may have all the bands of the scene's file, or only those in use.
-fn read_signatures(
-    name: &str,
-    scene: &Dataset,
-    sources: &mut Vec<PathBuf>,
-) -> Result<Vec<Complex64>> {
-    let bands = scene.array.columns();
-    let array = read_option_file(name, Some(bands), sources)?;
-    match &scene.kept_columns {
-        Some(KeptColumns { positions, out_of })
-            if array.columns() != bands && array.shape().contains(out_of) =>
-        {
-            let whole = signatures(&array, *out_of)?;
-            Ok(whole
-                .chunks(*out_of)
-                .flat_map(|all| positions.iter().map(|&band| all[band]))
-                .collect())
+    fn read<T: FileScalar>(
+        &self,
+        name: &str,
+        scene: &Dataset,
+        sources: &mut Vec<PathBuf>,
+    ) -> Result<(Target<T>, Option<Resampled>)> {
+        let lengths = band_counts(scene);
+        let Library { values, length, wavelengths } = Library::read(name, lengths, sources)?;
+        let bands = wavelengths.as_ref().map(|_| self.bands(scene, sources)).transpose()?.flatten();
+        if let Some((bands, wavelengths)) = bands.zip(wavelengths.as_ref()) {
+            let resampled = bands.resample(wavelengths, &in_field(&values)?)?;
+            return Ok((
+                Target::new(resampled.signatures.iter().map(|&own| own.into()).collect()),
+                Some(resampled),
+            ));
         }
-        _ => signatures(&array, bands),
+        ensure!(
+            self.wavelengths.is_none() || wavelengths.is_some(),
+            "it has no wavelengths to match to --wavelengths"
+        );
+        let advice = "but the scene's file has none: give them with --wavelengths";
+        ensure!(
+            lengths.contains(&length),
+            "it has {length} wavelengths for {} bands, {advice}",
+            lengths[0]
+        );
+        if let Some(wavelengths) = wavelengths {
+            ensure!(wavelengths[0] < wavelengths[length - 1], "its wavelengths fall, {advice}");
+            notice(format_args!("--target was matched by position: it has wavelengths, {advice}"));
+        }
+        let kept = Vec::from_iter(values.chunks(length).flat_map(|own| in_use(own, scene)));
+        Ok((Target::new(in_field(&kept)?), None))
+    }
+
+    fn bands(&self, scene: &Dataset, sources: &mut Vec<PathBuf>) -> Result<Option<Bands>> {
+        let lengths = band_counts(scene);
+        let (centres, widths) = match (&self.wavelengths, &scene.wavelengths) {
+            (Some(given), _) => {
+                let centres: Vec<f64> =
+                    in_field(&read_vector(given, sources).context("--wavelengths")?)?;
+                ensure!(
+                    lengths.contains(&centres.len()),
+                    "--wavelengths has {} values for {} bands",
+                    centres.len(),
+                    lengths[0]
+                );
+                (centres, None)
+            }
+            (None, Some(own)) if own.centres.len() == lengths[1] => {
+                (own.centres.clone(), own.widths.as_ref())
+            }
+            (None, _) => return Ok(None),
+        };
+        Ok(Some(Bands::new(in_use(&centres, scene), widths.map(|widths| in_use(widths, scene)))?))
     }
 }
 
-/// A file's rows, or else its columns, one after another.
-fn signatures(array: &Array, bands: usize) -> Result<Vec<Complex64>> {
-    let (values, count): (Vec<Complex64>, _) = (array.to_vec(), array.columns());
-    if count == bands || values.len() == bands && count == 1 {
-        return Ok(values);
+/// The number of bands in use, and of those in the file.
+fn band_counts(scene: &Dataset) -> [usize; 2] {
+    let in_use = scene.array.columns();
+    [in_use, scene.kept_columns.as_ref().map_or(in_use, |kept| kept.out_of)]
+}
+
+/// Of `values` for either number of bands, those for the bands in use.
+fn in_use<V: Copy>(values: &[V], scene: &Dataset) -> Vec<V> {
+    match &scene.kept_columns {
+        Some(kept) if values.len() != kept.positions.len() => {
+            kept.positions.iter().map(|&band| values[band]).collect()
+        }
+        _ => values.to_vec(),
     }
-    if array.rows() != bands {
-        bail!(
-            "its shape is {:?}, but a signature needs a value for each of the {bands} bands in use",
-            array.shape()
-        );
-    }
-    let column = |index: usize| values[index..].iter().step_by(count).copied();
-    // Spectral libraries are saved as a column of wavelengths and one for each material.
-    let is_real = column(0).all(|value| value.im == 0.0);
-    let is_ordered = |sign: f64| column(0).is_sorted_by(|a, b| sign * a.re < sign * b.re);
-    let has_wavelengths = is_real && (is_ordered(1.0) || is_ordered(-1.0));
-    if has_wavelengths {
-        notice(
-            "--target: the first column only rises or falls, so it was taken for the wavelengths; if it is a signature, save the signatures as rows",
-        );
-    }
-    Ok((usize::from(has_wavelengths)..count).flat_map(column).collect())
 }

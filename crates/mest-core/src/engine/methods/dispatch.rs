@@ -205,6 +205,7 @@ impl<L: Layout> Engine for Dispatcher<L> {
                 nu: self.nu[lane],
                 raw_ln_det: self.raw_ln_det.map(|ln_det| ln_det.lane(lane)),
                 shrinkage: constraint.map_or(0.0, |constraint| constraint.amount.lane(lane)),
+                loading: 0.0,
             };
         } else if matches!(failure, Some(Failure::Degenerate)) {
             let distances = L::entries(&self.solver.data.distances);

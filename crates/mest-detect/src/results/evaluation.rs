@@ -1,10 +1,13 @@
 //! Detections, and how they compare with a truth map.
 
+use std::collections::HashMap;
+
 use mest_mahalanobis::Policy;
 use serde::Serialize;
 
-use crate::DetectError;
+use super::objects::Grid;
 use crate::error::require;
+use crate::{DetectError, Object};
 
 /// The pixels whose p-value is at most `pfa`, the smallest first, counted from 0 in raster order.
 ///
@@ -49,7 +52,6 @@ impl Evaluation {
             found == needed,
             "the truth map has {found} values, but there are {needed} pixels"
         );
-        let is_target = |truth: f64| truth.abs() > 0.0;
         let scored = || p_value.iter().copied().zip(truth).filter(|(p, _)| !p.is_nan());
         let mut targets: Vec<f64> =
             scored().filter(|pair| is_target(*pair.1)).map(|pair| pair.0).collect();
@@ -71,4 +73,66 @@ impl Evaluation {
             false_alarm_rate: false_alarms as f64 / background as f64,
         })
     }
+}
+
+/// A scan's objects against those of the truth, whose pixels touch likewise.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ObjectEvaluation {
+    /// The truth's objects.
+    pub targets: usize,
+    /// Those with a flagged pixel on them or in their halo.
+    pub detected: usize,
+    /// For each of those, the place of its best object among all, from 1, in ascending order.
+    pub ranks: Vec<usize>,
+    /// The objects that reach no target and no halo, but some of the background.
+    pub false_alarms: usize,
+}
+
+impl ObjectEvaluation {
+    /// The widest halo, in pixels.
+    pub const WIDEST_HALO: usize = 100;
+
+    /// `truth` is as for an [`Evaluation`], in this `shape`. Within a `halo` of so many pixels around
+    /// its targets, it becomes unknown, so that an evaluation of pixels counts no false alarm there.
+    ///
+    /// # Errors
+    /// If the truth has another size, or the halo is too wide.
+    pub fn new(
+        objects: &[Object],
+        truth: &mut [f64],
+        shape: &[usize],
+        halo: usize,
+    ) -> Result<Self, DetectError> {
+        let (grid, widest) = (Grid::new(shape, truth.len())?, Self::WIDEST_HALO);
+        require!(halo <= widest, "a halo is at most {widest} pixels wide, not {halo}");
+        let places = (1..).zip(objects);
+        let rank_at: HashMap<usize, usize> =
+            places.flat_map(|(rank, own)| own.pixels.iter().map(move |&at| (at, rank))).collect();
+        let targets =
+            grid.connected(&Vec::from_iter((0..truth.len()).filter(|&at| is_target(truth[at]))));
+        let (mut ranks, mut is_true) = (Vec::new(), vec![false; objects.len()]);
+        for target in &targets {
+            let mut best = usize::MAX;
+            for &pixel in target {
+                grid.around(pixel, halo, &mut |near| {
+                    truth[near] = if truth[near] == 0.0 { f64::NAN } else { truth[near] };
+                    if let Some(&rank) = rank_at.get(&near) {
+                        (best, is_true[rank - 1]) = (best.min(rank), true);
+                    }
+                });
+            }
+            ranks.extend((best < usize::MAX).then_some(best));
+        }
+        ranks.sort_unstable();
+        let is_false = |(own, is_true): &(&Object, bool)| {
+            !is_true && own.pixels.iter().any(|&pixel| truth.get(pixel) == Some(&0.0))
+        };
+        let false_alarms = objects.iter().zip(is_true).filter(is_false).count();
+        Ok(Self { targets: targets.len(), detected: ranks.len(), ranks, false_alarms })
+    }
+}
+
+fn is_target(truth: f64) -> bool {
+    truth.abs() > 0.0
 }

@@ -1,0 +1,96 @@
+//! Pixels to draw on, and to save as a PNG.
+
+use std::convert::Infallible;
+use std::io::{self, Write};
+
+use embedded_graphics::mono_font::MonoTextStyle;
+use embedded_graphics::mono_font::ascii::FONT_7X13;
+use embedded_graphics::pixelcolor::Rgb888;
+use embedded_graphics::prelude::*;
+use embedded_graphics::primitives::{Circle, PrimitiveStyle};
+use embedded_graphics::text::{Alignment, Baseline, Text, TextStyleBuilder};
+
+pub type Colour = [u8; 3];
+
+pub const PAPER: Colour = [255; 3];
+pub const INK: Colour = [30; 3];
+
+/// Positions are a row and a column.
+pub struct Canvas {
+    width: usize,
+    pixels: Vec<Colour>,
+}
+
+fn point([y, x]: [usize; 2]) -> Point {
+    Point::new(x as i32, y as i32)
+}
+
+fn rgb([red, green, blue]: Colour) -> Rgb888 {
+    Rgb888::new(red, green, blue)
+}
+
+impl Canvas {
+    pub fn new([height, width]: [usize; 2]) -> Self {
+        Self { width, pixels: vec![PAPER; height * width] }
+    }
+
+    pub fn paint(
+        &mut self,
+        [top, left]: [usize; 2],
+        [height, width]: [usize; 2],
+        colour: impl Fn(usize, usize) -> Colour,
+    ) {
+        for (y, line) in self.pixels.chunks_exact_mut(self.width).skip(top).take(height).enumerate()
+        {
+            for (x, pixel) in line.iter_mut().skip(left).take(width).enumerate() {
+                *pixel = colour(y, x);
+            }
+        }
+    }
+
+    /// One line of ASCII, whose middle is at the height of `place`.
+    pub fn write(&mut self, place: [usize; 2], alignment: Alignment, colour: Colour, text: &str) {
+        let placing =
+            TextStyleBuilder::new().alignment(alignment).baseline(Baseline::Middle).build();
+        let letters = MonoTextStyle::new(&FONT_7X13, rgb(colour));
+        let Ok(_) = Text::with_text_style(text, point(place), letters, placing).draw(self);
+    }
+
+    pub fn ring(&mut self, centre: [usize; 2], diameter: usize, colour: Colour) {
+        let circle = Circle::with_center(point(centre), diameter as u32);
+        let Ok(()) = circle.into_styled(PrimitiveStyle::with_stroke(rgb(colour), 2)).draw(self);
+    }
+
+    pub fn save(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut encoder = png::Encoder::new(out, self.size().width, self.size().height);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::Fast);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(self.pixels.as_flattened())?;
+        Ok(writer.finish()?)
+    }
+}
+
+impl OriginDimensions for Canvas {
+    fn size(&self) -> Size {
+        Size::new(self.width as u32, (self.pixels.len() / self.width) as u32)
+    }
+}
+
+impl DrawTarget for Canvas {
+    type Color = Rgb888;
+    type Error = Infallible;
+
+    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(
+        &mut self,
+        pixels: I,
+    ) -> Result<(), Infallible> {
+        let bounds = self.bounding_box();
+        for Pixel(Point { x, y }, colour) in pixels.into_iter().filter(|own| bounds.contains(own.0))
+        {
+            self.pixels[y as usize * self.width + x as usize] =
+                [colour.r(), colour.g(), colour.b()];
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! The files of a scan as scenes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use mest_core::Missing;
+use mest_detect::{Clean, Scene, number_labels};
+use mest_io::Array;
+
+use super::ScanArgs;
+use crate::input::data::{FileScalar, Input, rows_of};
+use crate::input::option_files::read_per_row;
+
+/// The tested array with what marks its pixels, and the clean ones.
+pub struct Scenes {
+    pub array: Array,
+    has_data: Option<Vec<bool>>,
+    is_background: Option<Vec<bool>>,
+    /// A number for each pixel, and the value that each number stands for.
+    pub labels: Option<(Vec<u32>, Vec<f64>)>,
+    training: Option<Array>,
+    calibration: Option<Array>,
+    missing: Missing,
+}
+
+impl Scenes {
+    /// The files that the options name are added to `sources`.
+    pub fn read(args: &ScanArgs, input: &Input, sources: &mut Vec<PathBuf>) -> Result<Self> {
+        let array = input.dataset.array.clone();
+        let mut per_pixel = |name: &Option<String>| {
+            name.as_ref().map(|name| read_per_row(name, &array, sources)).transpose()
+        };
+        let labels = per_pixel(&args.by)
+            .context("--by")?
+            .map(|map| number_labels(&map))
+            .transpose()
+            .context("--by")?;
+        let background = per_pixel(&args.background).context("--background")?;
+        let weights = input.weights.as_deref();
+        ensure!(
+            weights.unwrap_or_default().iter().all(|&weight| weight == 0.0 || weight == 1.0),
+            "a scan takes --mask, but no --weights"
+        );
+        let mut clean = |path: &Path| {
+            let own = args.input.load_other(path, &[], None)?.dataset;
+            sources.extend(own.sources);
+            let own = space_time(own.array, args)?;
+            ensure!(own.is_complex() == array.is_complex(), "only one scene is complex");
+            ensure!(
+                own.columns() == array.columns(),
+                "it has {} bands, and the scene {}",
+                own.columns(),
+                array.columns()
+            );
+            Ok(own)
+        };
+        let marked = |values: &[f64]| values.iter().map(|value| value.abs() > 0.0).collect();
+        Ok(Self {
+            training: args.train.as_deref().map(&mut clean).transpose().context("--train")?,
+            calibration: args
+                .calibration
+                .as_deref()
+                .map(&mut clean)
+                .transpose()
+                .context("--calibration")?,
+            has_data: weights.map(marked),
+            is_background: background.as_deref().map(marked),
+            labels,
+            array,
+            missing: args.input.missing,
+        })
+    }
+
+    pub fn keep_bands(&mut self, bands: &[usize]) {
+        for array in [Some(&mut self.array), self.training.as_mut(), self.calibration.as_mut()]
+            .into_iter()
+            .flatten()
+        {
+            *array = array.select_columns(bands);
+        }
+    }
+
+    pub fn tested<T: FileScalar>(&self) -> Result<Scene<'_, T>> {
+        let scene = self
+            .has_data
+            .as_deref()
+            .into_iter()
+            .try_fold(self.scene(&self.array)?, Scene::with_mask)?;
+        let scene =
+            self.is_background.as_deref().into_iter().try_fold(scene, Scene::with_background)?;
+        Ok(self.labels.iter().try_fold(scene, |scene, labels| scene.with_labels(&labels.0))?)
+    }
+
+    pub fn clean<T: FileScalar>(&self) -> Result<Clean<'_, T>> {
+        let [training, calibration] = [&self.training, &self.calibration]
+            .map(|own| own.as_ref().map(|own| self.scene(own)).transpose());
+        Ok(Clean {
+            training: training.context("--train")?,
+            calibration: calibration.context("--calibration")?,
+        })
+    }
+
+    fn scene<'a, T: FileScalar>(&self, array: &'a Array) -> Result<Scene<'a, T>> {
+        let columns = match *array.row_shape() {
+            [_] => 1,
+            [_, columns] => columns,
+            _ => bail!(
+                "a scan takes rows × columns × bands, or cells × variables, not the shape {:?}",
+                array.shape()
+            ),
+        };
+        Ok(Scene::new(rows_of(array).with_missing(self.missing), columns)?)
+    }
+}
+
+/// With pulses × channels as one sample, if the channels are steered.
+pub fn space_time(array: Array, args: &ScanArgs) -> Result<Array> {
+    if args.target.steering.spatial.is_empty() {
+        return Ok(array);
+    }
+    ensure!(
+        array.shape().len() > 2,
+        "--spatial takes cells × pulses × channels, not the shape {:?}",
+        array.shape()
+    );
+    Ok(array.with_merged_columns())
+}
