@@ -63,3 +63,10 @@ def test_a_chunked_stack_equals_the_whole(client):
     assert found.errors == expected.errors
     assert_allclose(found.scatter, expected.scatter, atol=1e-8)
     assert np.count_nonzero(found.converged) == 39
+
+
+@pytest.mark.parametrize("options", [{}, {"train": mest.sample((40, 20), 4, seed=5)}])
+def test_the_default_scan_and_a_trained_one_are_the_same_in_chunks(options):
+    cube = mest.sample((70, 30), 4, law="student:5", seed=4)
+    chunked = mest.dask.scan(da.from_array(cube, chunks=(16, 30, 4)), **options)
+    np.testing.assert_allclose(chunked.p_value, mest.scan(cube, **options).p_value, rtol=1e-6)

@@ -1,4 +1,4 @@
-//! `cargo xtask benchmarks`: the detector beside its peers, on real tables with labels.
+//! `cargo xtask benchmarks`: the detector beside its peers, on real tables with labels, and scans.
 
 use anyhow::{Result, ensure};
 
@@ -7,8 +7,12 @@ use crate::peers::Peers;
 
 pub fn run() -> Result<()> {
     let is_named = std::env::var_os("MEST_TEST_DATA").is_some();
-    ensure!(is_named, "MEST_TEST_DATA must name a folder with ADBench's tables in benchmarks/");
-    let text = Peers::install_package()?.run("benchmarks")?;
-    println!("{text}");
-    publish_section("real-data.md", "benchmarks", &text)
+    ensure!(is_named, "MEST_TEST_DATA must name a folder of public data, with ADBench's tables in benchmarks/");
+    let peers = Peers::install_package()?;
+    for (page, section) in [("real-data.md", "benchmarks"), ("detection.md", "scenes")] {
+        let text = peers.run(section)?;
+        println!("{text}");
+        publish_section(page, section, &text)?;
+    }
+    Ok(())
 }

@@ -12,3 +12,4 @@ mod real_tables;
 mod released;
 mod research;
 mod scan;
+mod targets;

@@ -61,9 +61,9 @@ fn every_output_holds_the_same_maps() {
     let mut decoder = png::Decoder::new(picture).read_info().unwrap();
     let mut colours = vec![0; decoder.output_buffer_size().unwrap()];
     decoder.next_frame(&mut colours).unwrap();
-    let (width, zoom, margin) = (decoder.info().width as usize, 20, 16);
+    let (width, zoom, [top, left]) = (decoder.info().width as usize, 20, [30, 72]);
     let colour = |row: usize, column: usize| {
-        &colours[((margin + row * zoom) * width + margin + column * zoom) * 3..][..3]
+        &colours[((top + row * zoom + 10) * width + left + column * zoom + 10) * 3..][..3]
     };
     assert!(colour(12, 20)[0] > colour(12, 20)[2] && colour(0, 1)[0] < colour(0, 1)[2]);
 }
@@ -83,10 +83,11 @@ fn envi_keeps_its_map_and_a_signature_loses_the_bad_bands() {
     folder.write_npy("paint.npy", &[4], &[40.0, -30.0, 10.0, 20.0]);
 
     let report = folder.json("scan scene.hdr --target library.csv --statistic AMF -o out.img");
-    assert_eq!(report, folder.json("scan cube.npy --target paint.npy --statistic amf"));
+    let plain = folder.json("scan cube.npy --target paint.npy --statistic amf");
+    assert_eq!(report["detections"], plain["detections"]);
     assert_eq!(first_detection(&report), [12, 20]);
     assert!(std::fs::read_to_string(folder.path("out.hdr")).unwrap().contains(map));
-    assert_eq!(read(&folder, "out.img", None).0, [24, 30, 2]);
+    assert_eq!(read(&folder, "out.img", None).0, [24, 30, 3]);
     assert!(folder.failure("scan scene.hdr -o scene.dat").contains("scene.hdr"));
 }
 
@@ -154,6 +155,10 @@ fn mistakes_name_their_cause_and_lose_nothing() {
         ("--target short.csv", "each of the 4 bands"),
         ("--doppler 0.1", "complex data"),
         ("--statistic kelly", "--target"),
+        ("--train short.csv", "3 bands"),
+        ("--each-signature", "--target"),
+        ("--loading 500", "dB"),
+        ("--objects out.shp", ".geojson"),
         ("--pfa 1", "between 0 and 1"),
     ] {
         let message = folder.failure(&format!("scan cube.npy {options}"));

@@ -26,18 +26,20 @@ fn plain_moments<T: Scalar>(estimator: &Estimator, fit: &Fit<T>, values: &[T]) -
 }
 
 fn shrinkage_solves_its_equation<T: Scalar>() {
-    let (dim, given) = (12, Scatter::toeplitz(12, T::from_parts(0.3, -0.2)).unwrap());
-    for count in [8, 12, 60] {
+    // The last is fitted in its samples' own space.
+    for (dim, count) in [(12, 8), (12, 12), (12, 60), (128 / T::FIELD.parts(), 30)] {
+        let given = Scatter::toeplitz(dim, T::from_parts(0.3, -0.2)).unwrap();
+        let fixed = if dim > 12 { 0.85 } else { 0.6 };
         let values = heavy::<T>(count, dim, count as u64);
         for plain in
             in_both_locations([Estimator::tyler(), Estimator::huber(0.9), Estimator::student(5.0)])
         {
             for target in [Target::Identity, Target::Diagonal, Target::given(&given).unwrap()] {
-                for amount in [Amount::Fixed(0.6), Amount::Auto] {
+                for amount in [Amount::Fixed(fixed), Amount::Auto] {
                     let estimator = plain.clone().with_shrinkage(amount, target.clone());
                     let fit = fit(&estimator, &values, dim);
                     let (scatter, rho) = (fit.ellipsoid().scatter_entries(), fit.shrinkage());
-                    assert!(amount == Amount::Auto || rho == 0.6);
+                    assert!(amount == Amount::Auto || rho == fixed);
                     let target: Vec<T> = (0..dim * dim)
                         .map(|k| match target {
                             Target::Given(_) => given.as_slice()[k],

@@ -17,6 +17,7 @@ mod batches;
 mod constraints;
 mod data;
 mod equations;
+mod few_samples;
 mod high_breakdown;
 mod invariance;
 mod naive;

@@ -32,8 +32,9 @@ fn chunks_in_other_processes_give_the_same_scan() {
             cuts.windows(2).flat_map(|cut| survey.take(&cube.rows(cut[0]..cut[1]), cut[0]));
         let edge = cuts.windows(2).map(|cut| survey.take_edge(&cube.rows(cut[0]..cut[1]), cut[0]));
         let edge = Vec::from_iter(edge.flatten());
-        let preparation: Preparation<f64> =
-            stored(&detector.prepare_from(&survey, pixels.collect(), &edge, &control).unwrap());
+        let preparation: Preparation<f64> = stored(
+            &detector.prepare_from(&survey, pixels.collect(), &edge, None, &control).unwrap(),
+        );
         assert_eq!(preparation, whole.preparation);
         let mut scores = Scores::default();
         for cut in cuts.windows(2) {
@@ -42,16 +43,13 @@ fn chunks_in_other_processes_give_the_same_scan() {
             scores.append(preparation.score(&chunk, cut[0] - top..cut[1] - top, &control).unwrap());
         }
         let calibration: Calibration =
-            stored(&preparation.calibrate(&scores.score, &scores.samples, &control).unwrap());
+            stored(&preparation.calibrate(&scores.score, &scores.strata, &control).unwrap());
         let mut p_value = vec![0.0; scores.score.len()];
-        calibration.fill_p_values(&scores.score, &scores.samples, &mut p_value);
+        calibration.fill_p_values(&scores.score, &scores.strata, &mut p_value);
 
         // Only in a series does a cut move the fits' starts.
         let tolerance = if shape[1] == 1 { 5e-3 } else { 1e-12 };
-        assert_eq!(
-            (&scores.samples, &scores.status),
-            (&whole.scores.samples, &whole.scores.status)
-        );
+        assert_eq!((&scores.strata, &scores.status), (&whole.scores.strata, &whole.scores.status));
         assert_close(&scores.score, &whole.scores.score, tolerance);
         assert_close(&p_value, &whole.p_value, 2.0 * tolerance);
     }

@@ -2,9 +2,13 @@
 
 mod chunks;
 mod clutter;
+mod combined;
+mod design;
+mod objects;
 mod pipeline;
 mod rates;
 mod released;
 mod scores;
+mod signatures;
 mod thresholds;
 mod untidy_scenes;

@@ -13,8 +13,13 @@ use crate::clutter::{Cube, assert_close};
 fn naive_score<T: Scalar>(cube: &Cube<T>, detector: &Detector<T>, pixel: usize) -> (f64, usize) {
     let (columns, bands) = (cube.shape[1], cube.bands);
     let within = |other: usize, [high, wide]: [usize; 2]| {
-        (other / columns).abs_diff(pixel / columns) <= high / 2
-            && (other % columns).abs_diff(pixel % columns) <= wide / 2
+        // The nearest place at which it lies inside the scene.
+        let reaches = |other: usize, own: usize, width: usize, length: usize| {
+            width >= length
+                || other.abs_diff(own.clamp(width / 2, length - 1 - width / 2)) <= width / 2
+        };
+        reaches(other / columns, pixel / columns, high, cube.shape[0])
+            && reaches(other % columns, pixel % columns, wide, columns)
     };
     let in_window = |other| {
         detector
@@ -47,7 +52,9 @@ fn naive_score<T: Scalar>(cube: &Cube<T>, detector: &Detector<T>, pixel: usize) 
         } else {
             signature.to_vec()
         };
-        let matched = form(&signature, &cell).norm_sqr() / form(&signature, &signature).re();
+        let product = form(&signature, &cell);
+        let side = if target.is_one_sided { product.re().signum() } else { 1.0 };
+        let matched = side * product.norm_sqr() / form(&signature, &signature).re();
         match target.statistic {
             Statistic::Anmf => matched / distance,
             Statistic::Amf => matched,
@@ -102,8 +109,9 @@ fn targets_match_plain_fits() {
     for statistic in [Statistic::Anmf, Statistic::Amf, Statistic::Kelly] {
         for window in [WINDOWS[0], WINDOWS[1]] {
             for kind in [SignatureKind::Spectrum, SignatureKind::Direction] {
-                let target =
-                    Target { signatures: vec![9.0, 2.0, 4.0, 1.0, 7.0, 7.5], kind, statistic };
+                let target = Target::new(vec![9.0, 2.0, 4.0, 1.0, 7.0, 7.5])
+                    .with_kind(kind)
+                    .with_statistic(statistic);
                 check(
                     &real,
                     &Detector::new(Estimator::student(3.0)).with_target(target).with_window(window),
