@@ -7,7 +7,10 @@ use crate::peers::Peers;
 
 pub fn run() -> Result<()> {
     let is_named = std::env::var_os("MEST_TEST_DATA").is_some();
-    ensure!(is_named, "MEST_TEST_DATA must name a folder of public data, with ADBench's tables in benchmarks/");
+    ensure!(
+        is_named,
+        "MEST_TEST_DATA must name a folder of public data, with ADBench's tables in benchmarks/"
+    );
     let peers = Peers::install_package()?;
     for (page, section) in [("real-data.md", "benchmarks"), ("detection.md", "scenes")] {
         let text = peers.run(section)?;

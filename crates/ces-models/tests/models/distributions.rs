@@ -92,7 +92,9 @@ fn normal_variates_have_the_right_tails_and_no_correlation() {
     }
     assert_uniform(
         values
-            .chunks_exact(128)
+            .as_chunks::<128>()
+            .0
+            .iter()
             .flat_map(|block| (0..64).map(|i| block[i].atan2(block[i + 64]) / TAU + 0.5)),
         (),
     );

@@ -47,7 +47,7 @@ impl<T: Scalar> Margins<T> {
         let margin = |(column, centre): (usize, T)| {
             let own =
                 values[column..].iter().step_by(samples.dim()).filter(|&&value| !is_missing(value));
-            let own = Some(Vec::from_iter(own.copied())).filter(|_| !table.is_discrete(column))?;
+            let own = (!table.is_discrete(column)).then(|| Vec::from_iter(own.copied()))?;
             Margin::new(&own, centre)
         };
         Self(table.centre().into_iter().enumerate().map(margin).collect())

@@ -6,8 +6,8 @@ use ces_models::Scalar;
 use mest_core::{Control, Notice};
 
 use super::preparation::{LabelBackground, without_counts};
-use super::strip::Piece;
 use crate::error::require;
+use crate::scene::strip::Piece;
 use crate::{DetectError, Preparation, Scene, Status};
 
 /// All labels together keep about 128 MB of their pixels, but each at least twenty for each variable.

@@ -6,7 +6,7 @@ pub mod labelled;
 pub mod null_model;
 pub mod preparation;
 mod preparing;
+mod reading;
 pub mod score_rows;
 pub mod sliding;
-pub mod strip;
 pub mod window;

@@ -6,10 +6,11 @@ use ces_models::Scalar;
 use mest_core::{Control, Ellipsoid, FitError, Predictor, Samples};
 use mest_mahalanobis::{Coverage, Equivalents};
 
+use super::reading::map_pieces;
 use super::sliding::score_windows;
-use super::strip::{Piece, Strip, map_pieces};
 use crate::error::require;
 use crate::results::maps::Entry;
+use crate::scene::strip::{Piece, Strip};
 use crate::signature::target::Whitened;
 use crate::{DetectError, Preparation, Scene, Scores, Status};
 

@@ -10,8 +10,8 @@ use ces_models::Scalar;
 use ces_models::linalg::subtract;
 use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples, run_tasks};
 
-use super::strip::Strip;
 use crate::results::maps::{Entry, border_class};
+use crate::scene::strip::Strip;
 use crate::signature::target::Whitened;
 use crate::{Preparation, Scores, Status, Window};
 

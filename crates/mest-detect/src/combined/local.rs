@@ -10,11 +10,12 @@ use std::ops::Range;
 use ces_models::{Scalar, squared_norm};
 use mest_core::{Control, FitError, FlooredFit, run_tasks};
 
-use super::COMPONENTS;
-use crate::background::strip::Strip;
 use crate::results::maps::border_class;
+use crate::scene::strip::Strip;
 use crate::{Status, Window};
 
+/// As many as the smallest window's 72 pixels bear, and as hold most of a scene's materials.
+pub const COMPONENTS: usize = 5;
 /// The neighbours that are worked on at once.
 const LANES: usize = 16;
 /// A tile's rows and columns. Its table stays in the second cache.

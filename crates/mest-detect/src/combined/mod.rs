@@ -16,12 +16,11 @@ use mest_mahalanobis::{Groups, NullLaw, Policy, Reference, stratum};
 use serde::{Deserialize, Serialize};
 
 use self::crowd::Crowd;
-use crate::background::strip::Strip;
+use self::local::COMPONENTS;
 use crate::results::maps::Entry;
+use crate::scene::strip::Strip;
 use crate::{DetectError, Layers, Scores, Status, Window};
 
-/// As many as the smallest window's 72 pixels bear, and as hold most of a scene's materials.
-const COMPONENTS: usize = 5;
 /// For targets of up to 3, 7 and 15 pixels across, each with a ring of 3 to 5 pixels around it.
 const WINDOWS: [Window; 3] = [
     Window { outer: [9; 2], guard: [3; 2] },

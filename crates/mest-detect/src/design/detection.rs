@@ -100,7 +100,9 @@ impl<T: Scalar> Echoes<'_, T> {
             let passing =
                 |scores: &[f64]| scores.iter().filter(|&&score| score > threshold).count();
             let scores = scores(fit, &Vec::from_iter(cells));
-            Vec::from_iter(scores.chunks_exact(CELLS).map(|own| passing(own) as f64 / CELLS as f64))
+            Vec::from_iter(
+                scores.as_chunks::<CELLS>().0.iter().map(|own| passing(own) as f64 / CELLS as f64),
+            )
         };
         let order = (dim * T::FIELD.parts()) as f64;
         let scoring = (2.0 * order * order + 4.0 * order * (units.len() / dim) as f64)

@@ -1,4 +1,5 @@
 //! The pixels to scan.
 
 pub mod pixels;
+pub mod strip;
 pub mod subsample;

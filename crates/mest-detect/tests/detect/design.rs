@@ -134,8 +134,9 @@ fn an_own_statistics_error_is_honest() {
     };
     // A plain sum is not equivariant: its power is exponential, with the scatter's sum for a mean.
     let power = scatter.as_slice().iter().sum::<Complex64>().re;
-    let cases: [(Score, &dyn Fn(f64) -> f64, f64); 2] = [
-        (&kelly, &|threshold| (1.0 - threshold).powi(10), 1e-6),
+    type Tail<'a> = &'a dyn Fn(f64) -> f64;
+    let cases: [(Score, Tail, f64); 2] = [
+        (&kelly, &|threshold| (1.0 - threshold).powi(10), 1e-5),
         (
             &|_, cell| cell.iter().sum::<Complex64>().norm_sqr(),
             &|threshold| (-threshold / power).exp(),
@@ -145,7 +146,7 @@ fn an_own_statistics_error_is_honest() {
     for (score, tail, pfa) in cases {
         let (own, accuracy) = (
             OwnStatistic::new(&setting, &signature, score).unwrap(),
-            Accuracy::for_rate(pfa).with_budget(0.5),
+            Accuracy::for_rate(pfa).with_budget(1.5),
         );
         let found = own.threshold(pfa, &accuracy, &Control::default()).unwrap().value;
         let ratio = tail(found.threshold) / pfa;

@@ -73,7 +73,7 @@ impl Maps {
         self.first_failure = self.first_failure.take().or(strip.first_failure);
     }
 
-    pub fn to_conclude(&mut self) -> WholeMaps<'_> {
+    pub fn for_conclusion(&mut self) -> WholeMaps<'_> {
         let (score, p_value) = self.values.split_at_mut(self.strata.len());
         WholeMaps { score, strata: &self.strata, whole: &self.whole, p_value }
     }

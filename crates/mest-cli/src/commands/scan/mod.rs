@@ -85,7 +85,7 @@ impl ScanArgs {
         })?;
         let (_, findings) = Progress::new("calibrating", None)
             .run(|control| {
-                preparation.conclude(maps.to_conclude(), clean.calibration.as_ref(), control)
+                preparation.conclude(maps.for_conclusion(), clean.calibration.as_ref(), control)
             })
             .map_err(|error| error.with_cause(maps.first_failure.as_deref()))?;
 

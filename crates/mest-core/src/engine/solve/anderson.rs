@@ -20,7 +20,7 @@ pub struct Anderson<L: Layout> {
     steps: Vec<[Vector<L>; MEMORY]>,
 }
 
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
+// Its loops over constant ranges unroll into registers.
 impl<L: Layout> Anderson<L> {
     pub fn new(residual_length: usize, step_length: usize) -> Self {
         let unknown = [Lanes::zero(); MEMORY];

@@ -1,4 +1,4 @@
-//! Some rows of a scene in memory, in the working coordinates.
+//! Reads a scene's pixels into a preparation's working coordinates.
 
 use std::ops::Range;
 
@@ -6,29 +6,8 @@ use ces_models::Scalar;
 use mest_core::{Control, FitError, run_tasks};
 
 use crate::scene::pixels::is_finite;
+use crate::scene::strip::{Piece, Strip};
 use crate::{Preparation, Scene, Status};
-
-/// Only the pixels with data are stored, so any run of pixels is one slice, whatever the mask.
-pub struct Strip<T> {
-    pub shape: [usize; 2],
-    pub dim: usize,
-    /// [`Status::Scored`] stands for a pixel with data.
-    pub status: Vec<Status>,
-    /// The pixels that lie off the subspace which the rest of the scene spans.
-    pub off_subspace: Vec<usize>,
-    values: Vec<T>,
-    /// How many pixels with data come before each pixel, and before the end.
-    stored_before: Vec<u32>,
-}
-
-/// Consecutive pixels, as one thread reads them.
-#[derive(Default)]
-pub struct Piece<T> {
-    pub status: Vec<Status>,
-    /// Of the pixels with data.
-    pub values: Vec<T>,
-    off_subspace: Vec<usize>,
-}
 
 impl<T: Scalar> Piece<T> {
     pub fn read(scene: &Scene<T>, pixels: Range<usize>, preparation: &Preparation<T>) -> Self {
@@ -91,30 +70,6 @@ impl<T: Scalar> Strip<T> {
             control.report(0).continue_value().ok_or(FitError::Cancelled)?;
             Ok(Piece::read(scene, pixels, preparation))
         })?;
-        let mut strip = Self {
-            shape: [rows.len(), scene.shape()[1]],
-            dim: preparation.kept_values(),
-            status: Vec::new(),
-            off_subspace: Vec::new(),
-            values: Vec::with_capacity(pieces.iter().map(|piece| piece.values.len()).sum()),
-            stored_before: vec![0],
-        };
-        for piece in pieces {
-            strip.off_subspace.extend(piece.off_subspace.iter().map(|at| at + strip.status.len()));
-            strip.status.extend(piece.status);
-            strip.values.extend(piece.values);
-        }
-        strip.stored_before.extend(strip.status.iter().scan(0, |stored, &status| {
-            *stored += u32::from(status == Status::Scored);
-            Some(*stored)
-        }));
-        Ok(strip)
-    }
-
-    /// The values of those among consecutive `pixels` that have data.
-    #[inline]
-    pub fn values(&self, pixels: Range<usize>) -> &[T] {
-        let [start, end] = [pixels.start, pixels.end].map(|at| self.stored_before[at] as usize);
-        &self.values[start * self.dim..end * self.dim]
+        Ok(Self::join([rows.len(), scene.shape()[1]], preparation.kept_values(), pieces))
     }
 }
