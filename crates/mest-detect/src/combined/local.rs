@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use ces_models::{Scalar, squared_norm};
 use mest_core::{Control, FitError, FlooredFit, run_tasks};
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::results::maps::border_class;
 use crate::scene::strip::Strip;
@@ -49,14 +50,27 @@ pub fn distances<T: Scalar>(
     let table = |_: &Control| Ok(Table { sums: Vec::new(), planes: 0, reach, step });
     run_tasks(tiles, control, table, |table, (rows, left)| {
         control.report(0).continue_value().ok_or(FitError::Cancelled)?;
-        Ok(pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                table.fill(strip, &rows, left);
-                table.distances(strip, &rows, left, windows)
-            },
-        ))
+        Ok(Arch::new().dispatch(Tile { table, strip, rows, left, windows }))
     })
+}
+
+/// One tile's work, which is compiled for each instruction set.
+struct Tile<'a, T> {
+    table: &'a mut Table<T>,
+    strip: &'a Strip<T>,
+    rows: Range<usize>,
+    left: usize,
+    windows: &'a [Window],
+}
+
+impl<T: Scalar> WithSimd for Tile<'_, T> {
+    type Output = Vec<Local>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Vec<Local> {
+        self.table.fill(self.strip, &self.rows, self.left);
+        self.table.distances(self.strip, &self.rows, self.left, self.windows)
+    }
 }
 
 /// The sums over all pixels above and to the left of each place in a tile and its surroundings. Each row

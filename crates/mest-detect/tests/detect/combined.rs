@@ -105,16 +105,13 @@ fn the_rate_holds_in_any_clutter_and_on_coarse_steps() {
 #[test]
 fn an_anomaly_shows_locally_or_in_any_band() {
     let mut cube = Cube::<f64>::new(Law::Gaussian, [80, 80], 30, 4);
-    // Five bands vary slowly and widely, so they are the components.
+    // Five bands vary widely, so they are the components. The first also rises across the scene.
     for pixel in 0..6400 {
-        let wave = |band: usize| {
-            300.0 * ((pixel / 80 * band + pixel % 80 * (5 - band)) as f64 / 90.0).sin()
-        };
-        (0..5).for_each(|band| cube.pixel(pixel)[band] += wave(band));
+        cube.pixel(pixel)[..5].iter_mut().for_each(|value| *value *= 100.0);
+        cube.pixel(pixel)[0] += 30.0 * (pixel % 80) as f64;
     }
-    let (swapped, odd) = (20 * 80 + 20, 60 * 80 + 50);
-    let elsewhere = cube.pixel(55 * 80 + 40).to_vec();
-    cube.pixel(swapped).copy_from_slice(&elsewhere);
+    let (swapped, odd) = (20 * 80 + 15, 60 * 80 + 50);
+    cube.pixel(swapped)[0] += 30.0 * 50.0;
     cube.pixel(odd)[20] += 8.0;
     let [combined, single] =
         [Detector::combined(), Detector::default()].map(|own| cube.scan(&own).p_value);
@@ -133,7 +130,7 @@ fn a_crowd_is_flagged_if_it_stands_alone_and_is_named_otherwise() {
     assert_eq!(scan.findings.groups[0].rows, Vec::from_iter(0..1000));
     assert!(flagged(&scan.p_value[1000..]) < 140);
 
-    let (close, mut detector) = (crowded(Law::Gaussian, 4.5), Detector::combined());
+    let (close, mut detector) = (crowded(Law::Gaussian, 3.0), Detector::combined());
     let scan = close.scan(&detector);
     assert!(matches!(scan.preparation.notices(|_| 0, None)[..], [Notice::Crowd(0.08..0.12)]));
     detector.policy.groups = Groups::Flag;

@@ -7,7 +7,7 @@ use crate::{Error, LawChoice, TailCurve};
 
 /// The share of the scores whose size the average ignores. Outliers that overlap the tail then
 /// stand out, while a rate of half this share is still nearly counted.
-const CENSORED_SHARE: f64 = 0.02;
+pub const CENSORED_SHARE: f64 = 0.02;
 const FEWEST_CENSORED: usize = 2;
 /// The average may lie this many standard errors below the counted rate, and above it.
 const COUNT_ERRORS: [f64; 2] = [1.64, 2.5];
@@ -32,12 +32,13 @@ pub struct CountedLaw {
 }
 
 /// From log-scores in descending order. `gap` is a larger one that no clean score reaches. Unless
-/// they `are_clean`, the largest may be outliers.
+/// they `are_clean`, the largest may be outliers. Those come `patch` at a time, which makes counts less sure.
 pub fn count(
     candidates: &Candidates,
     scores: &[f64],
     gap: Option<f64>,
     are_clean: bool,
+    patch: f64,
 ) -> Result<CountedLaw, Error> {
     let total = scores.len() as f64;
     let censored = ((CENSORED_SHARE * total) as usize).max(FEWEST_CENSORED);
@@ -60,8 +61,8 @@ pub fn count(
     for score in ranked_scores(scores) {
         let reached = scores.partition_point(|&other| other >= score) as f64;
         let is_tie = reached > scores.partition_point(|&other| other > score) as f64 + 1.0;
-        let counted = (reached / (total + 1.0), (1.0 / reached - 1.0 / total).sqrt());
-        let least = least_count(reached) / total;
+        let counted = (reached / (total + 1.0), (patch / reached - patch / total).sqrt());
+        let least = patch * least_count(reached / patch) / total;
         let most = ((reached + 1.0).sqrt() + 0.5 * COUNT_ERRORS[1]).powi(2) / total;
         // The largest score may be an outlier's.
         let least = if reached > 1.0 || are_clean { least } else { 0.0 };
@@ -105,7 +106,7 @@ pub fn count(
 
 /// The least mean that a count of so many allows. Its square root has a standard error of a half.
 pub fn least_count(count: f64) -> f64 {
-    (count.sqrt() - 0.5 * COUNT_ERRORS[0]).powi(2)
+    (count.sqrt() - 0.5 * COUNT_ERRORS[0]).max(0.0).powi(2)
 }
 
 /// Some of the scores in ascending order: every one at both ends, and fewer in between.

@@ -18,8 +18,9 @@ const SCORE_RANGE: f64 = 1e100;
 pub enum Outliers {
     /// Up to this many may lie beyond a gap.
     AtMost(usize),
-    /// The same, but only a gap that no score lies in, and that spans this ratio, counts.
-    PastTheTail(usize, f64),
+    /// The same in an image, where only a gap that no score lies in, and that spans `least_gap`, counts.
+    /// Its large scores come in patches of so many pixels.
+    InImage { most: usize, least_gap: f64, patch: f64 },
     /// As the first, among held-out scores, of which the others stand for the clean ones to come.
     OnlyBeyondGap(usize),
     /// They have been taken out, and this is the least of their scores that exceeds all others.
@@ -96,21 +97,15 @@ pub fn law_of_logs(
             let apart = if is_made_by_ties(candidates, &scores, apart, most) { 0 } else { apart };
             (apart, scores[..apart].last().copied())
         }
-        Outliers::PastTheTail(most, least_ratio) => {
+        Outliers::InImage { most, least_gap, .. } => {
             let most = most.min(scores.len().saturating_sub(1) / 2);
-            let apart = past_the_tail(candidates, &untied(&scores), most, least_ratio.ln());
+            let apart = past_the_tail(candidates, &untied(&scores), most, least_gap.ln());
             let apart = scores.partition_point(|&score| score > scores[apart]);
             (apart, scores[..apart].last().copied())
         }
         Outliers::AtMost(_) | Outliers::OnlyBeyondGap(_) | Outliers::None => (0, None),
     };
-    Ok((
-        count(
-            candidates,
-            &scores[apart..],
-            gap,
-            matches!(outliers, Outliers::None | Outliers::OnlyBeyondGap(_)),
-        )?,
-        gap,
-    ))
+    let are_clean = matches!(outliers, Outliers::None | Outliers::OnlyBeyondGap(_));
+    let patch = if let Outliers::InImage { patch, .. } = outliers { patch } else { 1.0 };
+    Ok((count(candidates, &scores[apart..], gap, are_clean, patch)?, gap))
 }

@@ -1,9 +1,10 @@
 //! The scores that a calibration is learnt from.
 
-use mest_core::spread_rows;
+use mest_core::{ranked, spread_rows};
 
 use super::stratum::{class_of, size_of};
 use crate::learn::classes::scales;
+use crate::learn::counted::CENSORED_SHARE;
 use crate::learn::strata::{Learnt, Outliers, learn};
 use crate::{Calibration, Error, NullLaw, TailCurve};
 
@@ -46,6 +47,20 @@ impl<'a> Evidence<'a> {
         Self { scores, classes, sizes, is_bounded, positive_share }
     }
 
+    /// The area of the patch that one of an image's largest scores typically lies in: the square of the
+    /// length of its run along a row.
+    pub fn patch(&self) -> f64 {
+        let mut some = Vec::from_iter(
+            spread_rows(self.scores.len(), SCORES_FOR_GROUPS).map(|at| self.scores[at].0),
+        );
+        let rank = ((1.0 - CENSORED_SHARE) * some.len() as f64) as usize;
+        let limit = ranked(&mut some, rank);
+        let runs = self.scores.split(|own| own.0 <= limit).map(|run| run.len() as f64);
+        let (pixels, squares) =
+            runs.fold((1.0, 1.0), |(pixels, squares), run| (pixels + run, squares + run * run));
+        (squares / pixels).powi(2)
+    }
+
     /// The scores beyond a gap play no part, or a group on a border would pass for the border's scale.
     fn scales(&self, references: &[TailCurve], outliers: Outliers) -> Result<Vec<f64>, Error> {
         if self.classes.iter().all(|&class| class == 0) {
@@ -57,7 +72,9 @@ impl<'a> Evidence<'a> {
         let share = |most: usize| most * some.len() / self.scores.len();
         let outliers = match outliers {
             Outliers::AtMost(most) => Outliers::AtMost(share(most)),
-            Outliers::PastTheTail(most, ratio) => Outliers::PastTheTail(share(most), ratio),
+            Outliers::InImage { most, least_gap, .. } => {
+                Outliers::InImage { most: share(most), least_gap, patch: 1.0 }
+            }
             _ => Outliers::None,
         };
         let Learnt { laws, gap, .. } = learn(&some, references, self.is_bounded, outliers)?;

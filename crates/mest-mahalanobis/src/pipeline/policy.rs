@@ -170,7 +170,7 @@ impl Policy {
         let outliers = if reference.parts_at_dips {
             Outliers::AtMost(most)
         } else {
-            Outliers::PastTheTail(most, reference.least_gap)
+            Outliers::InImage { most, least_gap: reference.least_gap, patch: evidence.patch() }
         };
         let learnt = evidence.learn(std::slice::from_ref(&reference.law), outliers)?;
         Ok(learnt.named(LawChoice::Empirical))
