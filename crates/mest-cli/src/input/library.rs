@@ -59,13 +59,14 @@ impl Library {
             Vec::from_iter(values.iter().step_by(width).map(real)),
             Vec::from_iter(values[..width].iter().map(real)),
         );
-        let is_titled = width > 1
-            && file
-                .column_names
-                .first()
-                .is_some_and(|own| own.to_lowercase().contains("wavelength"));
+        let is_titled = |name: &String| width > 1 && name.to_lowercase().contains("wavelength");
+        if let Some(column) = file.column_names.iter().position(is_titled) {
+            let mut library = in_columns(0, None);
+            let titled = library.values.drain(column * height..(column + 1) * height);
+            library.wavelengths = Some(titled.map(|own| real(&own)).collect());
+            return Ok(library);
+        }
         Ok(match (header.and_then(unless_counting), names.and_then(unless_counting)) {
-            _ if is_titled => in_columns(1, Some(first_column)),
             (Some(header), _) => in_rows(&values, Some(header)),
             (_, Some(names)) => in_columns(0, Some(names)),
             _ if lengths.contains(&width) => in_rows(&values, None),

@@ -65,7 +65,7 @@ fn a_signature_is_matched_by_wavelength() {
 
     table("nm,paint\n", 1.0, &mut (490..1500).step_by(7));
     assert_paint_found(&folder.json(scan));
-    assert!(folder.run(scan).1.contains("does not cover, 2 in all: 1, 2"));
+    assert!(folder.run(scan).1.contains("does not cover, 2 in all: column 1, column 2"));
     table("nm,paint\n", 1.0, &mut (1000..1120).step_by(10));
     assert!(folder.failure(scan).contains("covers 0 of the bands"));
 }

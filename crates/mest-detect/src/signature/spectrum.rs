@@ -55,7 +55,8 @@ impl Bands {
         Ok(Self { centres, widths })
     }
 
-    /// Of `spectra` that follow each other, with a value or NaN at each of the `wavelengths`.
+    /// Of `spectra` that follow each other, with a value or NaN at each of the `wavelengths`. One of
+    /// those that is NaN is skipped.
     ///
     /// # Errors
     /// If they are not whole spectra, or cover fewer than two bands.
@@ -66,7 +67,7 @@ impl Bands {
             "{} values are not whole spectra of {count} wavelengths",
             spectra.len()
         );
-        require!(wavelengths.iter().all(|own| own.is_finite()), "a wavelength is missing");
+        require!(wavelengths.iter().any(|own| own.is_finite()), "the wavelengths are missing");
         let ([low, high], [first, last]) = (range(wavelengths), range(&self.centres));
         let inside = |unit: &f64| {
             self.centres.iter().filter(|centre| (low * unit..=high * unit).contains(centre)).count()
@@ -76,6 +77,7 @@ impl Bands {
             let mut points = Vec::from_iter(
                 wavelengths.iter().map(|own| own * unit).zip(spectrum.iter().copied()),
             );
+            points.retain(|point| point.0.is_finite());
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             let step = typical_step(&Vec::from_iter(points.iter().map(|point| point.0)));
             let each = self.centres.iter().zip(&self.widths);
