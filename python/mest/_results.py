@@ -188,7 +188,9 @@ class BatchFit(Stored):
         >>> int(fits.score(data[:, 0], steering).argmax())
         7
         """
-        return self._scores(cells, as_signatures(target, self.location.shape[-1]), statistic, n_jobs)
+        return self._scores(
+            cells, as_signatures(target, self.location.shape[-1]), statistic, n_jobs
+        )
 
     def _scores(
         self, cells: ArrayLike, signatures: Values | None, statistic: str, n_jobs: int | None

@@ -102,7 +102,9 @@ class Scan(Findings):
     def objects(self) -> list[Object]:
         """The flagged pixels that touch at a side or a corner, the smallest p-value first."""
         found = _native.objects(np.ascontiguousarray(self.p_value), self.cutoff)
-        return [Object(tuple(o["centre"]), o["area"], tuple(o["peak"]), o["p_value"]) for o in found]
+        return [
+            Object(tuple(o["centre"]), o["area"], tuple(o["peak"]), o["p_value"]) for o in found
+        ]
 
     def evaluate(self, truth: ArrayLike, halo: int = 0) -> Evaluation:
         """Against a map in which 0 is background, NaN is unknown, and all else is a target.

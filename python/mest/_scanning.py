@@ -56,7 +56,9 @@ class Scanning:
         policy = {key: own.pop(key, default) for key, default in _POLICY.items()}
         policy["seed"] = whole("seed", policy["seed"])
         shared = {key: own.pop(key) for key in EstimatorOptions.__annotations__ if key in own}
-        doppler, bins, spatial = (own.pop(key, None) for key in ("doppler", "doppler_bins", "spatial"))
+        doppler, bins, spatial = (
+            own.pop(key, None) for key in ("doppler", "doppler_bins", "spatial")
+        )
         self._block, self._is_space_time = own.pop("block", None), spatial is not None
         self._bands: Any = slice(None)
         bands = self.arranged(cube).shape[-1]
@@ -75,7 +77,8 @@ class Scanning:
         self.scanner = _native.Scanner(
             "complex" if cube.dtype.kind == "c" else "real", self.bands,
             with_estimator(estimator, shared), policy, signatures,
-            steering=steered(doppler, bins, spatial, cube.shape[-1]), may_combine=may_combine, **own,
+            steering=steered(doppler, bins, spatial, cube.shape[-1]), may_combine=may_combine,
+            **own,
         )  # fmt: skip
 
     def arranged(self, values: Any) -> Any:

@@ -62,7 +62,7 @@ def cell_map(p_values: Floats, ax: Axes | None = None, *, pfa: float = 0.01) -> 
 
 
 def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
-    """The p-values of an image or a series, with the detections and the strongest objects marked."""
+    """The p-values of an image or a series, with the strongest objects marked."""
     ax = ax or pyplot.figure().gca()
     surprise = -np.log10(np.maximum(scan.p_value, np.finfo(float).tiny))
     label, bar = "−log₁₀ of the p-value", -np.log10(scan.cutoff)
@@ -86,7 +86,9 @@ def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
     )  # fmt: skip
     ax.figure.colorbar(image, ax=ax, label=f"{label}, flagged from {bar:.3g}", extend="max")
     rows, columns = np.reshape([own.peak[:2] for own in scan.objects[:_RINGS]], (-1, 2)).T
-    ax.scatter(columns, rows, s=120, facecolors="none", edgecolors="black", label="strongest objects")
+    ax.scatter(
+        columns, rows, s=120, facecolors="none", edgecolors="black", label="strongest objects"
+    )
     ax.set(xlabel="column" if scan.status.ndim == 2 else "signature", ylabel="row")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
     return ax

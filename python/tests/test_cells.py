@@ -173,10 +173,11 @@ def test_a_scan_scores_dead_bands_as_a_table_does(rng):
     cube = mest.sample((60, 50), 6, law="student:6", correlation=0.8, seed=7)
     cube[:, 10:25, 2] = np.nan
     table = mest.OutlierDetector("tyler").fit(cube.reshape(-1, 6))
-    assert_allclose(mest.scan(cube).p_value.ravel(), table.p_values_, rtol=1e-6)
-    windowed = mest.scan(cube, window=9, pfa=0.1).p_value
-    # 900 pixels give a standard error of 0.01.
-    assert np.mean(windowed[:, 10:25] <= 0.1) == pytest.approx(0.1, abs=0.035)
+    assert_allclose(mest.scan(cube, "tyler").p_value.ravel(), table.p_values_, rtol=1e-6)
+    for options in ({"window": 9}, {}):
+        found = mest.scan(cube, pfa=0.1, **options).p_value
+        # 900 pixels give a standard error of 0.01.
+        assert np.mean(found[:, 10:25] <= 0.1) == pytest.approx(0.1, abs=0.035)
 
 
 def test_a_scan_by_label_finds_a_pixel_of_the_other_class(rng):

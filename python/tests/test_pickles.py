@@ -30,7 +30,7 @@ def assert_same(found, expected, name):
 
 def upgraded(parameters, estimator):
     """Later parameters are unset, and the first release's defaults are named."""
-    later = dict.fromkeys({"rank", "support_fraction"} & set(estimator.get_params()))
+    later = dict.fromkeys({"rank", "support_fraction", "loading"} & set(estimator.get_params()))
     later |= dict.fromkeys({"missing"} & set(estimator.get_params()), "drop")
     is_unnamed = parameters.get("shrinkage") and parameters["shrink_to"] is None
     return later | parameters | ({"shrink_to": "identity"} if is_unnamed else {})

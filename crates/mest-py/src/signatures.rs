@@ -3,7 +3,7 @@
 use ces_models::faer::MatRef;
 use ces_models::{Complex64, Scalar, Scatter};
 use mest_core::{Control, Ellipsoid, FitError, run_tasks};
-use mest_detect::{Bands, DetectError, SignatureKind, Statistic, Steering, Target};
+use mest_detect::{Bands, DetectError, MAX_SIGNATURES, SignatureKind, Statistic, Steering, Target};
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -25,15 +25,17 @@ const FITS_IN_TASK: usize = 256;
 #[derive(Deserialize)]
 pub struct SteeringArguments {
     doppler: Vec<f64>,
-    bins: Option<u16>,
+    bins: Option<usize>,
     spatial: Vec<f64>,
     channels: usize,
 }
 
 impl SteeringArguments {
     pub fn target<T: Scalar>(&self, dim: usize) -> PyResult<Target<T>> {
-        let steering =
-            self.bins.map_or(Steering::at(&self.doppler), |bins| Steering::in_bins(bins.into()));
+        if self.bins > Some(MAX_SIGNATURES) {
+            return Err(invalid(format!("doppler_bins is at most {MAX_SIGNATURES}")));
+        }
+        let steering = self.bins.map_or(Steering::at(&self.doppler), Steering::in_bins);
         steering.with_array(self.channels, &self.spatial).target(dim).map_err(from_detection)
     }
 }

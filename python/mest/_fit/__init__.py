@@ -120,7 +120,9 @@ def fit(
     if half_life is not None:
         fading = as_weights(_native.forgetting(values.shape[-2], half_life), values)
         weights = fading if weights is None else weights * fading
-    return as_batch_fit(_native.fit_batch(values, weights, chosen, screening, per_sample, how), chosen)
+    return as_batch_fit(
+        _native.fit_batch(values, weights, chosen, screening, per_sample, how), chosen
+    )
 
 
 def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:

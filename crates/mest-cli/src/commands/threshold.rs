@@ -120,6 +120,9 @@ impl ThresholdArgs {
             writeln!(out, "rate       {} for {score} of {sample}", probability(pfa))?;
             writeln!(out, "law        {law} ({})", describe_accuracy(source, relative_error))?;
             writeln!(out, "estimator  {method}, with {location} location")?;
+            if let Some(loading) = query.estimator.loading {
+                writeln!(out, "loading    {} dB above the noise floor", loading.decibels)?;
+            }
             writeln!(out, "fitted to  {samples} {field} samples of {dim} variables")?;
             if detection.is_empty() {
                 return Ok(());

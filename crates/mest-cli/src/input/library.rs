@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use ces_models::Complex64;
 use ces_models::linalg::transpose;
-use mest_io::{Dataset, KeptColumns};
+use mest_io::{Dataset, KeptColumns, ReadOptions, parse_number};
 
-use super::option_files::read_option_file;
+use super::option_files::{in_field, read_quietly, read_vector, split_variable, tell_notices};
 use crate::output::notice;
 
 /// Whole numbers that count up from below this are the bands' numbers, and no wavelengths.
@@ -24,7 +24,14 @@ pub struct Library {
 impl Library {
     /// Without wavelengths, a signature has one of the `lengths`.
     pub fn read(name: &str, lengths: [usize; 2], sources: &mut Vec<PathBuf>) -> Result<Self> {
-        let file = read_option_file(name, Some(lengths[0]), sources)?;
+        let mut options = ReadOptions::default();
+        (options.expected_len, options.label) = (Some(lengths[0]), Some("wavelength".into()));
+        // Whole wavelengths that count up would pass for a second column of row names.
+        let file = read_quietly(name, options.clone(), sources).or_else(|_| {
+            options.label = None;
+            read_quietly(name, options, sources)
+        })?;
+        tell_notices(name, file.notices.iter().filter(|text| !text.ends_with("(row names)")));
         let (values, width) = with_bad_bands(&file);
         let height = values.len() / width;
         let in_rows = |values: &[Complex64], wavelengths| Self {
@@ -47,6 +54,17 @@ impl Library {
         let parsed = |names: Vec<&str>| {
             names.into_iter().map(|own| own.trim().parse().ok()).collect::<Option<Vec<f64>>>()
         };
+        if let Some(labels) = &file.labels {
+            return Ok(in_columns(
+                0,
+                Some(
+                    labels
+                        .iter()
+                        .map(|own| parse_number(own).map_or(f64::NAN, |own| own.re))
+                        .collect(),
+                ),
+            ));
+        }
         let header = parsed(file.column_names.iter().map(String::as_str).collect())
             .filter(|own| is_ordered(own));
         let names = file
@@ -90,6 +108,18 @@ impl Library {
                 lengths[0]
             ),
         })
+    }
+}
+
+/// Numbers, a file of them, or a file that states its bands' wavelengths.
+pub fn read_wavelengths(name: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
+    let file = split_variable(name)
+        .1
+        .is_none()
+        .then(|| read_quietly(name, ReadOptions::default(), sources).ok());
+    match file.flatten().and_then(|file| file.wavelengths) {
+        Some(stated) => Ok(stated.centres),
+        None => in_field(&read_vector(name, sources)?),
     }
 }
 

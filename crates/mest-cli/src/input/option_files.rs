@@ -26,14 +26,29 @@ pub fn read_option_file(
     expected_len: Option<usize>,
     sources: &mut Vec<PathBuf>,
 ) -> Result<Dataset> {
-    let (path, variable) = split_variable(name);
     let mut options = ReadOptions::default();
-    (options.variable, options.expected_len) = (variable.map(str::to_owned), expected_len);
+    options.expected_len = expected_len;
+    let dataset = read_quietly(name, options, sources)?;
+    tell_notices(name, dataset.notices.iter());
+    Ok(dataset)
+}
+
+pub fn tell_notices<'a>(name: &str, notices: impl Iterator<Item = &'a String>) {
+    notices.for_each(|text| notice(format_args!("{}: {text}", split_variable(name).0.display())));
+}
+
+/// The same with these `options`, and without its notices told.
+pub fn read_quietly(
+    name: &str,
+    mut options: ReadOptions,
+    sources: &mut Vec<PathBuf>,
+) -> Result<Dataset> {
+    let (path, variable) = split_variable(name);
+    options.variable = variable.map(str::to_owned);
     let dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
         Some(Remedy::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
         _ => error.into(),
     })?;
-    dataset.notices.iter().for_each(|text| notice(format_args!("{}: {text}", path.display())));
     sources.extend_from_slice(&dataset.sources);
     Ok(dataset)
 }

@@ -55,6 +55,13 @@ fn a_signature_is_matched_by_wavelength() {
     table("wavelength,reflectance\n", 1.0, &mut (300..1100));
     assert_paint_found(&folder.json(scan));
     assert!(folder.failure("scan scene.npy --target paint.csv").contains("--wavelengths"));
+    assert_paint_found(&folder.json(&format!("{scan} --columns 12,11,10,9,8,7,6,5,4,3,2,1")));
+    assert_paint_found(&folder.json(&format!("{scan} --columns 9,3,12,1,5")));
+    let indexed = (300..1100).map(|own| {
+        format!("{},{own},{}\n", own - 300, if own == 777 { -1.23e34 } else { paint(own.into()) })
+    });
+    folder.write("indexed.csv", ",wavelength,paint\n".to_owned() + &String::from_iter(indexed));
+    assert_paint_found(&folder.json("scan scene.hdr --target indexed.csv --pfa 1e-4"));
     assert_paint_found(
         &folder.json("scan scene.npy --target paint.csv --pfa 1e-4 --wavelengths bands.npy"),
     );
@@ -85,6 +92,18 @@ fn a_librarys_bad_bands_are_left_out() {
     let report = folder.json("scan scene.hdr --target paint.sli --pfa 1e-4");
     assert_paint_found(&report);
     assert_eq!(report["dim"], 11);
+}
+
+#[test]
+fn a_training_scene_has_the_same_bands() {
+    let folder = painted();
+    let header = std::fs::read_to_string(folder.path("scene.hdr")).unwrap();
+    std::fs::copy(folder.path("scene.img"), folder.path("other.img")).unwrap();
+    folder.write("other.hdr", header.replace("950", "1950"));
+    assert!(folder.failure("scan scene.hdr --train other.hdr").contains("a band at 1950"));
+    folder.write("other.hdr", header + "bbl = {1,1,0,1,1,1,1,1,1,1,1,1}\n");
+    assert!(folder.failure("scan scene.hdr --train other.hdr").contains("band 3 as bad"));
+    assert_eq!(folder.json("scan other.hdr --train scene.hdr")["dim"], 11);
 }
 
 #[test]

@@ -17,8 +17,10 @@ use crate::engine::solve::constraint::share_for_sphericity;
 use crate::engine::{Failure, Plan, Poll};
 use crate::{Amount, FitError, Structure};
 
-/// The iteration takes about ten steps. One that takes this many has met the limit of rounding.
-const MOST_STEPS: usize = 200;
+/// The iteration takes about ten steps. After this many, the engine takes over a fit that it can make.
+const STEPS_BEFORE_ENGINE: usize = 200;
+/// How far acceleration may move a logarithm beyond the plain step.
+const REACH: f64 = 2.0;
 
 pub struct Problem<'a, T> {
     pub plan: &'a Plan,
@@ -73,6 +75,9 @@ impl<T: Scalar> Problem<'_, T> {
         // The logarithms of the weights, and last that of κ·tr(A).
         let (mut iterate, mut anderson) = (vec![0.0_f64; count + 1], Anderson::default());
         let mut frame = self.frame(&vec![1.0; count], &weighting)?;
+        let most = if plan.shrinkage.is_some() { STEPS_BEFORE_ENGINE } else { usize::MAX };
+        // The last image and its residual, to go back to if acceleration does worse.
+        let mut plain = (Vec::new(), f64::INFINITY);
         for iterations in 1.. {
             poll().continue_value().ok_or(Failure::Refused(FitError::Cancelled))?;
             let weights = Vec::from_iter(iterate[..count].iter().map(|own| own.exp()));
@@ -86,6 +91,8 @@ impl<T: Scalar> Problem<'_, T> {
                 return Err(if trace == 0.0 { Failure::Degenerate } else { Failure::OutOfRange });
             }
             let pull = match self.amount {
+                // From equal weights, a loud sample would pass for clutter and lose its weight slowly.
+                _ if iterations == 1 => 0.0,
                 Amount::Fixed(amount) if amount < 1.0 => iterate[count].exp(),
                 Amount::Fixed(_) => 0.0,
                 Amount::Auto | Amount::Nonlinear => {
@@ -103,13 +110,19 @@ impl<T: Scalar> Problem<'_, T> {
             weighting.update(&Vec::from_iter(distances.take(count)), &self.shares);
 
             let mut image = Vec::from_iter(weighting.weights.iter().map(|weight| weight.ln()));
-            image.push(iterate[count] + self.step_towards_amount(gain * size, order));
+            let step =
+                if iterations > 1 { self.step_towards_amount(gain * size, order) } else { 0.0 };
+            image.push(iterate[count] + step);
             let changes = image.iter().zip(&iterate).map(|(image, own)| (image - own).powi(2));
             let residual = (changes.sum::<f64>() / count as f64).sqrt();
             if !residual.is_finite() {
                 return Err(Failure::Degenerate);
             }
-            if residual <= plan.tolerance || iterations >= plan.max_iterations.min(MOST_STEPS) {
+            if iterations == 1 {
+                iterate = image;
+                continue;
+            }
+            if residual <= plan.tolerance || iterations >= plan.max_iterations.min(most) {
                 let (amount, size, nu) = (1.0 - gain * size, size * weighting.unit, weighting.nu);
                 let amount = if let Amount::Fixed(given) = self.amount { given } else { amount };
                 return Ok(Solution {
@@ -125,7 +138,17 @@ impl<T: Scalar> Problem<'_, T> {
                     residual,
                 });
             }
-            iterate = anderson.next(&iterate, &image);
+            if residual > plain.1 {
+                anderson.forget();
+                (iterate, _) = std::mem::replace(&mut plain, (Vec::new(), f64::INFINITY));
+                continue;
+            }
+            let mixed = anderson.next(&iterate, &image);
+            let held = mixed
+                .iter()
+                .zip(&image)
+                .map(|(own, plain)| own.clamp(plain - REACH, plain + REACH));
+            (iterate, plain) = (held.collect(), (image, residual));
         }
         Err(Failure::Unconverged)
     }

@@ -11,6 +11,7 @@ in_both_fields!(
     the_noise_floor_is_found_from_few_samples,
     the_samples_space_gives_the_engines_fit,
     a_low_rank_needs_few_samples_and_ignores_a_loud_one,
+    a_target_among_few_samples_loses_its_weight,
 );
 
 #[track_caller]
@@ -121,4 +122,14 @@ fn a_low_rank_needs_few_samples_and_ignores_a_loud_one<T: Scalar>() {
     assert!((0.3..30.0).contains(&noise(Estimator::tyler())), "{}", noise(Estimator::tyler()));
     let few = Samples::new(&values[..3 * dim], dim).unwrap();
     assert!(Estimator::tyler().zero_mean().with_structure(structure).fit(&few).is_err());
+}
+
+fn a_target_among_few_samples_loses_its_weight<T: Scalar>() {
+    for seed in 0..60 {
+        let mut values = white::<T>(20, 24, seed);
+        values[..24].iter_mut().for_each(|value| *value += T::from(5.0));
+        for plain in in_both_locations([Estimator::tyler(), Estimator::huber(0.95)]) {
+            assert!(fit(&plain.with_loading(3.0), &values, 24).weights()[0] < 0.3);
+        }
+    }
 }

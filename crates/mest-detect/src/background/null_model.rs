@@ -3,13 +3,14 @@
 use ces_models::{Law, Scalar, Scatter};
 use mest_core::{Control, FitError, run_tasks};
 use mest_mahalanobis::{
-    Accuracy, Calibration, Distances, Error, Findings, NullLaw, NullModel, Setting, StandIn, Tested,
+    Accuracy, Calibration, Distances, Error, Findings, LawChoice, NullLaw, NullModel, Setting,
+    StandIn, Tested,
 };
 
 use super::preparation::without_counts;
 use crate::error::require;
 use crate::signature::target::Whitened;
-use crate::{DetectError, Preparation, Scene, Statistic, Target};
+use crate::{DetectError, Preparation, Scene, Statistic, Survey, Target};
 
 /// With more pixels than this for each variable, a pixel no longer turns its own scene's fit.
 const LARGE_SCENE: usize = 20;
@@ -101,8 +102,12 @@ impl<T: Scalar> Preparation<T> {
         control: &Control,
     ) -> Result<Calibration, DetectError> {
         require!(self.combination.is_none(), "conformal p-values need a single background");
-        let clean =
-            without_counts(control, |control| self.score(clean, 0..clean.shape()[0], control))?;
+        self.check_scene(clean)?;
+        let (mut for_clean, (_, mut pixels, edge)) = (self.clone(), Survey::of(clean));
+        for_clean.remove_borders(&mut pixels, &edge)?;
+        let clean = without_counts(control, |control| {
+            for_clean.score(clean, 0..clean.shape()[0], control)
+        })?;
         require!(with_scores(&clean.strata).next().is_some(), "no calibration pixel has a score");
         self.with_model(strata, control, |model, control| {
             let scored = clean.score.iter().copied().zip(clean.strata.iter().copied());
@@ -128,7 +133,7 @@ impl<T: Scalar> Preparation<T> {
         let tested = if self.scores_training { Tested::Training } else { Tested::New };
         let distances = Distances { stand_in: &stand_in, tested };
         Ok(without_counts(control, |control| match &self.detector.target {
-            None => calibrate(&distances, control),
+            None => calibrate(&Anomalies { distances, step: self.step }, control),
             Some(target) => calibrate(&Matches { preparation: self, target, distances }, control),
         })?)
     }
@@ -136,6 +141,35 @@ impl<T: Scalar> Preparation<T> {
 
 fn with_scores(strata: &[u32]) -> impl Iterator<Item = u32> {
     strata.iter().copied().filter(|&stratum| stratum > 0)
+}
+
+/// The squared distance of pixels whose values may be coarse.
+struct Anomalies<'a, T> {
+    distances: Distances<'a, T>,
+    step: f64,
+}
+
+impl<T: Scalar> NullModel for Anomalies<'_, T> {
+    fn setting(&self, law: Law, samples: usize) -> Result<Setting, Error> {
+        self.distances.setting(law, samples)
+    }
+
+    fn null_law(
+        &self,
+        setting: &Setting,
+        accuracy: &Accuracy,
+        control: &Control,
+    ) -> Result<NullLaw, Error> {
+        self.distances.null_law(setting, accuracy, control)
+    }
+
+    fn textbook_law(&self, option: LawChoice, setting: &Setting) -> Result<NullLaw, Error> {
+        self.distances.textbook_law(option, setting)
+    }
+
+    fn step(&self) -> f64 {
+        self.step
+    }
 }
 
 /// A target's statistic.

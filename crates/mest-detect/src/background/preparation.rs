@@ -44,6 +44,9 @@ pub struct Preparation<T> {
     /// Whether windows slide at the borders. Those of version 1 are clipped.
     #[serde(default)]
     pub(crate) slides: bool,
+    /// About the squared distance of one rounding step, for anomalies against a single background.
+    #[serde(default)]
+    pub(crate) step: f64,
     /// The backgrounds that are combined with the whole scene's.
     pub(crate) combination: Option<Combination<T>>,
     /// Clean pixels' scores from fits that did not see them, with their strata.

@@ -3,7 +3,7 @@
 use ces_models::Scalar;
 use ces_models::linalg::AffineMap;
 use mest_core::{
-    Amount, Control, Ellipsoid, Estimator, Fit, FitError, FormatVersion, Loading, Method,
+    Amount, Control, Ellipsoid, Estimator, Fit, FitError, FormatVersion, Loading, Method, Samples,
     spread_rows,
 };
 use mest_mahalanobis::{Coverage, Distances, NullLaw, StandIn, Tested};
@@ -12,6 +12,7 @@ use super::dead_bands::Filler;
 use crate::combined::Combination;
 use crate::error::require;
 use crate::scene::pixels::is_finite;
+use crate::scene::rounding::largest_plain_step;
 use crate::signature::target::Whitened;
 use crate::{DetectError, Detector, Preparation, Scene, Survey};
 
@@ -47,6 +48,7 @@ impl<T: Scalar> Preparation<T> {
             guide: None,
             labelled: Vec::new(),
             slides: true,
+            step: 0.0,
             combination: None,
             held_out: Vec::new(),
         };
@@ -83,6 +85,9 @@ impl<T: Scalar> Preparation<T> {
         if combines {
             prepared.combine(&pixels, survey.shape, control)?;
             return Ok(prepared);
+        }
+        if detector.target.is_none() && detector.policy.law.is_learnt() {
+            prepared.step = largest_plain_step(&prepared.samples_of(&pixels)?);
         }
         if let Some(count) = detector.components {
             let projection = prepared.principal_components(count, &pixels, control)?;
@@ -168,9 +173,16 @@ impl<T: Scalar> Preparation<T> {
     }
 
     /// A spike that reaches the edge is no data. Any other, such as a saturated target, is scored.
-    fn remove_borders(&mut self, pixels: &mut Vec<T>, edge: &[T]) -> Result<(), FitError> {
+    pub(super) fn remove_borders(
+        &mut self,
+        pixels: &mut Vec<T>,
+        edge: &[T],
+    ) -> Result<(), FitError> {
         let bands = self.bands;
-        let spikes = self.samples_of(pixels)?.spikes().into_iter();
+        let spikes = Samples::new(pixels, bands)?
+            .keeping_repeats(self.detector.keeps_repeats)
+            .spikes()
+            .into_iter();
         let spikes = spikes.map(|rows| pixels[rows[0] * bands..][..bands].to_vec());
         let fills = spikes.filter(|spike| edge.chunks_exact(bands).any(|pixel| pixel == spike));
         self.fills = [self.fills.clone(), fills.collect()].concat();

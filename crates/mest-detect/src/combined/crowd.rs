@@ -1,14 +1,19 @@
 //! Anomalies that are so many that they would hide each other.
 
 use ces_models::Scalar;
+use ces_models::linalg::{AffineMap, multiply};
 use mest_core::{Control, FitError, Samples, ranked, spread_rows};
 use mest_mahalanobis::{Detector, Error, Groups, Policy};
 use serde::{Deserialize, Serialize};
+
+use crate::scene::rounding::largest_step;
 
 /// The table's detector finds a group of 2% among so many pixels.
 const SEARCHED_PIXELS: usize = 2048;
 /// Fewer anomalies than this share do not turn a learnt law.
 const SMALLEST_SHARE: f64 = 0.02;
+/// Nearer pixels than so many rounding steps are a step of the background.
+const FEWEST_STEPS: f64 = 2.5;
 /// A crowd begins at the distance that all but this share of it exceeds.
 const STRAYS: f64 = 0.05;
 /// It stands alone if squared distances from a quarter to a half of that are as rare as its strays. A
@@ -24,9 +29,10 @@ pub struct Crowd {
 }
 
 impl Crowd {
-    /// Among `pixels` of a few components. Those of one that is left out are no longer `fitted`.
+    /// Among `pixels` of a few `components` of bands with these rounding `steps`. Those of one that is left out are no longer `fitted`.
     pub fn find<T: Scalar>(
         pixels: &Samples<T>,
+        (components, steps): (&AffineMap<T>, &[f64]),
         policy: &Policy,
         fitted: &mut [bool],
         control: &Control,
@@ -45,13 +51,18 @@ impl Crowd {
             report.groups.iter().filter(|own| own.flagged).flat_map(|own| &own.rows),
         );
         let share = members.len() as f64 / searched.len() as f64;
-        if share < SMALLEST_SHARE {
+        if !(SMALLEST_SHARE..0.5).contains(&share) {
             return Ok(None);
         }
         let background = screened.fit.ellipsoid();
         let distances = background.squared_distances(&searched)?;
         let strays = (STRAYS * members.len() as f64) as usize;
         let start = ranked(&mut Vec::from_iter(members.iter().map(|&&row| distances[row])), strays);
+        let mut axes = vec![T::default(); background.rank() * steps.len()];
+        multiply(&mut axes, background.whitener_entries(), &components.axes, pixels.dim());
+        if start < FEWEST_STEPS.powi(2) * largest_step(&axes, steps) {
+            return Ok(None);
+        }
         let [near, edge] = EMPTY_STRETCH.map(|share| share * start);
         let beyond = |limit: f64| distances.iter().filter(|&&distance| distance > limit).count();
         let is_alone = beyond(near) - beyond(edge) <= strays && 2 * beyond(edge) < distances.len();

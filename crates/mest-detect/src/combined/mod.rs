@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::crowd::Crowd;
 use self::local::COMPONENTS;
 use crate::results::maps::Entry;
+use crate::scene::rounding::{largest_step, rounding_steps};
 use crate::scene::strip::Strip;
 use crate::{DetectError, Layers, Scores, Status, Window};
 
@@ -59,19 +60,28 @@ impl<T: Scalar> Combination<T> {
     ) -> Result<(Self, Ellipsoid<T>, usize), DetectError> {
         let (all, bands) = (Vec::from_iter(0..pixels.len()), pixels.dim());
         let coordinates = components.of_points(pixels.gather(&all));
+        let steps = rounding_steps(pixels);
         let mut is_fitted = vec![true; pixels.len()];
         pixels.spikes().iter().flat_map(|rows| &rows[1..]).for_each(|&row| is_fitted[row] = false);
         let crowd = Crowd::find(
             &Samples::new(&coordinates, components.dim())?,
+            (&components, &steps),
             policy,
             &mut is_fitted,
             control,
         )?;
         let rows = Vec::from_iter(all.into_iter().filter(|&row| is_fitted[row]));
-        let table = Standardised::new(pixels, &rows);
-        let whole = Floored::restored(&table)?;
+        let whole = Floored::restored(&Standardised::new(pixels, &rows))?;
         if shape.iter().any(|&length| length < WINDOWS[0].outer[0]) {
-            return Ok((Self { components: None, steps: [0.0; 2], crowd }, whole, rows.len()));
+            return Ok((
+                Self {
+                    components: None,
+                    steps: [largest_step(whole.whitener_entries(), &steps), 0.0],
+                    crowd,
+                },
+                whole,
+                rows.len(),
+            ));
         }
 
         let (searched, count) = (components.dim(), components.dim().min(COMPONENTS));
@@ -87,7 +97,7 @@ impl<T: Scalar> Combination<T> {
         let mut whitened = vec![T::default(); white.rank() * bands];
         multiply(&mut whitened, white.whitener_entries(), axes, count);
         *axes = whitened;
-        let steps = [whole.whitener_entries(), axes].map(|axes| largest_step(axes, &table.steps()));
+        let steps = [whole.whitener_entries(), axes].map(|axes| largest_step(axes, &steps));
         Ok((Self { components: Some(components), steps, crowd }, whole, rows.len()))
     }
 
@@ -138,8 +148,9 @@ impl<T: Scalar> Combination<T> {
     ) -> Result<Scores, FitError> {
         let pixels = rows.start * strip.shape[1]..rows.end * strip.shape[1];
         let mut scores = Scores::blank(&strip.status[pixels.clone()], layers);
+        let offset = if layers.has_whole { self.steps[0] } else { 0.0 };
         let mut set = |pixel: usize, local: f64, class: u8| {
-            let whole = strip.values(pixel..pixel + 1)[0].re() + self.steps[0];
+            let whole = strip.values(pixel..pixel + 1)[0].re() + offset;
             let score =
                 if layers.has_whole { whole.sqrt().sqrt() * local.sqrt().sqrt() } else { whole };
             // Zero times infinity is a pixel that overflowed.
@@ -172,7 +183,7 @@ impl<T: Scalar> Combination<T> {
         let (freedom, typical) = (LOCAL_FREEDOM / T::FIELD.r(), (dim * count.powi(3)).powf(0.25));
         Reference {
             law: NullLaw::scaled_beta_prime(shape, freedom, typical * freedom / shape),
-            least_gap: step_ratio(self.steps[1], count),
+            step: self.steps[1],
             ..whole
         }
     }
@@ -181,8 +192,12 @@ impl<T: Scalar> Combination<T> {
         let parts_at_dips = self.components.is_none()
             || policy.groups == Groups::Flag
             || self.crowd.is_some_and(|crowd| crowd.is_left_out);
-        let least_gap = step_ratio(self.steps[0], dim as f64);
-        Reference { law: NullLaw::chi_squared(T::FIELD, dim), dim, parts_at_dips, least_gap }
+        Reference {
+            law: NullLaw::chi_squared(T::FIELD, dim),
+            dim,
+            parts_at_dips,
+            step: self.steps[0],
+        }
     }
 
     /// Raises each score to the one that is as rare as the pixel's `whole` distance, if that is rarer
@@ -208,22 +223,4 @@ impl<T: Scalar> Combination<T> {
         }
         Ok(())
     }
-}
-
-/// The largest squared length that the `axes` give to one of the bands' `steps`.
-fn largest_step<T: Scalar>(axes: &[T], steps: &[f64]) -> f64 {
-    let square = |(band, &step): (usize, &f64)| {
-        axes[band..]
-            .iter()
-            .step_by(steps.len())
-            .map(|&entry| (entry * step).norm_sqr())
-            .sum::<f64>()
-    };
-    steps.iter().enumerate().map(square).filter(|own| own.is_finite()).fold(0.0, f64::max)
-}
-
-/// The most that a step of this squared length multiplies a distance by, from the typical one in
-/// `dim` variables on.
-fn step_ratio(square: f64, dim: f64) -> f64 {
-    (1.0 + (square / dim).sqrt()).powi(2).min(std::f64::consts::E)
 }

@@ -230,8 +230,7 @@ fn unsigned<T: Scalar>(
         Target::new(signatures).with_kind(SignatureKind::Direction).with_statistic(statistic);
     (target.is_one_sided, target.variants) = (false, (target.signatures.len() / dim).max(1));
     target.validate(dim)?;
-    let is_zero = |signature: &[T]| signature.iter().all(|&value| value == T::default());
-    require!(!target.signatures.chunks_exact(dim).any(is_zero), "a signature is zero");
+    target.require_no_zero(dim)?;
     Ok(target)
 }
 

@@ -1,5 +1,6 @@
 //! The pixels to scan.
 
 pub mod pixels;
+pub mod rounding;
 pub mod strip;
 pub mod subsample;

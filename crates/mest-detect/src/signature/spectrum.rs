@@ -15,6 +15,8 @@ const FINE_VALUES: f64 = 3.0;
 /// A spectrum has a hole where its values are this many times further apart than its usual ones, and
 /// than a band is wide.
 const HOLE: f64 = 4.0;
+/// The USGS's spectral library marks a deleted channel with -1.23e34.
+const DELETED: f64 = -1e30;
 /// A band may lie this share of its width from a value, and take it, as rounded wavelengths need.
 const SLACK: f64 = 0.25;
 
@@ -44,7 +46,7 @@ impl Bands {
     /// # Errors
     /// Unless all are positive and finite, and there is a width for each centre.
     pub fn new(centres: Vec<f64>, widths: Option<Vec<f64>>) -> Result<Self, DetectError> {
-        let widths = widths.unwrap_or_else(|| vec![typical_step(&centres); centres.len()]);
+        let widths = widths.unwrap_or_else(|| vec![typical_step(centres.clone()); centres.len()]);
         require!(
             !centres.is_empty()
                 && widths.len() == centres.len()
@@ -53,6 +55,16 @@ impl Bands {
             "the bands need a wavelength and a width each, all of them positive numbers"
         );
         Ok(Self { centres, widths })
+    }
+
+    /// Some of them, counted from 0, which keep their widths.
+    ///
+    /// # Panics
+    /// If one does not exist.
+    pub fn select(&self, bands: &[usize]) -> Self {
+        let [centres, widths] =
+            [&self.centres, &self.widths].map(|all| bands.iter().map(|&band| all[band]).collect());
+        Self { centres, widths }
     }
 
     /// Of `spectra` that follow each other, with a value or NaN at each of the `wavelengths`. One of
@@ -73,16 +85,18 @@ impl Bands {
             self.centres.iter().filter(|centre| (low * unit..=high * unit).contains(centre)).count()
         };
         let unit = UNITS.into_iter().rev().max_by_key(inside).unwrap_or(1.0);
-        let resample = |spectrum: &[f64]| {
-            let mut points = Vec::from_iter(
-                wavelengths.iter().map(|own| own * unit).zip(spectrum.iter().copied()),
-            );
-            points.retain(|point| point.0.is_finite());
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let step = typical_step(&Vec::from_iter(points.iter().map(|point| point.0)));
-            let each = self.centres.iter().zip(&self.widths);
-            Vec::from_iter(each.map(|(&centre, &width)| in_band(&points, step, centre, width)))
-        };
+        let resample =
+            |spectrum: &[f64]| {
+                let mut points =
+                    Vec::from_iter(wavelengths.iter().map(|own| own * unit).zip(
+                        spectrum.iter().map(|&own| if own < DELETED { f64::NAN } else { own }),
+                    ));
+                points.retain(|point| point.0.is_finite());
+                points.sort_by(|a, b| a.0.total_cmp(&b.0));
+                let step = typical_step(points.iter().map(|point| point.0).collect());
+                let each = self.centres.iter().zip(&self.widths);
+                Vec::from_iter(each.map(|(&centre, &width)| in_band(&points, step, centre, width)))
+            };
         let values = Vec::from_iter(spectra.chunks_exact(count).map(resample));
         let (covered, uncovered): (Vec<usize>, _) =
             (0..bands).partition(|&band| values.iter().all(|own| own[band].is_finite()));
@@ -122,8 +136,9 @@ fn in_band(points: &[(f64, f64)], step: f64, centre: f64, width: f64) -> f64 {
     sum / total
 }
 
-fn typical_step(wavelengths: &[f64]) -> f64 {
-    median(wavelengths.windows(2).map(|pair| (pair[1] - pair[0]).abs())).unwrap_or_default()
+fn typical_step(mut wavelengths: Vec<f64>) -> f64 {
+    wavelengths.sort_unstable_by(f64::total_cmp);
+    median(wavelengths.windows(2).map(|pair| pair[1] - pair[0])).unwrap_or_default()
 }
 
 fn range(values: &[f64]) -> [f64; 2] {

@@ -59,6 +59,12 @@ impl Steering {
         );
         let (pulses, count) = (dim / channels, doppler.len() * spatial.len());
         require!(count > 0, "there is no frequency to steer to");
+        for frequency in doppler.iter().chain(spatial) {
+            require!(
+                frequency.abs() <= 1.0,
+                "a frequency is in cycles a pulse or a channel, from -1 to 1, not {frequency}"
+            );
+        }
         // An odd number has one at the cell's centre.
         let variants = (cell_width * (VECTORS_FOR_PULSE * pulses) as f64).ceil() as usize | 1;
         require!(

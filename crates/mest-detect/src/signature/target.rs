@@ -107,6 +107,7 @@ impl<T: Scalar> Target<T> {
     ) -> Result<Vec<f64>, DetectError> {
         let dim = background.dim();
         self.validate(dim)?;
+        self.require_no_zero(dim)?;
         require!(cells.len().is_multiple_of(dim), "the cells are not whole rows of {dim} values");
         Ok(self.scores(background, (samples, is_located), cells))
     }
@@ -182,6 +183,16 @@ impl<T: Scalar> Target<T> {
                 "signature {number} has a value that is missing or infinite"
             );
         }
+        Ok(())
+    }
+
+    /// A direction of zeros would match nothing.
+    pub(crate) fn require_no_zero(&self, dim: usize) -> Result<(), DetectError> {
+        let is_zero = |signature: &[T]| signature.iter().all(|&value| value == T::default());
+        require!(
+            self.kind == SignatureKind::Spectrum || !self.signatures.chunks_exact(dim).any(is_zero),
+            "a signature is zero"
+        );
         Ok(())
     }
 

@@ -136,3 +136,16 @@ fn a_crowd_is_flagged_if_it_stands_alone_and_is_named_otherwise() {
     detector.policy.groups = Groups::Flag;
     assert!(flagged(&close.scan(&detector).p_value[..1000]) > 900);
 }
+
+#[test]
+fn bands_that_mostly_hold_one_value_make_no_group() {
+    for deviation in [0.2, 0.25, 0.3, 0.4] {
+        let mut cube = Cube::<f64>::new(Law::Gaussian, [70 * 8, 70], 1, 6);
+        cube.values.iter_mut().for_each(|value| *value = (*value * deviation).round());
+        let cube = Cube { values: cube.values, ..Cube::new(Law::Gaussian, [70, 70], 8, 0) };
+        for detector in [Detector::combined(), Detector::new(mest_core::Estimator::scm())] {
+            let count = flagged(&cube.scan(&detector).p_value);
+            assert!(count < 80, "{deviation}: {count} of 4900");
+        }
+    }
+}

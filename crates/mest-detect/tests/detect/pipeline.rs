@@ -139,3 +139,21 @@ fn the_border_of_a_smooth_scene_gets_the_interiors_rate() {
         assert_rate((0..12).flat_map(border), 0.01, 0.35, "the outer two pixels");
     }
 }
+
+#[test]
+fn a_calibration_scenes_border_is_no_clean_data() {
+    let [cube, mut bordered] =
+        [1, 2].map(|seed| Cube::<f64>::new(Law::Gaussian, [50, 50], 4, seed));
+    let mut masked = bordered.clone();
+    (0..300).for_each(|pixel| bordered.pixel(pixel).fill(-9999.0));
+    masked.has_data[..300].fill(false);
+    let [found, expected] = [&bordered, &masked].map(|own| {
+        let clean = mest_detect::Clean { training: None, calibration: Some(own.scene()) };
+        Detector::default()
+            .with_components(3)
+            .scan_with(&cube.scene(), &clean, &Control::default())
+            .unwrap()
+            .p_value
+    });
+    assert_eq!(found, expected);
+}

@@ -33,6 +33,11 @@ impl Variable<'_> {
         self.shape().map_or(0, |shape| shape.iter().fold(1, |len, &n| n.saturating_mul(len)))
     }
 
+    fn is_wavelengths(&self) -> bool {
+        let name = self.name.rsplit('.').next().unwrap_or_default().to_lowercase();
+        name.trim_end_matches('s') == "wavelength"
+    }
+
     /// Cubes are likelier to be the data than matrices, and those than vectors or masks.
     fn plausibility(&self) -> (bool, usize) {
         let logical = matches!(self.contents, Contents::Numeric { logical: true, .. });
@@ -83,10 +88,7 @@ pub(crate) fn choose(mut variables: Vec<Variable>, options: &ReadOptions) -> Res
 }
 
 fn wavelengths(variables: Vec<Variable>, shape: &[usize]) -> Option<Wavelengths> {
-    let is_named = |own: &Variable| {
-        let name = own.name.rsplit('.').next().unwrap_or_default().to_lowercase();
-        name.trim_end_matches('s') == "wavelength" && shape.contains(&own.len())
-    };
+    let is_named = |own: &Variable| own.is_wavelengths() && shape.contains(&own.len());
     let Contents::Numeric { load, .. } = variables.into_iter().find(is_named)?.contents else {
         return None;
     };
@@ -105,6 +107,9 @@ fn only_plausible(variables: &[Variable], expected_len: Option<usize>) -> Option
         if variables.iter().any(|other| other.len() > variables[found[0]].len()) {
             return None;
         }
+    }
+    if found.len() > 1 {
+        found.retain(|&index| !variables[index].is_wavelengths());
     }
     (found.len() == 1).then(|| found[0])
 }

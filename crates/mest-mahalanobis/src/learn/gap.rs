@@ -84,6 +84,14 @@ pub fn is_made_by_ties(candidates: &Candidates, scores: &[f64], apart: usize, mo
         && beyond_gaps(candidates, &distinct(scores), most) == 0
 }
 
+/// Rounded values have dips between their steps. Such a gap, among the logarithms of squared distances,
+/// has its typical row within a step and a half of the rest's outer tenth. `step` is a squared length.
+pub fn is_made_by_steps(scores: &[f64], apart: usize, step: f64) -> bool {
+    let [beyond, inside] =
+        [apart / 2, apart + (scores.len() - apart) / 10].map(|rank| (0.5 * scores[rank]).exp());
+    beyond - inside < 1.5 * step.sqrt()
+}
+
 /// The clearest stretch that holds far fewer values than some window on each side of it.
 pub fn dip(values: &[f64], most: usize) -> Gap {
     let half = values.len() / 2;

@@ -6,7 +6,7 @@
 
 use super::candidates::{Candidates, Texture};
 use super::counted::{CountedLaw, count};
-use super::gap::{beyond_gaps, is_made_by_ties, past_the_tail, untied};
+use super::gap::{beyond_gaps, is_made_by_steps, is_made_by_ties, past_the_tail, untied};
 use crate::law::quantiles::Quantiles;
 use crate::{Error, LawChoice, NullLaw, TailCurve};
 
@@ -18,6 +18,8 @@ const SCORE_RANGE: f64 = 1e100;
 pub enum Outliers {
     /// Up to this many may lie beyond a gap.
     AtMost(usize),
+    /// The same for squared distances of rounded values, where a step has this squared length.
+    Stepped { most: usize, step: f64 },
     /// The same in an image, where only a gap that no score lies in, and that spans `least_gap`, counts.
     /// Its large scores come in patches of so many pixels.
     InImage { most: usize, least_gap: f64, patch: f64 },
@@ -90,11 +92,18 @@ pub fn law_of_logs(
     scores.sort_unstable_by(|a, b| b.total_cmp(a));
     let (apart, gap) = match outliers {
         Outliers::Removed(least) => (0, least.map(logarithm)),
-        Outliers::AtMost(most) | Outliers::OnlyBeyondGap(most) if !scores.is_empty() => {
+        Outliers::AtMost(most) | Outliers::OnlyBeyondGap(most) | Outliers::Stepped { most, .. }
+            if !scores.is_empty() =>
+        {
             let apart = beyond_gaps(candidates, &untied(&scores), most);
             // A tie is on one side of a gap.
             let apart = scores.partition_point(|&score| score > scores[apart]);
-            let apart = if is_made_by_ties(candidates, &scores, apart, most) { 0 } else { apart };
+            let is_stepped = matches!(outliers, Outliers::Stepped { step, .. } if is_made_by_steps(&scores, apart, step));
+            let apart = if is_stepped || is_made_by_ties(candidates, &scores, apart, most) {
+                0
+            } else {
+                apart
+            };
             (apart, scores[..apart].last().copied())
         }
         Outliers::InImage { most, least_gap, .. } => {
@@ -103,7 +112,10 @@ pub fn law_of_logs(
             let apart = scores.partition_point(|&score| score > scores[apart]);
             (apart, scores[..apart].last().copied())
         }
-        Outliers::AtMost(_) | Outliers::OnlyBeyondGap(_) | Outliers::None => (0, None),
+        Outliers::AtMost(_)
+        | Outliers::OnlyBeyondGap(_)
+        | Outliers::Stepped { .. }
+        | Outliers::None => (0, None),
     };
     let are_clean = matches!(outliers, Outliers::None | Outliers::OnlyBeyondGap(_));
     let patch = if let Outliers::InImage { patch, .. } = outliers { patch } else { 1.0 };

@@ -71,7 +71,7 @@ impl<'a> Evidence<'a> {
         );
         let share = |most: usize| most * some.len() / self.scores.len();
         let outliers = match outliers {
-            Outliers::AtMost(most) => Outliers::AtMost(share(most)),
+            Outliers::Stepped { most, step } => Outliers::Stepped { most: share(most), step },
             Outliers::InImage { most, least_gap, .. } => {
                 Outliers::InImage { most: share(most), least_gap, patch: 1.0 }
             }

@@ -39,6 +39,11 @@ pub trait NullModel {
         false
     }
 
+    /// For squared distances of rounded values, that of one step. What steps explain is no gap.
+    fn step(&self) -> f64 {
+        0.0
+    }
+
     /// For a score with a sign, the share of clean ones that is positive. The laws are of those.
     fn positive_share(&self) -> Option<f64> {
         None
@@ -55,8 +60,16 @@ pub struct Reference {
     /// Whether a dip in the scores' density parts outliers from the rest, as in a table. If not, only
     /// a stretch without any score does: a scene's tail is a patchwork of its materials.
     pub parts_at_dips: bool,
-    /// The ratio that such a stretch must span, since rounding leaves narrower ones.
-    pub least_gap: f64,
+    /// As [`NullModel::step`].
+    pub step: f64,
+}
+
+impl Reference {
+    /// The ratio that an empty stretch must span: the most that a step multiplies a score by, from the
+    /// typical one on.
+    pub(crate) fn least_gap(&self) -> f64 {
+        (1.0 + (self.step / self.law.threshold(0.5)).sqrt()).powi(2).min(std::f64::consts::E)
+    }
 }
 
 /// The squared distance from a fit.

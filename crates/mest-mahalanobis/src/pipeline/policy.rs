@@ -168,9 +168,9 @@ impl Policy {
         let evidence = Evidence::new(scored, &size, false, false);
         let most = self.largest_flagged_group(evidence.scores.len(), reference.dim);
         let outliers = if reference.parts_at_dips {
-            Outliers::AtMost(most)
+            Outliers::Stepped { most, step: reference.step }
         } else {
-            Outliers::InImage { most, least_gap: reference.least_gap, patch: evidence.patch() }
+            Outliers::InImage { most, least_gap: reference.least_gap(), patch: evidence.patch() }
         };
         let learnt = evidence.learn(std::slice::from_ref(&reference.law), outliers)?;
         Ok(learnt.named(LawChoice::Empirical))
@@ -239,7 +239,10 @@ impl Policy {
         let most = self.largest_flagged_group(evidence.scores.len(), gaussian.dim());
         let learnt = |accuracy: Accuracy| {
             let references = laws(Self { law: Law::Gaussian.into(), ..*self }, accuracy)?;
-            evidence.learn(&references, outliers.unwrap_or(Outliers::AtMost(most)))
+            evidence.learn(
+                &references,
+                outliers.unwrap_or(Outliers::Stepped { most, step: model.step() }),
+            )
         };
         let rough = learnt(ROUGH.with_seed(self.seed))?;
         if rough.law() == LawChoice::Known(Law::Gaussian) { learnt(accuracy) } else { Ok(rough) }

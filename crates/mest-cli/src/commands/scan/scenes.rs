@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use mest_core::Missing;
 use mest_detect::{Clean, Scene, number_labels};
-use mest_io::Array;
+use mest_io::{Array, Dataset};
 
 use super::ScanArgs;
 use crate::input::data::{FileScalar, Input, rows_of};
 use crate::input::option_files::read_per_row;
+
+/// A sensor's bands drift by less than this share of their wavelength from one flight to the next.
+const SAME_BAND: f64 = 0.02;
 
 /// The tested array with what marks its pixels, and the clean ones.
 pub struct Scenes {
@@ -43,8 +46,8 @@ impl Scenes {
         );
         let mut clean = |path: &Path| {
             let own = args.input.load_other(path, &[], None)?.dataset;
-            sources.extend(own.sources);
-            let own = space_time(own.array, args)?;
+            sources.extend_from_slice(&own.sources);
+            let own = space_time(in_bands_of(&input.dataset, &own)?, args)?;
             ensure!(own.is_complex() == array.is_complex(), "only one scene is complex");
             ensure!(
                 own.columns() == array.columns(),
@@ -124,4 +127,37 @@ pub fn space_time(array: Array, args: &ScanArgs) -> Result<Array> {
         array.shape()
     );
     Ok(array.with_merged_columns())
+}
+
+/// The `other` file's array in the bands that the `scene` uses, if their files have the same ones.
+fn in_bands_of(scene: &Dataset, other: &Dataset) -> Result<Array> {
+    let in_use = |own: &Dataset| match &own.kept_columns {
+        Some(kept) => (kept.positions.clone(), kept.out_of),
+        None => (Vec::from_iter(0..own.array.columns()), own.array.columns()),
+    };
+    let ((wanted, count), (there, other_count)) = (in_use(scene), in_use(other));
+    if count != other_count {
+        return Ok(other.array.clone());
+    }
+    if let Some((own, others)) = scene.wavelengths.as_ref().zip(other.wavelengths.as_ref()) {
+        // One may be in micrometres, and the other in nanometres.
+        let is_same = |(a, b): &(&f64, &f64)| {
+            [1.0, 1e3, 1e-3].iter().any(|unit| (*a * unit / *b - 1.0).abs() < SAME_BAND)
+        };
+        if let Some((own, others)) =
+            own.centres.iter().zip(&others.centres).find(|pair| !is_same(pair))
+        {
+            bail!("it has a band at {others} where the scene has one at {own}");
+        }
+    }
+    let place = |band: &usize| {
+        let marked = || {
+            format!(
+                "it marks band {} as bad, which the scene uses: --exclude leaves it out",
+                band + 1
+            )
+        };
+        there.iter().position(|own| own == band).with_context(marked)
+    };
+    Ok(other.array.select_columns(&wanted.iter().map(place).collect::<Result<Vec<_>>>()?))
 }

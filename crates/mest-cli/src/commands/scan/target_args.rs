@@ -8,8 +8,8 @@ use mest_detect::{Bands, Resampled, SignatureKind, Statistic, Target};
 use mest_io::Dataset;
 
 use crate::input::data::FileScalar;
-use crate::input::library::Library;
-use crate::input::option_files::{in_field, read_vector};
+use crate::input::library::{Library, read_wavelengths};
+use crate::input::option_files::in_field;
 use crate::output::notice;
 use crate::steering_args::SteeringArgs;
 
@@ -105,8 +105,7 @@ impl TargetArgs {
         let lengths = band_counts(scene);
         let (centres, widths) = match (&self.wavelengths, &scene.wavelengths) {
             (Some(given), _) => {
-                let centres: Vec<f64> =
-                    in_field(&read_vector(given, sources).context("--wavelengths")?)?;
+                let centres = read_wavelengths(given, sources).context("--wavelengths")?;
                 ensure!(
                     lengths.contains(&centres.len()),
                     "--wavelengths has {} values for {} bands",
@@ -116,11 +115,12 @@ impl TargetArgs {
                 (centres, None)
             }
             (None, Some(own)) if own.centres.len() == lengths[1] => {
-                (own.centres.clone(), own.widths.as_ref())
+                (own.centres.clone(), own.widths.clone())
             }
             (None, _) => return Ok(None),
         };
-        Ok(Some(Bands::new(in_use(&centres, scene), widths.map(|widths| in_use(widths, scene)))?))
+        let in_use = in_use(&Vec::from_iter(0..centres.len()), scene);
+        Ok(Some(Bands::new(centres, widths)?.select(&in_use)))
     }
 }
 
@@ -133,7 +133,7 @@ fn band_counts(scene: &Dataset) -> [usize; 2] {
 /// Of `values` for either number of bands, those for the bands in use.
 fn in_use<V: Copy>(values: &[V], scene: &Dataset) -> Vec<V> {
     match &scene.kept_columns {
-        Some(kept) if values.len() != kept.positions.len() => {
+        Some(kept) if values.len() == kept.out_of => {
             kept.positions.iter().map(|&band| values[band]).collect()
         }
         _ => values.to_vec(),
