@@ -4,7 +4,6 @@
 mod batch;
 mod convert;
 mod ellipsoid;
-mod evaluation;
 mod findings;
 mod fit;
 mod job;
@@ -13,7 +12,6 @@ mod models;
 mod outliers;
 mod rolling;
 mod scan;
-mod signatures;
 mod study;
 
 #[pyo3::pymodule]
@@ -22,15 +20,15 @@ mod _native {
     use crate::{
         batch::fit_batch,
         ellipsoid::Ellipsoid,
-        evaluation::{evaluate, objects},
         findings::Notices,
         fit::fit,
         mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
         outliers::{FittedDetector, NullLaw, detect, trailing},
         rolling::{forgetting, rolling},
-        scan::{Preparation, Scanner, Survey},
-        signatures::{doppler_steering, resample, score_cells, steering},
+        scan::evaluation::{evaluate, objects},
+        scan::signatures::{doppler_steering, resample, score_cells, steering},
+        scan::steps::{Preparation, Scanner, Survey},
         study::Results,
     };
 

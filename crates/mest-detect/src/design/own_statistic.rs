@@ -8,13 +8,15 @@ use mest_sim::{Accumulator, Failures, Outcome, Simulation, Trial};
 
 use super::detection::Echoes;
 use crate::error::require;
-use crate::statistic::tilts::{DRAWS_STEP, Tilts};
+use crate::statistic::tilts::Tilts;
 use crate::{DetectError, DetectionProbability, Swerling, Threshold};
 
 /// The first fits. Later rounds have as many as all before them.
 const FIRST_TRIALS: u64 = 1024;
 /// Fewer fits give no standard error.
 const FEWEST_TRIALS: u64 = 32;
+/// Two cells for each tilt. The far tail comes from rare fits, so many fits beat many cells.
+const FEWEST_DRAWS: usize = 6;
 /// Cells are kept down to the score that this many times the rate passes.
 const KEPT_RATE: f64 = 30.0;
 /// The most cells that are kept: about 200 MB.
@@ -80,7 +82,7 @@ impl<'a, T: Scalar, F: Fn(&Fit<T>, &[T]) -> f64 + Sync> OwnStatistic<'a, T, F> {
         let clutter = setting.distribution::<T>()?;
         let mut tilts =
             Tilts::new(dim, &TailCurve::tabulate(|t| setting.radial().upper_tail(t))?, true)?;
-        let (draws, shared) = accuracy.share_with_draws(setting, tilts.operations(2), DRAWS_STEP);
+        let (draws, shared) = accuracy.share_with_draws(setting, tilts.operations(2), FEWEST_DRAWS);
         tilts.draws = draws;
         let fitting = setting.estimator().typical_operations(T::FIELD, dim, setting.samples());
         let most = ((shared.budget * Accuracy::BUDGET_UNIT / fitting) as u64).max(FEWEST_TRIALS);

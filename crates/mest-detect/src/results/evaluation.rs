@@ -1,4 +1,4 @@
-//! Detections, and how they compare with a truth map.
+//! How detections compare with a truth map.
 
 use std::collections::HashMap;
 
@@ -8,18 +8,6 @@ use serde::Serialize;
 use super::objects::Grid;
 use crate::error::require;
 use crate::{DetectError, Object};
-
-/// The pixels whose p-value is at most `pfa`, the smallest first, counted from 0 in raster order.
-///
-/// # Errors
-/// Unless `pfa` lies between 0 and 1.
-pub fn detections(p_value: &[f64], pfa: f64) -> Result<Vec<usize>, DetectError> {
-    Policy::at_rate(pfa)?;
-    let mut pixels: Vec<usize> =
-        (0..p_value.len()).filter(|&pixel| p_value[pixel] <= pfa).collect();
-    pixels.sort_by(|&left, &right| p_value[left].total_cmp(&p_value[right]));
-    Ok(pixels)
-}
 
 /// A scan against the truth. Pixels without a p-value take no part, but for [`Self::targets`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

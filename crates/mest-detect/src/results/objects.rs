@@ -1,9 +1,22 @@
-//! Flagged pixels that touch, taken together.
+//! Flagged pixels, and the objects that they form.
 
+use mest_mahalanobis::Policy;
 use serde::Serialize;
 
+use crate::DetectError;
 use crate::error::require;
-use crate::{DetectError, detections};
+
+/// The pixels whose p-value is at most `pfa`, the smallest first, counted from 0 in raster order.
+///
+/// # Errors
+/// Unless `pfa` lies between 0 and 1.
+pub fn detections(p_value: &[f64], pfa: f64) -> Result<Vec<usize>, DetectError> {
+    Policy::at_rate(pfa)?;
+    let mut pixels: Vec<usize> =
+        (0..p_value.len()).filter(|&pixel| p_value[pixel] <= pfa).collect();
+    pixels.sort_by(|&left, &right| p_value[left].total_cmp(&p_value[right]));
+    Ok(pixels)
+}
 
 /// Flagged pixels that touch at a side or a corner. Positions have an index for each axis of the map.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -9,6 +9,7 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyReadwriteArray1, P
 use pyo3::prelude::*;
 use serde::Deserialize;
 
+use super::signatures::SteeringArguments;
 use crate::convert::array::parameter;
 use crate::convert::error::{from_detection, invalid, parsed};
 use crate::convert::field::{ByField, NumpyScalar, either_field, with_scalar};
@@ -19,7 +20,6 @@ use crate::convert::rows::Rows;
 use crate::convert::stored::pickled_methods;
 use crate::findings::{Notices, PolicyKeywords, findings_fields};
 use crate::job::{Extent, Job};
-use crate::signatures::SteeringArguments;
 
 #[pyclass(frozen, module = "mest._native")]
 pub struct Scanner(ByField<Detector<f64>, Detector<Complex64>>);
