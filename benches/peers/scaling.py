@@ -14,7 +14,7 @@ JOBS: dict[str, tuple[tuple[int, ...], Callable[[Array], object]]] = {
     "Tyler, 7 × 10⁶": ((1_000_000, 7), lambda x: mest.fit(x, n_jobs=1)),
     "Tyler, 50 × 10⁵": ((100_000, 50), lambda x: mest.fit(x, n_jobs=1)),
     "10⁵ fits of 3 × 25": ((100_000, 25, 3), lambda x: mest.fit(x, n_jobs=1)),
-    "Outliers by MCD, 13 × 200,000": ((200_000, 13), mest.OutlierDetector(n_jobs=1).fit),
+    "Outliers with no options, 13 × 200,000": ((200_000, 13), mest.OutlierDetector(n_jobs=1).fit),
     "A scan of 100 × 500 × 10, window 11": (
         (100, 500, 10),
         lambda x: mest.scan(x, window=11, n_jobs=1),
