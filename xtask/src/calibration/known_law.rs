@@ -238,6 +238,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[ignore = "takes a minute, so only .ci/run runs it"]
     fn a_small_part_of_the_table_holds() {
         let cases = [
             "Tyler,complex,3,30,estimated,k:1",

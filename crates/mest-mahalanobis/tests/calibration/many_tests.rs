@@ -47,11 +47,13 @@ fn false_shares(correction: Correction, moved: usize) -> Vec<f64> {
         law.fill(&mut mest_sim::trial_rng(9, trial), &mut values);
         let (training, new) = values.split_at_mut(300);
         new[..3 * moved].iter_mut().for_each(|value| *value += 2.5);
-        let found =
-            detector.fit(&Samples::new(training, 3).unwrap(), &Control::sequential()).unwrap();
+        let (training, control) = (Samples::new(training, 3).unwrap(), Control::sequential());
         let report = match moved {
-            0 => found.report,
-            _ => found.detector.test(&Samples::new(new, 3).unwrap()).unwrap(),
+            0 => detector.report(&training, &control).unwrap().1,
+            _ => {
+                let found = detector.fit(&training, &control).unwrap();
+                found.detector.test(&Samples::new(new, 3).unwrap()).unwrap()
+            }
         };
         let clean = report.outliers.iter().filter(|&&row| row >= moved).count();
         clean as f64 / report.outliers.len().max(1) as f64
