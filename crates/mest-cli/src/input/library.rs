@@ -1,6 +1,6 @@
 //! A file of signatures, with their wavelengths if it has any.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use ces_models::Complex64;
@@ -25,12 +25,14 @@ impl Library {
     /// Without wavelengths, a signature has one of the `lengths`.
     pub fn read(name: &str, lengths: [usize; 2], sources: &mut Vec<PathBuf>) -> Result<Self> {
         let mut options = ReadOptions::default();
-        (options.expected_len, options.label) = (Some(lengths[0]), Some("wavelength".into()));
-        // Whole wavelengths that count up would pass for a second column of row names.
-        let file = read_quietly(name, options.clone(), sources).or_else(|_| {
-            options.label = None;
-            read_quietly(name, options, sources)
-        })?;
+        options.expected_len = Some(lengths[0]);
+        let mut file = read_quietly(name, options.clone(), sources)?;
+        // Whole wavelengths that count up may have passed for a second column of row names. A pipe
+        // cannot be read again.
+        if file.row_names.is_some() && Path::new(name).is_file() {
+            options.label = Some("wavelength".into());
+            file = read_quietly(name, options, sources).unwrap_or(file);
+        }
         tell_notices(name, file.notices.iter().filter(|text| !text.ends_with("(row names)")));
         let (values, width) = with_bad_bands(&file);
         let height = values.len() / width;
@@ -113,14 +115,16 @@ impl Library {
 
 /// Numbers, a file of them, or a file that states its bands' wavelengths.
 pub fn read_wavelengths(name: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
-    let file = split_variable(name)
-        .1
-        .is_none()
-        .then(|| read_quietly(name, ReadOptions::default(), sources).ok());
-    match file.flatten().and_then(|file| file.wavelengths) {
-        Some(stated) => Ok(stated.centres),
-        None => in_field(&read_vector(name, sources)?),
+    let (path, variable) = split_variable(name);
+    if variable.is_some() || !path.exists() {
+        return in_field(&read_vector(name, sources)?);
     }
+    let file = read_quietly(name, ReadOptions::default(), sources)?;
+    if let Some(stated) = file.wavelengths {
+        return Ok(stated.centres);
+    }
+    tell_notices(name, file.notices.iter());
+    in_field(&file.array.to_vec())
 }
 
 /// The file's values, and how many are in a row.

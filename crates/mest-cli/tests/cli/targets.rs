@@ -95,6 +95,20 @@ fn a_librarys_bad_bands_are_left_out() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_signature_may_come_through_a_pipe() {
+    let folder = painted();
+    let mut child = folder.spawn("scan scene.npy --target /dev/stdin --pfa 1e-4 --json");
+    let lines = (0..12).map(|band| format!("{}\n", paint(400.0 + 50.0 * f64::from(band))));
+    std::io::Write::write_all(
+        &mut child.stdin.take().unwrap(),
+        String::from_iter(lines).as_bytes(),
+    )
+    .unwrap();
+    assert_paint_found(&serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap());
+}
+
+#[test]
 fn a_training_scene_has_the_same_bands() {
     let folder = painted();
     let header = std::fs::read_to_string(folder.path("scene.hdr")).unwrap();
