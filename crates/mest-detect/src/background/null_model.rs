@@ -3,8 +3,7 @@
 use ces_models::{Law, Scalar, Scatter};
 use mest_core::{Control, FitError, run_tasks};
 use mest_mahalanobis::{
-    Accuracy, Calibration, Distances, Error, Findings, LawChoice, NullLaw, NullModel, Setting,
-    StandIn, Tested,
+    Accuracy, Calibration, Distances, Error, Findings, NullLaw, NullModel, Setting, StandIn, Tested,
 };
 
 use super::preparation::without_counts;
@@ -131,9 +130,9 @@ impl<T: Scalar> Preparation<T> {
             StandIn::new(&self.detector.estimator, self.dim(), self.samples, scatter)
         });
         let tested = if self.scores_training { Tested::Training } else { Tested::New };
-        let distances = Distances { stand_in: &stand_in, tested };
+        let distances = Distances::new(&stand_in, tested).with_step(self.step);
         Ok(without_counts(control, |control| match &self.detector.target {
-            None => calibrate(&Anomalies { distances, step: self.step }, control),
+            None => calibrate(&distances, control),
             Some(target) => calibrate(&Matches { preparation: self, target, distances }, control),
         })?)
     }
@@ -141,35 +140,6 @@ impl<T: Scalar> Preparation<T> {
 
 fn with_scores(strata: &[u32]) -> impl Iterator<Item = u32> {
     strata.iter().copied().filter(|&stratum| stratum > 0)
-}
-
-/// The squared distance of pixels whose values may be coarse.
-struct Anomalies<'a, T> {
-    distances: Distances<'a, T>,
-    step: f64,
-}
-
-impl<T: Scalar> NullModel for Anomalies<'_, T> {
-    fn setting(&self, law: Law, samples: usize) -> Result<Setting, Error> {
-        self.distances.setting(law, samples)
-    }
-
-    fn null_law(
-        &self,
-        setting: &Setting,
-        accuracy: &Accuracy,
-        control: &Control,
-    ) -> Result<NullLaw, Error> {
-        self.distances.null_law(setting, accuracy, control)
-    }
-
-    fn textbook_law(&self, option: LawChoice, setting: &Setting) -> Result<NullLaw, Error> {
-        self.distances.textbook_law(option, setting)
-    }
-
-    fn step(&self) -> f64 {
-        self.step
-    }
 }
 
 /// A target's statistic.

@@ -162,7 +162,7 @@ impl<T: Scalar> Preparation<T> {
     ) -> Result<NullLaw, DetectError> {
         let (policy, coverage) = (&self.detector.policy, Coverage::of(fit.ellipsoid()));
         if let Some(stand_in) = self.stand_in.as_ref().filter(|_| !policy.law.is_learnt()) {
-            let model = Distances { stand_in, tested: Tested::Training };
+            let model = Distances::new(stand_in, Tested::Training);
             return Ok(policy.null_law(&model, stand_in.samples(), &policy.accuracy(), control)?);
         }
         let each = fit.squared_distances().iter().zip(pixels.chunks_exact(self.bands));

@@ -29,7 +29,8 @@ pub struct Crowd {
 }
 
 impl Crowd {
-    /// Among `pixels` of a few `components` of bands with these rounding `steps`. Those of one that is left out are no longer `fitted`.
+    /// Among `pixels` of a few `components` of bands with these rounding `steps`.
+    /// Those of one that is left out are no longer `fitted`.
     pub fn find<T: Scalar>(
         pixels: &Samples<T>,
         (components, steps): (&AffineMap<T>, &[f64]),

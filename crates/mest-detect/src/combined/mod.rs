@@ -72,16 +72,10 @@ impl<T: Scalar> Combination<T> {
         )?;
         let rows = Vec::from_iter(all.into_iter().filter(|&row| is_fitted[row]));
         let whole = Floored::restored(&Standardised::new(pixels, &rows))?;
+        let whole_step = largest_step(whole.whitener_entries(), &steps);
         if shape.iter().any(|&length| length < WINDOWS[0].outer[0]) {
-            return Ok((
-                Self {
-                    components: None,
-                    steps: [largest_step(whole.whitener_entries(), &steps), 0.0],
-                    crowd,
-                },
-                whole,
-                rows.len(),
-            ));
+            let alone = Self { components: None, steps: [whole_step, 0.0], crowd };
+            return Ok((alone, whole, rows.len()));
         }
 
         let (searched, count) = (components.dim(), components.dim().min(COMPONENTS));
@@ -97,7 +91,7 @@ impl<T: Scalar> Combination<T> {
         let mut whitened = vec![T::default(); white.rank() * bands];
         multiply(&mut whitened, white.whitener_entries(), axes, count);
         *axes = whitened;
-        let steps = [whole.whitener_entries(), axes].map(|axes| largest_step(axes, &steps));
+        let steps = [whole_step, largest_step(axes, &steps)];
         Ok((Self { components: Some(components), steps, crowd }, whole, rows.len()))
     }
 

@@ -166,7 +166,7 @@ impl ThresholdQuery {
             policy.law = law;
             let stand_in = &StandIn::new(estimator, dim, samples, scatter.clone());
             let law =
-                policy.null_law(&Distances { stand_in, tested }, samples, accuracy, control)?;
+                policy.null_law(&Distances::new(stand_in, tested), samples, accuracy, control)?;
             let (threshold, relative_error) = (law.threshold(pfa), law.relative_error(pfa));
             Threshold { threshold, relative_error, source: law.source() }
         };

@@ -115,7 +115,7 @@ impl<T: Scalar> Labelling<'_, T> {
             }
         }
         let (distances, stand_in) = (self.coverage.completed(&scored)?, self.stand_in());
-        let model = Distances { stand_in: &stand_in, tested: Tested::New };
+        let model = Distances::new(&stand_in, Tested::New);
         let scored = distances.iter().copied().zip(sizes.iter().copied());
         policy.calibrate_for(&model, scored, strata, Some(Outliers::None), self.control)
     }
@@ -175,11 +175,8 @@ impl Detector {
         let (own, stand_in) = (labelling.coverage.completed(&scored)?, labelling.stand_in());
         let tested = if labelling.estimator.is_some() { Tested::Training } else { Tested::New };
         let scored = own.iter().copied().zip(strata.iter().copied());
-        let calibration = policy.calibrate(
-            &Distances { stand_in: &stand_in, tested },
-            scored.clone(),
-            control,
-        )?;
+        let calibration =
+            policy.calibrate(&Distances::new(&stand_in, tested), scored.clone(), control)?;
         let (mut distances, mut p_values) = (whole.squared_distances, whole.p_values);
         let mut is_labelled = vec![false; samples.len()];
         for (&row, (distance, stratum)) in fitted().flat_map(|label| label.1).zip(scored) {

@@ -39,7 +39,7 @@ impl<T: Scalar> NamedFit<T> {
             (Background::new(screened.fit.ellipsoid().clone()), screened.row_weights(samples));
         let mut distances = screened.fit.squared_distances().to_vec();
         skip_unweighted(&mut distances, samples);
-        let model = Distances { stand_in: &stand_in, tested: Tested::Training };
+        let model = Distances::new(&stand_in, Tested::Training);
         let calibrate = |distances: &[f64]| {
             let scored = distances.iter().map(|&distance| (distance, stand_in.samples() as u32));
             policy.calibrate(&model, scored, control)
@@ -83,7 +83,7 @@ impl<T: Scalar> NamedFit<T> {
         control: &Control,
     ) -> Result<(FittedDetector<T>, Vec<f64>), Error> {
         let (fit, stratum) = (&self.screened.fit, self.stand_in.samples());
-        let model = Distances { stand_in: &self.stand_in, tested: Tested::New };
+        let model = Distances::new(&self.stand_in, Tested::New);
         let (size, p_values) = (stratum * (FOLDS - 1) / FOLDS, &self.report.p_values);
         let rows: Vec<usize> = (0..p_values.len()).filter(|&row| !p_values[row].is_nan()).collect();
         let fewest = self.stand_in.estimator().fewest_samples(fit.rank());

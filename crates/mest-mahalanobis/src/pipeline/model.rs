@@ -75,10 +75,22 @@ impl Reference {
 /// The squared distance from a fit.
 #[derive(Clone, Copy)]
 pub struct Distances<'a, T> {
-    /// The fit's problem.
-    pub stand_in: &'a StandIn<T>,
-    /// Whether the rows took part in it.
+    stand_in: &'a StandIn<T>,
+    /// Whether the rows took part in the fit.
     pub tested: Tested,
+    step: f64,
+}
+
+impl<'a, T> Distances<'a, T> {
+    /// For a fit's problem, and values that are not rounded.
+    pub fn new(stand_in: &'a StandIn<T>, tested: Tested) -> Self {
+        Self { stand_in, tested, step: 0.0 }
+    }
+
+    /// Sets [`NullModel::step`].
+    pub fn with_step(self, step: f64) -> Self {
+        Self { step, ..self }
+    }
 }
 
 impl<T: Scalar> NullModel for Distances<'_, T> {
@@ -100,5 +112,9 @@ impl<T: Scalar> NullModel for Distances<'_, T> {
             LawChoice::BetaPrime => NullLaw::beta_prime(setting, self.tested),
             _ => Ok(NullLaw::chi_squared(setting.field(), setting.dim())),
         }
+    }
+
+    fn step(&self) -> f64 {
+        self.step
     }
 }

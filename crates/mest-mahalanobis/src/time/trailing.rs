@@ -230,7 +230,7 @@ impl<T: Scalar> Series<'_, T> {
                 None => StandIn::new(estimator, dim, self.window, None),
             };
             let (model, accuracy) =
-                (Distances { stand_in: &stand_in, tested: Tested::New }, self.policy.accuracy());
+                (Distances::new(&stand_in, Tested::New), self.policy.accuracy());
             let law = self.policy.null_law(&model, stand_in.samples(), &accuracy, control)?;
             return Ok((Vec::new(), Calibration::of_one(self.policy.law, law)));
         }
