@@ -4,7 +4,7 @@ use ces_models::{Field, Radial, Scalar, Scatter};
 use mest_core::{Method, Weight};
 use serde::{Deserialize, Serialize};
 
-use crate::moments::CentredMoments;
+use crate::moments::{CentredMoments, shape_variance};
 use crate::{Covariance, TheoryError, closed_form, integrals};
 
 /// Every coefficient of one estimator under one law and coupling.
@@ -89,7 +89,7 @@ impl Coefficients {
         } else {
             (variance / (slope * slope), covariance / (m * slope))
         };
-        let (theta1, gamma1) = (a * m * (m + r) / (c * c), b / c);
+        let (theta1, gamma1) = (shape_variance(field, dim, variance, slope), b / c);
         // ϑ₁ − 2γ₁ + 1, with the terms in m⁴ cancelled by hand.
         let sigma1 = (r * m.powi(3) + variance * m * (m + r) - 2.0 * covariance * c
             + (r * slope).powi(2))

@@ -1,12 +1,10 @@
 //! Σ and Ω, kept as two coefficients and a scatter matrix.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use ces_models::faer::{Mat, MatRef};
+use ces_models::linalg::hermitian_eigen;
 use ces_models::{Error, Field, Scalar, Scatter};
 
-/// The step of the central differences, in whitened coordinates.
-const STEP: f64 = 1e-5;
+use crate::Expansion;
 
 /// The covariance Σ of vec(X), for a random Hermitian matrix X, or its pseudo-covariance Ω.
 ///
@@ -98,35 +96,32 @@ impl<'a, T: Scalar> Covariance<'a, T> {
     ///
     /// # Errors
     /// If the scatter is so nearly singular that a small change to it is not positive definite.
-    pub fn variance_of(
-        &self,
-        mut functional: impl FnMut(&Scatter<T>) -> f64,
-    ) -> Result<f64, Error> {
-        let (m, factor, dim) = (self.scatter.matrix(), self.scatter.factor(), self.scatter.dim());
-        // The derivative along L(w·eᵢeⱼᵀ + conj(w)·eⱼeᵢᵀ)Lᴴ.
-        let mut derivative = |i: usize, j: usize, w: T| -> Result<f64, Error> {
-            let half = |row, column| w * factor[(row, i)] * factor[(column, j)].conj();
-            let mut at = |step: f64| {
-                let moved = Mat::from_fn(dim, dim, |row, column| {
-                    m[(row, column)] + (half(row, column) + half(column, row).conj()) * step
-                });
-                Scatter::new(moved.as_ref()).map(|moved| functional(&moved))
-            };
-            Ok((at(STEP)? - at(-STEP)?) / (2.0 * STEP))
+    pub fn variance_of(&self, functional: impl FnMut(&Scatter<T>) -> f64) -> Result<f64, Error> {
+        let gradient = Expansion::new(self.scatter, functional)?.gradient;
+        let white = Scatter::identity(self.scatter.dim());
+        Ok(Covariance::new(self.first, self.second, &white).variance_along(gradient.as_ref()))
+    }
+
+    /// The covariances of the eigenvalues, the largest first, if they are distinct:
+    /// λᵢλⱼ(r·first·δᵢⱼ + second).
+    pub fn of_eigenvalues(&self) -> Mat<f64> {
+        let (values, [own, _, common]) = (self.eigenvalues(), self.distinct_entries());
+        Mat::from_fn(values.len(), values.len(), |i, j| {
+            values[i] * values[j] * if i == j { own } else { common }
+        })
+    }
+
+    /// The mean squared sine of the angle by which each eigenvector turns: first·Σₖ λⱼλₖ/(λⱼ − λₖ)².
+    pub fn of_directions(&self) -> Vec<f64> {
+        let values = self.eigenvalues();
+        let turn = |(j, own): (usize, &f64)| {
+            let others = values.iter().enumerate().filter(|other| other.0 != j);
+            self.first * others.map(|(_, other)| own * other / (own - other).powi(2)).sum::<f64>()
         };
-        // Those directions make an orthonormal basis of the whitened Hermitian matrices.
-        let off_diagonal = [T::from(FRAC_1_SQRT_2), T::from_parts(0.0, FRAC_1_SQRT_2)];
-        let (mut trace, mut squared_norm) = (0.0, 0.0);
-        for i in 0..dim {
-            let diagonal = derivative(i, i, T::from(0.5))?;
-            trace += diagonal;
-            squared_norm += diagonal * diagonal;
-            for j in 0..i {
-                for &w in &off_diagonal[..T::FIELD.parts()] {
-                    squared_norm += derivative(i, j, w)?.powi(2);
-                }
-            }
-        }
-        Ok(T::FIELD.r() * self.first * squared_norm + self.second * trace * trace)
+        values.iter().enumerate().map(turn).collect()
+    }
+
+    fn eigenvalues(&self) -> Vec<f64> {
+        hermitian_eigen(self.scatter.as_slice(), self.scatter.dim()).expect("a scatter is finite").0
     }
 }

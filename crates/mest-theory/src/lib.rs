@@ -4,6 +4,7 @@ mod closed_form;
 mod coefficients;
 mod covariance;
 mod error;
+mod expansion;
 mod integrals;
 mod moments;
 
@@ -13,4 +14,6 @@ pub use ces_models::{
 pub use coefficients::Coefficients;
 pub use covariance::Covariance;
 pub use error::TheoryError;
+pub use expansion::Expansion;
 pub use mest_core::{self, FitError, Method, Weight};
+pub use moments::shape_variance;

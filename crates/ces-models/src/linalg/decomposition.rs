@@ -34,6 +34,30 @@ pub(crate) fn cholesky<T: Scalar>(matrix: &mut [T], dim: usize) -> Result<(), us
     compiled_once!(typed(matrix: &mut [f64], dim: usize) -> Result<(), usize>)
 }
 
+/// The m-th root of the determinant of a positive definite matrix, which is destroyed, or else NaN.
+#[inline]
+pub fn determinant_root<T: Scalar>(matrix: &mut [T], dim: usize) -> f64 {
+    /// Up to here a call into faer costs more than the elimination, and pivots do not overflow.
+    const SMALL: usize = 8;
+    if dim > SMALL {
+        let ln_det = cholesky(matrix, dim).map_or(f64::NAN, |()| {
+            matrix.iter().step_by(dim + 1).map(|root| 2.0 * root.re().ln()).sum()
+        });
+        return (ln_det / dim as f64).exp();
+    }
+    let (unit, mut product) = (matrix[0].re(), 1.0);
+    for k in 0..dim {
+        let (above, below) = matrix.split_at_mut((k + 1) * dim);
+        let (upper, pivot) = (&above[k * dim..], above[k * dim + k].re());
+        product *= if pivot > 0.0 { pivot / unit } else { f64::NAN };
+        for (i, row) in (k + 1..).zip(below.chunks_exact_mut(dim)) {
+            let factor = upper[i].conj() / pivot;
+            (i..dim).for_each(|j| row[j] -= factor * upper[j]);
+        }
+    }
+    unit * product.powf(1.0 / dim as f64)
+}
+
 /// Replaces each of the `rows` z by L⁻¹z, for a column-major lower triangle L.
 pub(crate) fn solve_lower<T: Scalar>(lower: &[T], rows: &mut [T], dim: usize) {
     fn typed<T: Scalar>(lower: &[f64], rows: &mut [f64], dim: usize) {

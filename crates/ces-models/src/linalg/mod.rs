@@ -25,7 +25,9 @@ mod product;
 
 pub use affine::AffineMap;
 pub(crate) use decomposition::{cholesky, solve_lower};
-pub use decomposition::{compress_rows, hermitian_eigen, right_singular_vectors, whiten_triangle};
+pub use decomposition::{
+    compress_rows, determinant_root, hermitian_eigen, right_singular_vectors, whiten_triangle,
+};
 pub use entrywise::{
     adjoint, conjugate, inner_product, make_hermitian, normalise, row_major, squared_norm,
     subtract, transpose,

@@ -102,6 +102,28 @@ impl<'a, T: Scalar> Samples<'a, T> {
         Self::from_source(count, dim, Source::Reader(Arc::new(reader)))
     }
 
+    /// The variables of all `parts` in each row, without their weights.
+    ///
+    /// # Errors
+    /// Unless there are some, and all have as many rows.
+    pub fn side_by_side(parts: Vec<Self>) -> Result<Self, FitError> {
+        let count = parts.first().ok_or(FitError::Empty)?.len();
+        if parts.iter().any(|part| part.len() != count) {
+            return Err(FitError::Shape("the parts differ in their number of rows".into()));
+        }
+        let dim: usize = parts.iter().map(Self::dim).sum();
+        Ok(Self::from_reader(count, dim, move |first, out| {
+            let (rows, mut buffer, mut column) = (first..first + out.len() / dim, Vec::new(), 0);
+            for part in &parts {
+                let own = part.read(rows.clone(), &mut buffer).chunks_exact(part.dim());
+                for (row, own) in out.chunks_exact_mut(dim).zip(own) {
+                    row[column..].iter_mut().zip(own).for_each(|(value, &own)| *value = own);
+                }
+                column += part.dim();
+            }
+        }))
+    }
+
     fn from_source(count: usize, dim: usize, source: Source<'a>) -> Self {
         Self { rows: RealRows::new(count, dim * T::FIELD.parts(), source), scalar: PhantomData }
     }

@@ -59,6 +59,12 @@ impl<T: Scalar> Screened<T> {
         self
     }
 
+    /// Whether some rows took part with only some of their cells.
+    pub fn has_partial_rows(&self) -> bool {
+        let is_partial = |own: &Notice| matches!(own, Notice::Incomplete { are_fitted: true, .. });
+        !self.wrong_cells.is_empty() || self.notices.iter().any(is_partial)
+    }
+
     /// The repeats of each spike after its first row, in ascending order.
     pub fn fill_rows(&self) -> Vec<usize> {
         let mut rows = Vec::from_iter(self.fills.iter().flat_map(|fill| &fill.rows[1..]).copied());

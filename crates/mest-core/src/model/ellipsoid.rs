@@ -1,6 +1,6 @@
 //! A location with a scatter: the part of a fit that scores new samples.
 
-use ces_models::linalg::{AffineMap, apply, conjugate, hermitian_eigen, make_hermitian, transpose};
+use ces_models::linalg::{AffineMap, apply, conjugate, make_hermitian, transpose};
 use ces_models::{Scalar, Scatter, Widen, squared_norm};
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ pub const NOISE_OF_ZEROS: f64 = 1e-100;
 ///
 /// A singular one belongs to data that lies in a subspace. Distances are then measured within that
 /// subspace, and a sample off it is infinitely far. It serialises with a format version.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedEllipsoid<T>", into = "SavedEllipsoid<T>", bound = "T: Scalar")]
 pub struct Ellipsoid<T> {
     pub(crate) location: Vec<T>,
@@ -32,6 +32,30 @@ pub struct Ellipsoid<T> {
     pub(crate) normals: Vec<T>,
     /// Only if the whitener is not lower triangular.
     pub(crate) ln_det: Option<f64>,
+}
+
+// Unlike a derived one, this `clone_from` keeps the memory.
+impl<T: Clone> Clone for Ellipsoid<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::empty();
+        copy.clone_from(self);
+        copy
+    }
+
+    fn clone_from(&mut self, Self { location, scatter, whitener, normals, ln_det }: &Self) {
+        self.location.clone_from(location);
+        self.scatter.clone_from(scatter);
+        self.whitener.clone_from(whitener);
+        self.normals.clone_from(normals);
+        self.ln_det = *ln_det;
+    }
+}
+
+impl<T> Ellipsoid<T> {
+    pub(crate) fn empty() -> Self {
+        let [location, scatter, whitener, normals] = [(); 4].map(|()| Vec::new());
+        Self { location, scatter, whitener, normals, ln_det: None }
+    }
 }
 
 impl<T: Scalar> Ellipsoid<T> {
@@ -55,16 +79,6 @@ impl<T: Scalar> Ellipsoid<T> {
             normals: Vec::new(),
             ln_det: None,
         })
-    }
-
-    pub(crate) fn empty() -> Self {
-        Self {
-            location: Vec::new(),
-            scatter: Vec::new(),
-            whitener: Vec::new(),
-            normals: Vec::new(),
-            ln_det: None,
-        }
     }
 
     /// The number of variables, m.
@@ -136,14 +150,6 @@ impl<T: Scalar> Ellipsoid<T> {
     /// The coordinates W·(z − μ), in which the samples are white.
     pub fn whitening(&self) -> AffineMap<T> {
         AffineMap { origin: self.location.clone(), axes: self.whitener.clone() }
-    }
-
-    /// The coordinates along the `count` leading eigenvectors of M, or as many as its rank. `None`
-    /// if M is not finite.
-    pub fn principal_components(&self, count: usize) -> Option<AffineMap<T>> {
-        let (_, vectors) = hermitian_eigen(&self.scatter, self.dim())?;
-        let axes = conjugate(&vectors[..count.min(self.rank()) * self.dim()]);
-        Some(AffineMap { origin: self.location.clone(), axes })
     }
 
     /// WᴴW, row by row: the inverse of M, or a generalised inverse if M is singular.
