@@ -6,7 +6,7 @@ use mest_mahalanobis::{LawChoice, Policy};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::{DetectError, Target, Window};
+use crate::{Change, DetectError, Survey, Target, Window};
 
 /// The tolerance of [`Detector::default`]. Scores are then within about 0.1% of their limits.
 pub const SCAN_TOLERANCE: f64 = 1e-4;
@@ -34,6 +34,10 @@ pub struct Detector<T> {
     /// without a window, components, a target, a named law, labels or clean data, and takes no estimator.
     #[serde(default)]
     pub combines: bool,
+    /// With this, the scene's bands are those of several dates, which are compared. The estimator, the
+    /// window, the components and the target play no part.
+    #[serde(default)]
+    pub change: Option<Change>,
     /// Whether a pixel that repeats is data like any other, even as a border.
     #[serde(default)]
     pub keeps_repeats: bool,
@@ -58,6 +62,7 @@ impl<T: Scalar> Detector<T> {
             components: None,
             target: None,
             combines: false,
+            change: None,
             keeps_repeats: false,
             policy: Policy::default(),
         }
@@ -66,6 +71,17 @@ impl<T: Scalar> Detector<T> {
     /// What a scan with no options does: [`Self::default`], which [combines](Self::combines) backgrounds.
     pub fn combined() -> Self {
         Self { combines: true, ..Self::default() }
+    }
+
+    /// Seeks this `change`, in a scene that is a [stack of dates](crate::Scene::of_dates).
+    pub fn of_change(change: Change) -> Self {
+        Self { change: Some(change), ..Self::default() }
+    }
+
+    /// The survey that it starts with, in a scene of this `shape`.
+    pub fn first_survey(&self, shape: [usize; 2], bands: usize) -> Survey {
+        let survey = Survey::new::<T>(shape, bands);
+        if self.change.is_some() { survey.smaller() } else { survey }
     }
 
     pub(crate) fn can_combine(&self) -> bool {
@@ -113,6 +129,7 @@ impl<T: Scalar> Detector<T> {
         self.window.as_ref().map(Window::validate).transpose()?;
         self.target.as_ref().map(|target| target.validate(bands)).transpose()?;
         self.policy.validate()?;
+        self.change.iter().try_for_each(|change| change.validate::<T>(bands, &self.policy))?;
         if let Some(components) = self.components {
             require!(
                 (1..=bands).contains(&components),

@@ -1,12 +1,14 @@
 #![doc = include_str!("../README.md")]
 
 mod background;
+mod change;
 mod combined;
 mod design;
 mod detector;
 mod error;
 mod results;
 mod scan;
+mod scatter_map;
 mod scene;
 mod signature;
 mod statistic;
@@ -15,6 +17,7 @@ pub use background::labelled::number_labels;
 pub use background::null_model::WholeMaps;
 pub use background::preparation::Preparation;
 pub use background::window::Window;
+pub use change::options::{Change, Sensor};
 pub use design::detection::{DetectionProbability, Swerling};
 pub use design::own_statistic::OwnStatistic;
 pub use design::threshold::{Design, Performance, Threshold, ThresholdQuery};
@@ -27,6 +30,7 @@ pub use results::evaluation::{Evaluation, ObjectEvaluation};
 pub use results::maps::{Layers, Scores, Status};
 pub use results::objects::{Object, detections, objects};
 pub use scan::{Clean, Scan};
+pub use scatter_map::{ScatterMap, ScatterMapper};
 pub use scene::pixels::Scene;
 pub use scene::subsample::Survey;
 pub use signature::spectrum::{Bands, Resampled};

@@ -100,7 +100,12 @@ impl<T: Scalar> Detector<T> {
             "a background comes from a training scene, a mask or labels: give only one"
         );
         let combines = self.combines && clean.calibration.is_none() && scene.labels.is_none();
-        let (survey, pixels, edge) = Survey::of(scene);
+        require!(
+            self.change.is_none() || clean.calibration.is_none() && scene.labels.is_none(),
+            "a test of change takes no labels and no clean scene"
+        );
+        let (survey, pixels, edge) =
+            self.first_survey(scene.shape(), scene.bands()).of_whole(scene);
         let training = own.as_ref().or(clean.training.as_ref());
         Self { combines, ..self.clone() }.prepare_from(&survey, pixels, &edge, training, control)
     }

@@ -56,5 +56,6 @@ pub use {
     },
     write::csv::{Cell, CsvWriter},
     write::destination::{Destination, OutputFormat},
-    write::{envi::EnviImage, numpy::ArrayRef, writable::Writable},
+    write::numpy::{ArrayRef, NpzWriter},
+    write::{envi::EnviImage, writable::Writable},
 };

@@ -79,6 +79,10 @@ impl<T: Scalar> Preparation<T> {
         require!(score.len() == strata.len(), "the maps of scores and of strata differ in size");
         let (policy, scored) =
             (&self.detector.policy, score.iter().copied().zip(strata.iter().copied()));
+        if let Some(comparison) = &self.comparison {
+            with_scores(strata).next().ok_or(DetectError::NothingScored(None))?;
+            return comparison.calibrate(policy, self.samples, scored);
+        }
         if let Some(combination) = &self.combination {
             return Ok(policy.learn(&combination.reference(self.dim(), policy), scored)?);
         }
@@ -100,7 +104,10 @@ impl<T: Scalar> Preparation<T> {
         strata: &[u32],
         control: &Control,
     ) -> Result<Calibration, DetectError> {
-        require!(self.combination.is_none(), "conformal p-values need a single background");
+        require!(
+            self.combination.is_none() && self.comparison.is_none(),
+            "conformal p-values need a single background"
+        );
         self.check_scene(clean)?;
         let (mut for_clean, (_, mut pixels, edge)) = (self.clone(), Survey::of(clean));
         for_clean.remove_borders(&mut pixels, &edge)?;

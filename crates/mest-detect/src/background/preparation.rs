@@ -7,9 +7,10 @@ use mest_mahalanobis::{NullLaw, StandIn};
 use serde::{Deserialize, Serialize};
 
 use super::dead_bands::Filler;
+use crate::change::Comparison;
 use crate::combined::Combination;
 use crate::error::require;
-use crate::{DetectError, Detector, Layers, Scene, Status};
+use crate::{Change, DetectError, Detector, Layers, Scene, Status};
 
 /// A detector that is ready for one scene. It serialises with a format version, so that any process
 /// can score any rows with it.
@@ -21,7 +22,7 @@ pub struct Preparation<T> {
     /// In the working coordinates.
     pub(crate) detector: Detector<T>,
     pub(crate) bands: usize,
-    /// The pixels of no-data borders.
+    /// The pixels of no-data borders, on one date.
     pub(crate) fills: Vec<Vec<T>>,
     pub(crate) projection: Option<AffineMap<T>>,
     /// The whole scene's fit, in the working coordinates. Windows can do without it.
@@ -49,6 +50,8 @@ pub struct Preparation<T> {
     pub(crate) step: f64,
     /// The backgrounds that are combined with the whole scene's.
     pub(crate) combination: Option<Combination<T>>,
+    /// How the dates of a change are compared.
+    pub(crate) comparison: Option<Comparison<T>>,
     /// Clean pixels' scores from fits that did not see them, with their strata.
     #[serde(default)]
     pub(crate) held_out: Vec<(f64, u32)>,
@@ -67,7 +70,10 @@ impl<T: Scalar> Preparation<T> {
     /// The number of variables that are fitted: the components, or the bands less those that are
     /// constant or combinations of others.
     pub fn dim(&self) -> usize {
-        self.scene.as_ref().map_or(self.coordinates(), Ellipsoid::rank)
+        match &self.comparison {
+            Some(comparison) => comparison.dim(),
+            None => self.scene.as_ref().map_or(self.coordinates(), Ellipsoid::rank),
+        }
     }
 
     /// The number of samples in a whole window, or in the whole scene's background.
@@ -77,7 +83,8 @@ impl<T: Scalar> Preparation<T> {
 
     /// How many rows above and below a block its scores depend on.
     pub fn halo(&self) -> usize {
-        match (self.detector.window, &self.combination) {
+        let of_dates = self.comparison.as_ref().map(Comparison::window);
+        match (of_dates.or(self.detector.window), &self.combination) {
             (Some(window), _) => window.halo(),
             (None, combination) => combination.as_ref().map_or(0, Combination::halo),
         }
@@ -88,6 +95,11 @@ impl<T: Scalar> Preparation<T> {
         self.combination.as_ref().map(|own| (own.windows(), own.components()))
     }
 
+    /// For a change: its options, with the sensor and the window that were settled.
+    pub fn change(&self) -> Option<Change> {
+        self.comparison.as_ref().map(Comparison::options)
+    }
+
     /// The maps that scoring gives.
     pub fn layers(&self) -> Layers {
         let scores_each = self.detector.target.as_ref().is_some_and(|target| target.scores_each);
@@ -95,6 +107,7 @@ impl<T: Scalar> Preparation<T> {
             depth: if scores_each { self.signatures() } else { 1 },
             has_signature: !scores_each && self.signatures() > 1,
             has_amplitude: self.signatures() > 0,
+            has_date: self.comparison.is_some(),
             has_whole: self.combined().is_some_and(|(windows, _)| !windows.is_empty()),
         }
     }
@@ -118,7 +131,7 @@ impl<T: Scalar> Preparation<T> {
         ];
         let left_out =
             omissions.map(|(status, reason)| Notice::left_out_count(reason, count(status)));
-        let (rank, dim) = (self.dim(), self.bands);
+        let (rank, dim) = (self.dim(), self.bands / self.dates());
         let is_flat = rank < self.detector.components.unwrap_or(dim);
         let subspace = is_flat.then_some(Notice::Subspace { rank, dim });
         let crowd = self.combination.as_ref().and_then(Combination::notice);
@@ -131,7 +144,16 @@ impl<T: Scalar> Preparation<T> {
 
     /// What a strip keeps of each pixel.
     pub(crate) fn kept_values(&self) -> usize {
-        self.combination.as_ref().map_or(self.coordinates(), |own| 1 + own.components())
+        match (&self.comparison, &self.combination) {
+            (Some(comparison), _) => comparison.kept_values(),
+            (None, Some(combination)) => 1 + combination.components(),
+            (None, None) => self.coordinates(),
+        }
+    }
+
+    /// The dates whose bands make up the scene's.
+    pub(crate) fn dates(&self) -> usize {
+        self.detector.change.map_or(1, |change| change.dates.max(1))
     }
 
     /// Whether a scene can be scored.
@@ -158,6 +180,8 @@ impl<T: Scalar> Preparation<T> {
                 && self.subspace.as_ref().is_none_or(|subspace| subspace.dim() == self.bands)
                 && self.filler.as_ref().is_none_or(|filler| filler.suits(self.bands))
                 && self.labelled.iter().all(|own| own.ellipsoid.dim() == self.coordinates())
+                && self.fills.iter().all(|fill| !fill.is_empty())
+                && self.comparison.as_ref().is_none_or(|own| own.suits(self.bands))
                 && self.combination.as_ref().is_none_or(|own| own.suits(self.bands))
                 && self
                     .detector
@@ -166,7 +190,7 @@ impl<T: Scalar> Preparation<T> {
                     .is_none_or(|own| own.validate(self.coordinates()).is_ok())
                 && match &self.scene {
                     Some(scene) => scene.dim() == self.coordinates(),
-                    None => self.detector.window.is_some(),
+                    None => self.detector.window.is_some() || self.comparison.is_some(),
                 },
             "the sizes of the preparation's parts do not match"
         );
@@ -179,7 +203,7 @@ impl<T: Scalar> Preparation<T> {
 
     #[inline]
     pub(crate) fn is_fill(&self, pixel: &[T]) -> bool {
-        self.fills.iter().any(|fill| fill == pixel)
+        self.fills.iter().any(|fill| pixel.chunks_exact(fill.len()).any(|date| date == fill))
     }
 }
 

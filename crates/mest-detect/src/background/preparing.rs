@@ -9,9 +9,10 @@ use mest_core::{
 use mest_mahalanobis::{Coverage, Distances, NullLaw, StandIn, Tested};
 
 use super::dead_bands::Filler;
+use crate::change::Comparison;
 use crate::combined::Combination;
 use crate::error::require;
-use crate::scene::pixels::is_finite;
+use crate::scene::pixels::{bands_of, is_finite};
 use crate::scene::rounding::largest_plain_step;
 use crate::signature::target::Whitened;
 use crate::{DetectError, Detector, Preparation, Scene, Survey};
@@ -21,12 +22,11 @@ use crate::{DetectError, Detector, Preparation, Scene, Survey};
 const COMBINED_PIXELS: usize = 1 << 15;
 
 impl<T: Scalar> Preparation<T> {
-    pub(crate) fn new(
+    /// One that knows only the scene's no-data borders, which it takes out of the survey's `pixels`.
+    pub(crate) fn bare(
         detector: &Detector<T>,
         survey: &Survey,
-        (mut pixels, edge): (Vec<T>, &[T]),
-        training: Option<&Scene<T>>,
-        control: &Control,
+        (pixels, edge): (&mut Vec<T>, &[T]),
     ) -> Result<Self, DetectError> {
         if pixels.is_empty() {
             return Err(DetectError::NoData);
@@ -40,9 +40,7 @@ impl<T: Scalar> Preparation<T> {
             scene: None,
             subspace: None,
             samples: 0,
-            scores_training: detector.window.is_none()
-                && survey.is_complete()
-                && training.is_none(),
+            scores_training: false,
             stand_in: None,
             filler: None,
             guide: None,
@@ -50,9 +48,30 @@ impl<T: Scalar> Preparation<T> {
             slides: true,
             step: 0.0,
             combination: None,
+            comparison: None,
             held_out: Vec::new(),
         };
-        prepared.remove_borders(&mut pixels, edge)?;
+        prepared.remove_borders(pixels, edge)?;
+        Ok(prepared)
+    }
+
+    pub(crate) fn new(
+        detector: &Detector<T>,
+        survey: &Survey,
+        (mut pixels, edge): (Vec<T>, &[T]),
+        training: Option<&Scene<T>>,
+        control: &Control,
+    ) -> Result<Self, DetectError> {
+        let mut prepared = Self::bare(detector, survey, (&mut pixels, edge))?;
+        if let Some(change) = &detector.change {
+            require!(training.is_none(), "a test of change takes no clean data");
+            let comparison = Comparison::new(change, survey, [&pixels, edge], control)?;
+            prepared.samples = comparison.window().most_samples(survey.shape);
+            prepared.comparison = Some(comparison);
+            return Ok(prepared);
+        }
+        prepared.scores_training =
+            detector.window.is_none() && survey.is_complete() && training.is_none();
         // A survey of some pixels may have missed every dead band.
         let mut may_have_gaps = !survey.is_complete() || !is_finite(bytemuck::cast_slice(&pixels));
         if let Some(training) = training {
@@ -179,13 +198,17 @@ impl<T: Scalar> Preparation<T> {
         edge: &[T],
     ) -> Result<(), FitError> {
         let bands = self.bands;
-        let spikes = Samples::new(pixels, bands)?
-            .keeping_repeats(self.detector.keeps_repeats)
-            .spikes()
-            .into_iter();
-        let spikes = spikes.map(|rows| pixels[rows[0] * bands..][..bands].to_vec());
-        let fills = spikes.filter(|spike| edge.chunks_exact(bands).any(|pixel| pixel == spike));
-        self.fills = [self.fills.clone(), fills.collect()].concat();
+        let width = bands / self.dates();
+        // Each date may have a border of its own.
+        for first in (0..bands).step_by(width) {
+            let [own, edge] =
+                [&pixels[..], edge].map(|all| bands_of(all, bands, first..first + width));
+            let spikes =
+                Samples::new(&own, width)?.keeping_repeats(self.detector.keeps_repeats).spikes();
+            let spikes = spikes.into_iter().map(|rows| own[rows[0] * width..][..width].to_vec());
+            self.fills
+                .extend(spikes.filter(|spike| edge.chunks_exact(width).any(|own| own == spike)));
+        }
         if !self.fills.is_empty() {
             let kept = pixels.chunks_exact(bands).filter(|pixel| !self.is_fill(pixel));
             *pixels = kept.flatten().copied().collect();

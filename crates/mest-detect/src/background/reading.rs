@@ -42,6 +42,9 @@ impl<T: Scalar> Piece<T> {
         {
             piece.values = combination.summaries(whole, piece.values);
         }
+        if let Some(comparison) = &preparation.comparison {
+            piece.values = comparison.kept(piece.values);
+        }
         piece
     }
 }

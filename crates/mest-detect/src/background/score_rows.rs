@@ -7,7 +7,7 @@ use mest_core::{Control, Ellipsoid, FitError, Predictor, Samples};
 use mest_mahalanobis::{Coverage, Equivalents};
 
 use super::reading::map_pieces;
-use super::sliding::score_windows;
+use super::score_windows::score_windows;
 use crate::error::require;
 use crate::results::maps::Entry;
 use crate::scene::strip::{Piece, Strip};
@@ -55,17 +55,15 @@ impl<T: Scalar> Preparation<T> {
         self.check_scene(scene)?;
         let [height, columns] = scene.shape();
         require!(rows.end <= height, "the scene has {height} rows, not {}", rows.end);
-        let row_values =
-            columns * (self.kept_values() * T::FIELD.parts() + ENTRY_VALUES * self.layers().depth);
-        let step =
-            (STRIP_VALUES / row_values).max(self.halo()).max(1).next_multiple_of(FEWEST_STRIP_ROWS);
+        let values = self.kept_values() * T::FIELD.parts() + ENTRY_VALUES * self.layers().depth;
         let clutter = scene.background_only();
-        for first in rows.clone().step_by(step) {
-            let own = first..rows.end.min(first + step);
-            let top = first.saturating_sub(self.halo());
-            let read =
-                |scene| Strip::read(scene, top..height.min(own.end + self.halo()), self, control);
-            let within = first - top..own.end - top;
+        for (own, with_halo) in strips(rows, height, columns * values, self.halo()) {
+            let read = |scene| Strip::read(scene, with_halo.clone(), self, control);
+            let within = own.start - with_halo.start..own.end - with_halo.start;
+            if let Some(comparison) = &self.comparison {
+                receive(comparison.score(&read(scene)?, within, self.layers(), control)?);
+                continue;
+            }
             receive(match (&self.detector.window, &self.combination, &self.scene) {
                 (Some(window), ..) => {
                     let (strip, clutter) = (read(scene)?, clutter.as_ref().map(read).transpose()?);
@@ -166,6 +164,22 @@ impl<T: Scalar> Preparation<T> {
         target.add_entries(background, fitted, &cells, &mut Whitened::default(), &mut entries);
         Ok(entries)
     }
+}
+
+/// The strips of some `rows` of a scene of this `height`, each also with its `halo`. A row takes so
+/// many `values` of memory.
+pub fn strips(
+    rows: Range<usize>,
+    height: usize,
+    values: usize,
+    halo: usize,
+) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+    let step =
+        (STRIP_VALUES / values).max(halo.min(height)).max(1).next_multiple_of(FEWEST_STRIP_ROWS);
+    rows.clone().step_by(step).map(move |first| {
+        let end = rows.end.min(first + step);
+        (first..end, first.saturating_sub(halo)..height.min(end.saturating_add(halo)))
+    })
 }
 
 /// A pixel with dead bands has that of a whole one as rare.

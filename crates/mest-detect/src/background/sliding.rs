@@ -1,29 +1,21 @@
-//! Scores each pixel of a strip against its own window.
+//! Fits each pixel's window in a strip.
 //!
 //! Neighbouring windows share most of their pixels, so each fit starts from the one before. A task
 //! follows several tracks of neighbours at once, one in each of the engine's vector lanes. Tracks
-//! are cut by position alone, so no score depends on the threads.
+//! are cut by position alone, so no fit depends on the threads.
 
 use std::ops::Range;
 
 use ces_models::Scalar;
-use ces_models::linalg::subtract;
-use mest_core::{Control, Ellipsoid, Fit, FitError, Fitter, Problems, Samples, run_tasks};
+use mest_core::{
+    Control, Ellipsoid, Estimator, Fit, FitError, Fitter, Problems, Samples, run_tasks,
+};
 
-use crate::results::maps::{Entry, border_class};
 use crate::scene::strip::Strip;
-use crate::signature::target::Whitened;
-use crate::{Preparation, Scores, Status, Window};
+use crate::{Status, Window};
 
-const TRACKS_IN_TASK: usize = 8;
+pub const TRACKS_IN_TASK: usize = 8;
 const LONGEST_TRACK: usize = 128;
-/// A window of lower rank is taken to lie in a subspace only if it has this many samples for each
-/// dimension. Otherwise it may just repeat its pixels, and all others would be infinitely far.
-const SAMPLES_FOR_SUBSPACE: usize = 4;
-
-/// A window that is cut short needs a spare sample for each of this many variables. With fewer, its
-/// fit takes hundreds of sweeps and its score says nothing.
-const VARIABLES_FOR_SPARE: usize = 24;
 
 /// The pixels `first`, `first + step`, and so on.
 #[derive(Clone, Copy)]
@@ -51,16 +43,124 @@ fn tracks(rows: &Range<usize>, columns: usize, window: &Window) -> Vec<Track> {
     (0..lines).flat_map(cut).collect()
 }
 
+/// The windows of one or more strips of the same shape.
+pub struct Sliding<'a, T> {
+    pub estimator: &'a Estimator,
+    pub window: &'a Window,
+    pub slides: bool,
+    pub most_samples: usize,
+    pub fewest_samples: usize,
+    /// The status of the pixels that get a window.
+    pub tested: &'a [Status],
+    /// Each pixel's window is fitted in each of these, in turn.
+    pub layers: &'a [&'a Strip<T>],
+}
+
+/// Which window a fit is of.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub pixel: usize,
+    pub layer: usize,
+    /// Below [`TRACKS_IN_TASK`]. All layers of a pixel come before the next pixel of its track.
+    pub track: usize,
+}
+
+/// What one task makes of its fits.
+pub trait Receiver<T>: Send {
+    /// An error leaves the pixel without a result.
+    fn receive(&mut self, place: Place, fit: &Fit<T>) -> Result<(), FitError>;
+}
+
+/// The first pixel without a result, and why.
+type Failure = Option<(usize, FitError)>;
+
+impl<T: Scalar> Sliding<'_, T> {
+    /// Gives the fits of these `rows` to `new` receivers, and says why the first that failed did.
+    /// Progress counts pixels.
+    pub fn run<R: Receiver<T>>(
+        &self,
+        rows: Range<usize>,
+        control: &Control,
+        new: impl Fn() -> R + Sync,
+    ) -> Result<(Vec<R>, Option<String>), FitError> {
+        let (columns, dim) = (self.layers[0].shape[1], self.layers[0].dim);
+        let uncounted = |_| control.report(0);
+        let found = run_tasks(
+            tracks(&rows, columns, self.window).chunks(TRACKS_IN_TASK),
+            &Control { progress: Some(&uncounted), ..*control },
+            |control| Fitter::new(self.estimator, (self.most_samples, dim), control),
+            |fitter, tracks| {
+                let mut receiver = new();
+                let failure = self.follow(tracks, fitter, &mut receiver)?;
+                let pixels = tracks.iter().map(|track| track.len).sum();
+                control.report(pixels).continue_value().ok_or(FitError::Cancelled)?;
+                Ok((receiver, failure))
+            },
+        )?;
+        let (receivers, failures): (_, Vec<Failure>) = found.into_iter().unzip();
+        let first = failures.into_iter().flatten().min_by_key(|failure| failure.0);
+        Ok((receivers, first.map(|(_, error)| describe(&error))))
+    }
+
+    fn follow(
+        &self,
+        tracks: &[Track],
+        fitter: &mut Fitter<T>,
+        receiver: &mut impl Receiver<T>,
+    ) -> Result<Failure, FitError> {
+        let (mut cells, mut failure, needed) = (Vec::new(), None, self.fewest_samples);
+        let mut starts = vec![vec![Start::default(); tracks.len()]; self.layers.len()];
+        let mut fits = starts[0].clone();
+        for along in 0..tracks.iter().map(|track| track.len).max().unwrap_or(0) {
+            cells.clear();
+            for (lane, track) in tracks.iter().enumerate().filter(|(_, track)| along < track.len) {
+                let pixel = track.first + along * track.step;
+                cells.extend((self.tested[pixel] == Status::Scored).then_some((lane, pixel)));
+            }
+            for (layer, (strip, starts)) in self.layers.iter().zip(&mut starts).enumerate() {
+                let step = Step { sliding: self, strip, cells: &cells, starts };
+                fits.iter_mut().for_each(|fit| fit.is_fresh = false);
+                fitter.fit_range(&step, 0..cells.len(), |index, too_few, fit| {
+                    let ((track, pixel), dim) = (cells[index], strip.dim);
+                    let fit = too_few.map_or(fit, |samples| {
+                        Err(FitError::TooFewSamples { samples, dim, needed })
+                    });
+                    fit.iter().for_each(|fit| fits[track].set(fit.ellipsoid()));
+                    match fit.and_then(|fit| receiver.receive(Place { pixel, layer, track }, fit)) {
+                        Err(error) if failure.as_ref().is_none_or(|&(first, _)| pixel < first) => {
+                            failure = Some((pixel, error));
+                        }
+                        _ => {}
+                    }
+                })?;
+                std::mem::swap(starts, &mut fits);
+            }
+        }
+        Ok(failure)
+    }
+}
+
+/// The fit of a track's last window. Its memory is kept while it has none.
+#[derive(Clone, Default)]
+struct Start<T> {
+    ellipsoid: Option<Ellipsoid<T>>,
+    is_fresh: bool,
+}
+
+impl<T: Scalar> Start<T> {
+    fn set(&mut self, ellipsoid: &Ellipsoid<T>) {
+        self.ellipsoid.get_or_insert_with(|| ellipsoid.clone()).clone_from(ellipsoid);
+        self.is_fresh = true;
+    }
+}
+
 /// The next window of each track.
 struct Step<'a, T> {
+    sliding: &'a Sliding<'a, T>,
     strip: &'a Strip<T>,
-    window: &'a Window,
-    slides: bool,
-    most_samples: usize,
-    fewest_samples: usize,
     /// Each window's track, and the pixel at its centre.
     cells: &'a [(usize, usize)],
-    starts: &'a [Option<Ellipsoid<T>>],
+    starts: &'a [Start<T>],
 }
 
 impl<T: Scalar> Problems<T> for Step<'_, T> {
@@ -72,7 +172,7 @@ impl<T: Scalar> Problems<T> for Step<'_, T> {
     }
 
     fn shape(&self) -> (usize, usize) {
-        (self.most_samples, self.strip.dim)
+        (self.sliding.most_samples, self.strip.dim)
     }
 
     fn gather<'a>(
@@ -80,166 +180,17 @@ impl<T: Scalar> Problems<T> for Step<'_, T> {
         index: usize,
         buffer: &'a mut Vec<T>,
     ) -> (Samples<'a, T>, Option<usize>) {
-        let (track, pixel) = self.cells[index];
+        let ((track, pixel), Sliding { window, slides, fewest_samples, .. }) =
+            (self.cells[index], self.sliding);
         buffer.clear();
-        self.window.for_each_run(pixel, self.strip.shape, self.slides, |run| {
+        window.for_each_run(pixel, self.strip.shape, *slides, |run| {
             buffer.extend_from_slice(self.strip.values(run));
         });
-        let too_few =
-            Some(buffer.len() / self.strip.dim).filter(|&size| size < self.fewest_samples);
+        let too_few = Some(buffer.len() / self.strip.dim).filter(|size| size < fewest_samples);
         let values = if too_few.is_some() { &[] } else { &buffer[..] };
         let samples = Samples::new(values, self.strip.dim).expect("runs hold whole pixels");
-        (self.starts[track].iter().fold(samples, Samples::with_start), too_few)
-    }
-}
-
-/// The scores of one task's pixels, and the first of its failures.
-#[derive(Default)]
-struct Found {
-    pixels: Vec<usize>,
-    /// Those of each pixel in turn.
-    entries: Vec<Entry>,
-    failure: Option<(usize, FitError)>,
-}
-
-/// Scores `rows`, which are counted within the strip. Windows hold the pixels of `clutter`.
-pub fn score_windows<T: Scalar>(
-    preparation: &Preparation<T>,
-    window: &Window,
-    [strip, clutter]: [&Strip<T>; 2],
-    rows: Range<usize>,
-    control: &Control,
-) -> Result<Scores, FitError> {
-    let (columns, most_samples) =
-        (strip.shape[1], preparation.samples.max(window.most_samples(strip.shape)));
-    let tracks = tracks(&rows, columns, window);
-    let found = run_tasks(
-        tracks.chunks(TRACKS_IN_TASK),
-        control,
-        |control| Fitter::new(&preparation.detector.estimator, (most_samples, strip.dim), control),
-        |fitter, tracks| {
-            follow(tracks, preparation, (window, most_samples), [strip, clutter], fitter)
-        },
-    )?;
-
-    let pixels = rows.start * columns..rows.end * columns;
-    let mut scores = Scores::blank(&strip.status[pixels.clone()], preparation.layers());
-    let without_data = pixels.len() - scores.count(Status::Unfitted);
-    control.report(without_data).continue_value().ok_or(FitError::Cancelled)?;
-    let depth = preparation.layers().depth;
-    for Found { pixels: own, entries, .. } in &found {
-        let each = own.iter().zip(entries.chunks_exact(depth));
-        each.for_each(|(pixel, entries)| scores.set(pixel - pixels.start, entries));
-    }
-    for pixel in strip.off_subspace.iter().filter(|pixel| pixels.contains(pixel)) {
-        // A pixel without a score keeps its NaN.
-        scores.score[pixel - pixels.start] += f64::INFINITY;
-    }
-    let failures = found.into_iter().filter_map(|found| found.failure);
-    scores.first_failure =
-        failures.min_by_key(|failure| failure.0).map(|(_, error)| describe(&error));
-    Ok(scores)
-}
-
-fn follow<T: Scalar>(
-    tracks: &[Track],
-    preparation: &Preparation<T>,
-    (window, most_samples): (&Window, usize),
-    [strip, clutter]: [&Strip<T>; 2],
-    fitter: &mut Fitter<T>,
-) -> Result<Found, FitError> {
-    let (mut found, mut cells) = (Found::default(), Vec::new());
-    let mut scorer = Scorer {
-        preparation,
-        signatures: Whitened::default(),
-        centred: Vec::new(),
-        cell: Vec::new(),
-    };
-    let (dim, estimator) = (strip.dim, &preparation.detector.estimator);
-    let spare = if estimator.needs_spare_samples() { dim / VARIABLES_FOR_SPARE } else { 0 };
-    let needed = (estimator.fewest_samples(dim) + spare).min(preparation.samples);
-    let [mut starts, mut fits] = [(); 2].map(|()| vec![None; tracks.len()]);
-    for along in 0..tracks.iter().map(|track| track.len).max().unwrap_or(0) {
-        cells.clear();
-        for (lane, track) in tracks.iter().enumerate().filter(|(_, track)| along < track.len) {
-            let pixel = track.first + along * track.step;
-            cells.extend((strip.status[pixel] == Status::Scored).then_some((lane, pixel)));
-        }
-        let step = Step {
-            strip: clutter,
-            window,
-            slides: preparation.slides,
-            most_samples,
-            fewest_samples: needed,
-            cells: &cells,
-            starts: &starts,
-        };
-        fitter.fit_range(&step, 0..cells.len(), |index, too_few, fit| {
-            let (lane, pixel) = cells[index];
-            let fit = too_few
-                .map_or(fit, |samples| Err(FitError::TooFewSamples { samples, dim, needed }));
-            fits[lane] = fit.as_ref().ok().map(|fit| fit.ellipsoid().clone());
-            let class = if preparation.slides {
-                border_class(window.share_outside(pixel, strip.shape))
-            } else {
-                0
-            };
-            let cell = strip.values(pixel..pixel + 1);
-            match fit.and_then(|fit| scorer.score(fit, cell, class, &mut found.entries)) {
-                Ok(()) => found.pixels.push(pixel),
-                Err(_) if found.failure.as_ref().is_some_and(|first| first.0 < pixel) => {}
-                Err(error) => found.failure = Some((pixel, error)),
-            }
-        })?;
-        std::mem::swap(&mut starts, &mut fits);
-        fits.fill(None);
-    }
-    Ok(found)
-}
-
-struct Scorer<'a, T> {
-    preparation: &'a Preparation<T>,
-    signatures: Whitened<T>,
-    centred: Vec<T>,
-    cell: Vec<T>,
-}
-
-impl<T: Scalar> Scorer<'_, T> {
-    /// Adds the pixel's `entries`, which have this `class` unless their signatures give them one.
-    fn score(
-        &mut self,
-        fit: &Fit<T>,
-        pixel: &[T],
-        class: u8,
-        entries: &mut Vec<Entry>,
-    ) -> Result<(), FitError> {
-        let (background, samples) = (fit.ellipsoid(), fit.samples_used());
-        if fit.rank() < pixel.len() && samples < SAMPLES_FOR_SUBSPACE * fit.rank() {
-            return Err(FitError::Subspace);
-        }
-        let (detector, first) = (&self.preparation.detector, entries.len());
-        match &detector.target {
-            None => entries.push(Entry {
-                score: background.squared_distance(pixel),
-                samples,
-                ..Entry::default()
-            }),
-            Some(target) => {
-                self.centred.clear();
-                self.centred.extend_from_slice(pixel);
-                subtract(&mut self.centred, background.location());
-                self.cell.resize(fit.rank(), T::default());
-                background.whiten_direction(&self.centred, &mut self.cell);
-                let fitted = (samples, detector.estimator.is_located());
-                target.add_entries(background, fitted, &self.cell, &mut self.signatures, entries);
-            }
-        }
-        if entries[first..].iter().any(|entry| entry.score.is_nan()) {
-            entries.truncate(first);
-            return Err(FitError::OutOfRange);
-        }
-        entries[first..].iter_mut().filter(|own| own.class == 0).for_each(|own| own.class = class);
-        Ok(())
+        let start = self.starts[track].ellipsoid.iter().filter(|_| self.starts[track].is_fresh);
+        (start.fold(samples, Samples::with_start), too_few)
     }
 }
 

@@ -28,20 +28,19 @@ impl Window {
         Self { outer: [outer, 1], guard: [guard, 1] }
     }
 
+    /// Without a guard, so that it holds its own cell too.
+    pub(crate) fn whole(outer: [usize; 2]) -> Self {
+        Self { outer, guard: [0; 2] }
+    }
+
     /// The most rows that it reaches above and below its cell.
     pub fn halo(&self) -> usize {
         self.outer[0] - 1
     }
 
     pub(crate) fn validate(&self) -> Result<(), DetectError> {
-        for (name, widths) in [("window", self.outer), ("guard", self.guard)] {
-            for width in widths {
-                require!(
-                    width % 2 == 1,
-                    "the {name}'s width counts its centre, so it must be odd, not {width}"
-                );
-            }
-        }
+        require_odd("window", self.outer)?;
+        require_odd("guard", self.guard)?;
         let [outer, guard] =
             [self.outer, self.guard].map(|[high, wide]| format!("{high} × {wide}"));
         require!(
@@ -81,6 +80,7 @@ impl Window {
         let (row, column) = (pixel / columns, pixel % columns);
         let [high, guard_high] =
             [self.outer, self.guard].map(|size| span(row, size[0], rows, slides));
+        let guard_high = if self.guard[0] == 0 { row..row } else { guard_high };
         if columns == 1 {
             visit(high.start..guard_high.start);
             return visit(guard_high.end..high.end);
@@ -97,6 +97,17 @@ impl Window {
             }
         }
     }
+}
+
+/// Checks the `widths` of the rectangle with this `name`.
+pub(crate) fn require_odd(name: &str, widths: [usize; 2]) -> Result<(), DetectError> {
+    for width in widths {
+        require!(
+            width % 2 == 1,
+            "the {name}'s width counts its centre, so it must be odd, not {width}"
+        );
+    }
+    Ok(())
 }
 
 #[inline]

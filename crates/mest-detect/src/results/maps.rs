@@ -20,6 +20,11 @@ pub enum Status {
     Unfitted = 4,
 }
 
+impl Status {
+    /// How many there are. Their numbers count up from 0.
+    pub const COUNT: usize = 5;
+}
+
 /// Which maps a scan has, beside those that every scan has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,6 +35,8 @@ pub struct Layers {
     pub has_signature: bool,
     /// Whether there is [`Scores::amplitude`].
     pub has_amplitude: bool,
+    /// Whether there is [`Scores::date`].
+    pub has_date: bool,
     /// Whether there is [`Scores::whole`].
     pub has_whole: bool,
 }
@@ -50,6 +57,8 @@ pub struct Scores {
     /// The multiple of that signature which the pixel holds, or its modulus for complex data. Empty
     /// without a target.
     pub amplitude: Vec<f64>,
+    /// For a change, the first date after it, counted from 0. It is 0 where there is no score.
+    pub date: Vec<u16>,
     /// The squared distance from the whole scene, if the score combines it with others.
     pub whole: Vec<f64>,
     /// Why a pixel has no score.
@@ -66,6 +75,7 @@ pub(crate) struct Entry {
     pub class: u8,
     pub signature: usize,
     pub amplitude: f64,
+    pub date: usize,
     pub whole: f64,
 }
 
@@ -83,7 +93,6 @@ pub(crate) fn border_class(share: f64) -> u8 {
 impl Scores {
     /// Maps without a score yet, in which the pixels with data count as unfitted.
     pub(crate) fn blank(status: &[Status], layers: Layers) -> Self {
-        let unfitted = |&status| if status == Status::Scored { Status::Unfitted } else { status };
         let len = |is_there: bool| if is_there { status.len() * layers.depth } else { 0 };
         Self {
             score: vec![f64::NAN; len(true)],
@@ -91,10 +100,19 @@ impl Scores {
             strata: vec![0; len(true)],
             signature: vec![0; len(layers.has_signature)],
             amplitude: vec![f64::NAN; len(layers.has_amplitude)],
+            date: vec![0; len(layers.has_date)],
             whole: vec![f64::NAN; len(layers.has_whole)],
-            status: status.iter().map(unfitted).collect(),
+            status: Self::unfitted(status),
             first_failure: None,
         }
+    }
+
+    /// The `status` of pixels before any is fitted.
+    pub(crate) fn unfitted(status: &[Status]) -> Vec<Status> {
+        status
+            .iter()
+            .map(|&own| if own == Status::Scored { Status::Unfitted } else { own })
+            .collect()
     }
 
     /// With all of the pixel's `entries`.
@@ -112,6 +130,7 @@ impl Scores {
             self.strata[at] = entry.stratum();
             put(&mut self.signature, at, entry.signature as u16);
             put(&mut self.amplitude, at, entry.amplitude);
+            put(&mut self.date, at, entry.date as u16);
             put(&mut self.whole, at, entry.whole);
         }
     }
@@ -123,6 +142,7 @@ impl Scores {
         self.strata.extend(later.strata);
         self.signature.extend(later.signature);
         self.amplitude.extend(later.amplitude);
+        self.date.extend(later.date);
         self.whole.extend(later.whole);
         self.status.extend(later.status);
         self.first_failure = self.first_failure.take().or(later.first_failure);

@@ -1,5 +1,6 @@
 //! An image or a series, with its masks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use ces_models::Scalar;
@@ -49,6 +50,20 @@ impl<'a, T: Scalar> Scene<'a, T> {
             is_background_only: false,
             labels: None,
         })
+    }
+
+    /// The same pixels on several `dates`, whose bands follow each other. A pixel that lacks a value on
+    /// any date has no data.
+    ///
+    /// # Errors
+    /// As [`Self::new`], or if the dates differ in their pixels or their bands.
+    pub fn of_dates(dates: Vec<Samples<'a, T>>, columns: usize) -> Result<Self, DetectError> {
+        let shape = |date: &Samples<T>| (date.len(), date.dim());
+        require!(
+            dates.iter().all(|date| shape(date) == shape(&dates[0])),
+            "all dates must have the same pixels and bands"
+        );
+        Self::new(Samples::side_by_side(dates)?.with_missing(Missing::Drop), columns)
     }
 
     /// Leaves out the pixels where `has_data` is false.
@@ -135,4 +150,14 @@ impl<'a, T: Scalar> Scene<'a, T> {
 /// Without an early exit, so that it vectorises.
 pub fn is_finite(parts: &[f64]) -> bool {
     parts.iter().fold(true, |all, part| all & (part.abs() < f64::INFINITY))
+}
+
+/// Some of the `bands` of `pixels` that have `dim` each.
+pub fn bands_of<T: Scalar>(pixels: &[T], dim: usize, bands: Range<usize>) -> Cow<'_, [T]> {
+    if bands.len() == dim {
+        return pixels.into();
+    }
+    let mut kept = Vec::with_capacity(pixels.len() / dim * bands.len());
+    pixels.chunks_exact(dim).for_each(|pixel| kept.extend_from_slice(&pixel[bands.clone()]));
+    kept.into()
 }

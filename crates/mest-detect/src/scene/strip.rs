@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ces_models::Scalar;
 
+use super::pixels::bands_of;
 use crate::Status;
 
 /// Only the pixels with data are stored, so any run of pixels is one slice, whatever the mask.
@@ -49,6 +50,18 @@ impl<T: Scalar> Strip<T> {
             Some(*stored)
         }));
         strip
+    }
+
+    /// The same pixels in some of their `bands`.
+    pub fn part(&self, bands: Range<usize>) -> Self {
+        Self {
+            shape: self.shape,
+            dim: bands.len(),
+            status: self.status.clone(),
+            off_subspace: Vec::new(),
+            values: bands_of(&self.values, self.dim, bands).into(),
+            stored_before: self.stored_before.clone(),
+        }
     }
 
     /// The values of those among consecutive `pixels` that have data.

@@ -9,9 +9,11 @@ use crate::Scene;
 /// A survey holds about 128 MB at most, unless the bands need more.
 const MAX_VALUES: usize = 1 << 24;
 const MAX_PIXELS: usize = 1 << 20;
+/// So many give a scatter of a few bands to a percent.
+const FEW_PIXELS: usize = 1 << 15;
 const FEWEST_PIXELS_PER_BAND: usize = 8;
 /// Neighbours that are taken together, since a band-by-band file delivers them together.
-const RUN: usize = 8;
+pub const RUN: usize = 8;
 
 /// The pixels that the principal components, the spikes and a whole-scene background come
 /// from: all of them, or an evenly spread part of a large scene.
@@ -37,9 +39,20 @@ impl Survey {
         Self { shape, bands, wanted, stride: (shape[0] * shape[1]).div_ceil(wanted).max(1) }
     }
 
+    /// For work that learns little of the whole scene.
+    pub(crate) fn smaller(self) -> Self {
+        let wanted = self.wanted.min(FEW_PIXELS.max(100 * self.bands));
+        Self { wanted, stride: (self.shape[0] * self.shape[1]).div_ceil(wanted).max(1), ..self }
+    }
+
     /// That of a whole scene, with its pixels and those on the edge.
     pub(crate) fn of<T: Scalar>(scene: &Scene<T>) -> (Self, Vec<T>, Vec<T>) {
-        let mut survey = Self::new::<T>(scene.shape(), scene.bands());
+        Self::new::<T>(scene.shape(), scene.bands()).of_whole(scene)
+    }
+
+    /// The same, starting from this one.
+    pub(crate) fn of_whole<T: Scalar>(self, scene: &Scene<T>) -> (Self, Vec<T>, Vec<T>) {
+        let mut survey = self;
         loop {
             let pixels = survey.take(scene, 0);
             match survey.denser(pixels.len() / scene.bands()) {

@@ -151,7 +151,7 @@ impl<T: Scalar> Target<T> {
                 if self.scores_each { 1 + signature * CLASSES.min(count) / count } else { 0 };
             let amplitude = found.amplitude / whitened.lengths[found.signature];
             let (score, class) = (found.score, class as u8);
-            entries.push(Entry { score, samples, class, signature, amplitude, whole: f64::NAN });
+            entries.push(Entry { score, samples, class, signature, amplitude, ..Entry::default() });
         });
     }
 

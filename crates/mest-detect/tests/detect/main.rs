@@ -1,5 +1,6 @@
 //! Scans against naive scoring, closed forms and counted false alarms.
 
+mod change;
 mod chunks;
 mod clutter;
 mod combined;
@@ -8,6 +9,7 @@ mod objects;
 mod pipeline;
 mod rates;
 mod released;
+mod scatter_maps;
 mod scores;
 mod signatures;
 mod thresholds;

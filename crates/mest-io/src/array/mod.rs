@@ -150,6 +150,15 @@ impl Array {
         array
     }
 
+    /// The same values as one column, so that an image of rows × columns has a single band.
+    /// `None` if only some of the columns are in view.
+    pub fn as_one_band(&self) -> Option<Self> {
+        let mut array = self.clone();
+        array.shape.push(1);
+        array.strides.push(1);
+        self.picked.is_none().then_some(array)
+    }
+
     /// The same rows with only these columns, counted from 0.
     ///
     /// # Panics

@@ -1,6 +1,6 @@
 //! Writing .npy and .npz.
 
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -34,19 +34,53 @@ impl<'a> ArrayRef<'a> {
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-        let shape: String = self.shape.iter().map(|length| format!("{length},")).collect();
-        let header = format!(
-            "{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({shape})}}",
-            self.type_code
-        );
-        let prefix = MAGIC.len() + 4;
-        let width = (prefix + header.len() + 1).next_multiple_of(ALIGNMENT.into()) - prefix - 1;
-        let [low, high] = u16::try_from(width + 1).map_err(io::Error::other)?.to_le_bytes();
-        out.write_all(MAGIC)?;
-        out.write_all(&[1, 0, low, high])?;
-        writeln!(out, "{header:width$}")?;
+        write_header(out, self.type_code, &self.shape)?;
         out.write_all(self.bytes)
+    }
+}
+
+fn write_header(out: &mut dyn Write, type_code: &str, shape: &[usize]) -> io::Result<()> {
+    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let shape: String = shape.iter().map(|length| format!("{length},")).collect();
+    let header =
+        format!("{{'descr': '{order}{type_code}', 'fortran_order': False, 'shape': ({shape})}}");
+    let prefix = MAGIC.len() + 4;
+    let width = (prefix + header.len() + 1).next_multiple_of(ALIGNMENT.into()) - prefix - 1;
+    let [low, high] = u16::try_from(width + 1).map_err(io::Error::other)?.to_le_bytes();
+    out.write_all(MAGIC)?;
+    out.write_all(&[1, 0, low, high])?;
+    writeln!(out, "{header:width$}")
+}
+
+/// An uncompressed .npz whose arrays are written one after another.
+pub struct NpzWriter<'a>(ZipWriter<&'a mut dyn SeekingWrite>);
+
+trait SeekingWrite: Write + Seek {}
+impl<W: Write + Seek> SeekingWrite for W {}
+
+impl NpzWriter<'_> {
+    /// Adds a whole array.
+    pub fn array(&mut self, name: &str, array: &ArrayRef) -> io::Result<()> {
+        array.write(self.entry(name)?)
+    }
+
+    /// Starts an array that need not fit in memory. All of its values must follow, by [`Self::extend`].
+    pub fn start<T: Writable>(&mut self, name: &str, shape: &[usize]) -> io::Result<()> {
+        write_header(self.entry(name)?, T::NUMPY, shape)
+    }
+
+    /// Adds values to the array that was started last.
+    pub fn extend<T: Writable>(&mut self, values: &[T]) -> io::Result<()> {
+        self.0.write_all(bytemuck::cast_slice(values))
+    }
+
+    fn entry(&mut self, name: &str) -> io::Result<&mut dyn Write> {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Stored)
+            .large_file(true)
+            .with_alignment(ALIGNMENT);
+        self.0.start_file(format!("{name}.npy"), options)?;
+        Ok(&mut self.0)
     }
 }
 
@@ -58,17 +92,18 @@ impl Destination {
 
     /// Writes named arrays as an uncompressed .npz, as `numpy.savez` does.
     pub fn write_npz(&self, arrays: &[(&str, ArrayRef)]) -> Result<()> {
+        self.write_npz_with(|npz| arrays.iter().try_for_each(|(name, own)| npz.array(name, own)))
+    }
+
+    /// The same with the arrays that `fill` adds.
+    pub fn write_npz_with(
+        &self,
+        fill: impl FnOnce(&mut NpzWriter) -> io::Result<()>,
+    ) -> Result<()> {
         let staged = Staged::new(self.path(), |out| {
-            let options = SimpleFileOptions::default()
-                .compression_method(CompressionMethod::Stored)
-                .large_file(true)
-                .with_alignment(ALIGNMENT);
-            let mut archive = ZipWriter::new(out);
-            for (name, array) in arrays {
-                archive.start_file(format!("{name}.npy"), options)?;
-                array.write(&mut archive)?;
-            }
-            archive.finish()?;
+            let mut npz = NpzWriter(ZipWriter::new(out));
+            fill(&mut npz)?;
+            npz.0.finish()?;
             Ok(())
         });
         staged?.commit()

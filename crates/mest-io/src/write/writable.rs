@@ -9,7 +9,7 @@ mod sealed {
     }
 }
 
-/// A type that can be written: `u8`, `i16`, `i64`, `f32`, `f64`, and the two complex types.
+/// A type that can be written: `u8`, `i16`, `u32`, `i64`, `f32`, `f64`, and the two complex types.
 pub trait Writable: sealed::Codes + bytemuck::Pod {}
 
 macro_rules! stored {
@@ -25,6 +25,7 @@ macro_rules! stored {
 stored! {
     u8: "u1", 1;
     i16: "i2", 2;
+    u32: "u4", 13;
     i64: "i8", 14;
     f32: "f4", 4;
     f64: "f8", 5;

@@ -58,6 +58,11 @@ pub(crate) fn levels() -> impl Iterator<Item = f64> {
     logits.map(logistic)
 }
 
+/// Those, and one between each two.
+pub(crate) fn fine_levels() -> impl Iterator<Item = f64> {
+    levels().zip(levels().skip(1)).flat_map(|(p, next)| [p, (p * next).sqrt()])
+}
+
 impl TailCurve {
     /// Tabulates a known, smooth upper tail, to about 0.1%, from 1 − 1e-6 down to 1e-24.
     ///
@@ -119,8 +124,7 @@ impl TailCurve {
     /// # Errors
     /// If the sum is not a tail.
     pub fn blend(parts: &[(f64, &Self)]) -> Result<Self, Error> {
-        let between = levels().zip(levels().skip(1)).flat_map(|(p, next)| [p, (p * next).sqrt()]);
-        Self::through(between.map(|p| Point {
+        Self::through(fine_levels().map(|p| Point {
             ln_x: parts.iter().map(|(weight, curve)| weight * curve.ln_quantile(p)).sum(),
             logit: logit(p),
             relative_error:

@@ -102,7 +102,7 @@ impl Texture {
     }
 
     /// Of the factor's logarithm.
-    fn deviation(self) -> f64 {
+    pub fn deviation(self) -> f64 {
         match self {
             Self::Constant => 0.0,
             Self::Student { nu } => trigamma(0.5 * nu).sqrt(),

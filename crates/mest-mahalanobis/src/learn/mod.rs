@@ -7,7 +7,10 @@
 //! 2. [`gap`] sets aside the scores beyond a deep gap, which are no evidence of a tail.
 //! 3. [`posterior`] averages over the [`candidates`] that explain the largest of the others.
 //! 4. [`counted`] takes ranks for the bulk, and holds that average to what the ranks allow.
+//!
+//! Where outliers are many and overlap the tail, as changes do, [`bulk`] stands for steps 2 to 4.
 
+pub mod bulk;
 pub mod candidates;
 pub mod classes;
 pub mod counted;

@@ -28,6 +28,8 @@ pub struct Calibration {
     gap: Option<f64>,
     /// The law of the inverse of clean rows' p-values, among which a conformal one is a rank.
     ranks: Option<NullLaw>,
+    /// Whether only the lower scores are expected to follow the laws.
+    pub(crate) is_of_bulk: bool,
 }
 
 impl Calibration {
@@ -42,6 +44,7 @@ impl Calibration {
             positive_share: None,
             gap: None,
             ranks: None,
+            is_of_bulk: false,
         }
     }
 
@@ -52,6 +55,10 @@ impl Calibration {
 
     pub(crate) fn with_gap(self, gap: Option<f64>) -> Self {
         Self { gap, ..self }
+    }
+
+    pub(crate) fn of_bulk(self) -> Self {
+        Self { is_of_bulk: true, ..self }
     }
 
     pub(crate) fn named(self, law: LawChoice) -> Self {
@@ -179,6 +186,8 @@ struct SavedCalibration {
     #[serde(default)]
     scales: Vec<f64>,
     positive_share: Option<f64>,
+    #[serde(default)]
+    is_of_bulk: bool,
     #[serde(flatten)]
     rest: ByVersion,
 }
@@ -203,11 +212,17 @@ fn some_laws<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<(u32, Null
 }
 
 impl From<SavedCalibration> for Calibration {
-    fn from(SavedCalibration { laws, scales, positive_share, rest, .. }: SavedCalibration) -> Self {
+    fn from(saved: SavedCalibration) -> Self {
+        let SavedCalibration { laws, scales, positive_share, is_of_bulk, rest, .. } = saved;
         match rest {
-            ByVersion::Second { law, is_bounded, gap, ranks } => {
-                Self { scales, positive_share, gap, ranks, ..Self::new(law, laws, is_bounded) }
-            }
+            ByVersion::Second { law, is_bounded, gap, ranks } => Self {
+                scales,
+                positive_share,
+                gap,
+                ranks,
+                is_of_bulk,
+                ..Self::new(law, laws, is_bounded)
+            },
             ByVersion::First { basis, statistic } => {
                 let law = match basis {
                     FirstBasis::Model(law) => LawChoice::Known(law),

@@ -57,6 +57,10 @@ pub enum Verdict {
     ManyApart,
     /// Most rows are beyond its 1% tail.
     MostlyOutside,
+    /// The lower half of the law holds as it should, and only that is expected of it.
+    LowerFits,
+    /// It does not.
+    LowerMisfits,
     /// There are too few rows to say.
     TooFew,
 }
@@ -65,6 +69,23 @@ impl SelfCheck {
     /// From p-values, of which NaNs are left out.
     pub fn new(p_values: &[f64]) -> Self {
         Self::beside_gap(p_values, None)
+    }
+
+    /// Where the tail holds many outliers: whether the law's two lower quarters hold as many rows.
+    pub(crate) fn of_bulk(p_values: &[f64]) -> Self {
+        let above = |limit: f64| p_values.iter().filter(|&&p| p > limit).count();
+        let (all, half, quarter) = (above(-1.0), above(0.5), above(0.75));
+        let rates = NOMINAL_RATES.map(|nominal| {
+            let count = all - above(nominal);
+            TailRate { nominal, realised: count as f64 / all.max(1) as f64, count }
+        });
+        let verdict = match () {
+            () if all < FEWEST_ROWS => Verdict::TooFew,
+            () if 2 * above(TAIL) < all => Verdict::MostlyOutside,
+            () if misfit(quarter, half, 0.5) == 0.0 => Verdict::LowerFits,
+            () => Verdict::LowerMisfits,
+        };
+        Self { rates: rates.into(), apart: 0, verdict }
     }
 
     /// `gap` is the largest p-value beyond one.
@@ -121,6 +142,8 @@ impl fmt::Display for Verdict {
             Self::NoGap => "the law may not fit: too many rows lie just beyond its 1% tail, so either outliers overlap the bulk or the data is skewed or heavier-tailed",
             Self::ManyApart => "over a quarter of the rows lie far outside the law: they are many outliers, or another kind of row",
             Self::MostlyOutside => "the law does not fit: most of the data lies beyond its 1% tail",
+            Self::LowerFits => "the law fits the lower scores, and what the tail holds beyond it is taken for change",
+            Self::LowerMisfits => "the law does not fit the lower scores, so the rate may be off",
             Self::TooFew => "there are too few rows to check the law",
         })
     }

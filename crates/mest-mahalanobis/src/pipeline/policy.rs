@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::evidence::Evidence;
 use super::stratum::size_of;
 use crate::error::require_rate;
-use crate::learn::strata::Outliers;
+use crate::learn::bulk::law_of_bulk;
+use crate::learn::strata::{Outliers, logarithm};
 use crate::simulate::between_sizes::across_sizes;
 use crate::{Accuracy, Calibration, Correction, Error, LawChoice, NullLaw, NullModel, Reference};
 
@@ -20,6 +21,9 @@ const STRATUM_BUDGET: f64 = 1.0;
 const ROUGH: Accuracy = Accuracy::for_rate(0.01).with_relative_error(0.06).with_budget(0.2);
 /// Corrected cutoffs are smaller by the number of rows, and tables of many more need no simulation.
 const CORRECTED_ROWS: f64 = 100.0;
+/// The most scores that show their bulk, in runs of so many. A prime keeps to no columns of an image.
+const BULK_SCORES: usize = 1 << 17;
+const BULK_RUN: usize = 251;
 /// A group of up to this share of the rows is flagged.
 pub const LARGEST_FLAGGED_SHARE: f64 = 0.25;
 /// So is one with fewer rows than this for each variable, which are too few for a fit of their own.
@@ -176,6 +180,38 @@ impl Policy {
         Ok(learnt.named(LawChoice::Empirical))
     }
 
+    /// One law for an image's scores in reading order, where many in the tail are outliers. It is the
+    /// `reference` itself if that `holds`, and is otherwise learnt from the lower scores. Each score comes
+    /// from a `window` of so many pixels.
+    ///
+    /// # Errors
+    /// If there is no score.
+    pub fn calibrate_on_bulk(
+        &self,
+        (reference, holds): (&NullLaw, bool),
+        window: usize,
+        scored: impl Iterator<Item = (f64, u32)> + Clone,
+    ) -> Result<Calibration, Error> {
+        let scored = scored.filter(|(score, _)| !score.is_nan());
+        let sizes = sizes(scored.clone().map(|scored| scored.1));
+        sizes.first().ok_or_else(no_score)?;
+        let (name, law) = if holds {
+            // A table is quicker to look up than a closed form.
+            (LawChoice::Known(Law::Gaussian), NullLaw::asymptotic(reference.tabulated()?))
+        } else {
+            let (count, curve) = (scored.clone().count(), reference.tabulated()?);
+            let step = count.div_ceil(BULK_SCORES);
+            let taken = scored.enumerate().filter(|(at, _)| (at / BULK_RUN).is_multiple_of(step));
+            let logs = taken.map(|(_, own)| logarithm(own.0)).collect();
+            // Overlapping windows are worth about twice as many as would tile the scene.
+            let independent = (window > 1).then(|| 2.0 * count as f64 / window as f64);
+            (LawChoice::Empirical, NullLaw::learnt(law_of_bulk(&curve, logs, independent)?))
+        };
+        let name = if self.law.is_learnt() { name } else { self.law };
+        let laws = sizes.into_iter().map(|size| (size, law.clone())).collect();
+        Ok(Calibration::new(name, laws, false).of_bulk())
+    }
+
     /// The law of a named [`Self::law`], for backgrounds of so many `samples`.
     ///
     /// # Errors
@@ -213,12 +249,7 @@ impl Policy {
     ) -> Result<Calibration, Error> {
         self.validate()?;
         let scored = scored.filter(|(score, _)| !score.is_nan());
-        let (mut strata, mut last) = (BTreeSet::new(), None);
-        for stratum in scored.clone().map(|scored| scored.1).chain(other_strata).map(size_of) {
-            // Neighbours mostly share a stratum.
-            strata.extend((last.replace(stratum) != Some(stratum)).then_some(stratum));
-        }
-        let strata = Vec::from_iter(strata);
+        let strata = sizes(scored.clone().map(|scored| scored.1).chain(other_strata));
         let &largest = strata.last().ok_or_else(no_score)?;
         let gaussian = model.setting(Law::Gaussian, largest as usize)?;
         let accuracy = self.accuracy();
@@ -257,6 +288,16 @@ impl Policy {
             Groups::Flag => rows,
         }
     }
+}
+
+/// Each size that the `strata` have, in ascending order.
+fn sizes(strata: impl Iterator<Item = u32>) -> Vec<u32> {
+    let (mut sizes, mut last) = (BTreeSet::new(), None);
+    for size in strata.map(size_of) {
+        // Neighbours mostly share a stratum.
+        sizes.extend((last.replace(size) != Some(size)).then_some(size));
+    }
+    Vec::from_iter(sizes)
 }
 
 fn no_score() -> Error {

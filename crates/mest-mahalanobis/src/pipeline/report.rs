@@ -70,7 +70,10 @@ impl Findings {
             relative_error: calibration.relative_error(cutoff),
             law: calibration.law(),
             source: calibration.source(),
-            self_check: SelfCheck::beside_gap(p_values, calibration.gap()),
+            self_check: match calibration.is_of_bulk {
+                true => SelfCheck::of_bulk(p_values),
+                false => SelfCheck::beside_gap(p_values, calibration.gap()),
+            },
         }
     }
 
