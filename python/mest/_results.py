@@ -14,6 +14,7 @@ from ._boundary.data import Floats, Indices, Values, as_values
 from ._boundary.errors import MestError
 from ._boundary.job import job
 from ._boundary.stored import Attributes, Stored
+from ._inference.derived import Derived
 from ._signatures import as_signatures
 
 
@@ -22,8 +23,10 @@ def _add_later_results(attributes: Attributes) -> None:
 
 
 @dataclass(eq=False)
-class Fit(Stored):
+class Fit(Derived, Stored):
     """The estimate of one problem. Rows count from 0.
+
+    It also gives its eigen-decomposition, correlations and adaptive weights, and intervals.
 
     Attributes
     ----------

@@ -17,7 +17,8 @@ from ._boundary.notices import warn_of
 from ._boundary.options import Missing, whole
 from ._boundary.stored import Attributes
 from ._report import Findings
-from ._scanning import Scanning, ScanOptions, as_chunk, per_pixel
+from ._scenes.scanning import Scanning, ScanOptions
+from ._scenes.steps import as_chunk, per_pixel
 
 
 class Status(IntEnum):

@@ -1,4 +1,4 @@
-"""Scans, stacks of fits and studies, spread over a Dask cluster. It needs ``mest[dask]``.
+"""Scans, change, stacks of fits and studies, spread over a Dask cluster. It needs ``mest[dask]``.
 
 Each function computes on the current scheduler, and returns what its namesake in `mest` does.
 Tasks are pure and use one thread each, so Dask can run them again after a worker is lost.
@@ -6,7 +6,7 @@ Tasks are pure and use one thread each, so Dask can run them again after a worke
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, Unpack
 
@@ -24,7 +24,9 @@ from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
 from ._fit.stack import as_batch_fit
 from ._results import BatchFit
 from ._scan import Scan
-from ._scanning import Scanning, ScanOptions, as_chunk, per_pixel
+from ._scenes.change import Change, ChangeOptions, Comparing, as_dated_chunk
+from ._scenes.scanning import Scanning, ScanOptions
+from ._scenes.steps import Steps, as_chunk, per_pixel
 
 _ONE_THREAD = job(1)
 
@@ -45,28 +47,30 @@ def scan(
     cube = steps.cube
     training, clean = (steps.clean(other, nodata, missing) for other in (train, calibration))
     has_data = None if mask is None else per_pixel("mask", da.asarray(mask), steps.shape)
-    spans = _spans(cube)
 
     def rows(top: int, bottom: int) -> Any:
         own_mask = None if has_data is None else has_data[top:bottom]
         return delayed(as_chunk)(cube[top:bottom], own_mask, nodata, missing)
 
-    def take(survey: _native.Survey) -> Sequence[list[Values]]:
-        tasks = [delayed(_native.Survey.take)(survey, rows(top, end), top) for top, end in spans]
-        return list(compute(*tasks))
+    return Scan(**_scan_chunks(steps, rows, _spans(cube), training, clean))
 
-    preparation = steps.prepare(take, training, job(None))
-    shared, halo = delayed(preparation), preparation.halo()
 
-    def score(first: int, end: int) -> Any:
-        top = max(first - halo, 0)
-        chunk = rows(top, end + halo)
-        return delayed(_native.Preparation.score)(
-            shared, chunk, first - top, end - top, _ONE_THREAD
-        )
+def change(
+    dates: Sequence[da.Array],
+    *,
+    mask: ArrayLike | None = None,
+    nodata: ArrayLike | None = None,
+    **options: Unpack[ChangeOptions],
+) -> Change:
+    """`mest.change`, with a task for each of the first date's chunks of rows."""
+    steps = Comparing([da.asarray(date) for date in dates], options)
+    has_data = None if mask is None else per_pixel("mask", da.asarray(mask), steps.shape)
 
-    maps = compute(*(score(*span) for span in spans))
-    return Scan(**steps.finish(preparation, maps, clean, job(None)))
+    def rows(top: int, bottom: int) -> Any:
+        own_mask = None if has_data is None else has_data[top:bottom]
+        return delayed(as_dated_chunk)([date[top:bottom] for date in steps.dates], own_mask, nodata)
+
+    return Change(**_scan_chunks(steps, rows, _spans(steps.dates[0]), None, None))
 
 
 def fit(
@@ -114,6 +118,33 @@ def simulate(
     run = delayed(_native.Results.run_trials)
     parts = compute(*(run(blank, *span, _ONE_THREAD) for span in pairwise(edges)))
     return _study.Simulation(blank.merge(parts).to_json())
+
+
+def _scan_chunks(
+    steps: Steps,
+    rows: Callable[[int, int], Any],
+    spans: list[tuple[int, int]],
+    training: _native.Fields | None,
+    clean: _native.Fields | None,
+) -> _native.Fields:
+    """`rows` gives the task that makes a chunk of any rows."""
+
+    def take(survey: _native.Survey) -> Sequence[list[Values]]:
+        tasks = [delayed(_native.Survey.take)(survey, rows(top, end), top) for top, end in spans]
+        return list(compute(*tasks))
+
+    preparation = steps.prepare(take, training, job(None))
+    shared, halo = delayed(preparation), preparation.halo()
+
+    def score(first: int, end: int) -> Any:
+        top = max(first - halo, 0)
+        chunk = rows(top, end + halo)
+        return delayed(_native.Preparation.score)(
+            shared, chunk, first - top, end - top, _ONE_THREAD
+        )
+
+    maps = compute(*(score(*span) for span in spans))
+    return steps.finish(preparation, maps, clean, job(None))
 
 
 def _spans(array: da.Array) -> list[tuple[int, int]]:

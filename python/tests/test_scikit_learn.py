@@ -19,6 +19,7 @@ ALL = [
     mest.Student(),
     mest.MCD(),
     mest.MM(),
+    mest.PCA(),
     mest.OutlierDetector(pfa=0.2),
 ]
 

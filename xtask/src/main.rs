@@ -21,8 +21,8 @@ enum Task {
     Report(report::Args),
     /// Measures realised false-alarm rates, for docs/calibration.md
     Calibration(calibration::Args),
-    /// Judges the detector and its peers on real tables with labels, for docs/real-data.md
-    Benchmarks,
+    /// Judges detection and inference on real data and on simulated grids, for docs/
+    Benchmarks(benchmarks::Args),
     /// Measures the largest cluster that each estimator withstands, for docs/estimators.md
     Breakdown,
     /// Times mest beside its peers and the processor's limits, for docs/performance.md
@@ -36,7 +36,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Report(args) => report::run(&args),
         Task::Calibration(args) => calibration::run(&args),
-        Task::Benchmarks => benchmarks::run(),
+        Task::Benchmarks(args) => benchmarks::run(&args),
         Task::Breakdown => breakdown::run(),
         Task::Compare(args) => compare::run(&args),
         Task::TimeFit(args) => args.run(),

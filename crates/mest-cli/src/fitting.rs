@@ -2,6 +2,7 @@
 
 use anyhow::anyhow;
 use mest_core::{Estimator, FitError, Notice, Omission, Samples, Screened};
+use mest_inference::InferenceError;
 use mest_mahalanobis::Report;
 use serde::Serialize;
 
@@ -151,6 +152,14 @@ pub fn explain<T: FileScalar>(
             Some(advice) => anyhow!("{error}; {advice}"),
             None => error.into(),
         },
+        _ => error.into(),
+    }
+}
+
+/// Adds the option that helps.
+pub fn explain_inference(error: InferenceError) -> anyhow::Error {
+    match error {
+        InferenceError::PartialRows => anyhow!("{error} (--missing drop)"),
         _ => error.into(),
     }
 }

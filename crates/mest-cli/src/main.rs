@@ -5,10 +5,12 @@ mod estimator_args;
 mod fitting;
 mod global_args;
 mod input;
+mod large_map;
 mod output;
 mod progress;
 mod steering_args;
 mod testing;
+mod widths;
 
 use std::io;
 use std::process::ExitCode;

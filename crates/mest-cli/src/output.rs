@@ -12,6 +12,9 @@ use serde::Serialize;
 
 use crate::global_args::Global;
 
+/// A larger matrix does not fit a screen.
+pub const MAX_SHOWN_DIM: usize = 12;
+
 /// The file that an option names, if it does. It is checked before the work starts.
 pub fn destination(
     path: Option<&PathBuf>,
@@ -111,4 +114,9 @@ pub fn write_table(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> 
         writeln!(out, "{}", printable(cells.collect::<String>().trim_end()))?;
     }
     Ok(())
+}
+
+/// "400 × 300".
+pub fn size(lengths: &[usize]) -> String {
+    Vec::from_iter(lengths.iter().map(usize::to_string)).join(" × ")
 }

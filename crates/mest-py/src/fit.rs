@@ -2,6 +2,7 @@
 
 use mest_core::{Estimator, FitError, Screened};
 use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
+use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::convert::array::{indices, square, vector};
@@ -39,7 +40,10 @@ pub fn fit<'py>(
         match job.run(py, extent, |control| fit(&estimator, &samples, control))? {
             Ok(screened) => {
                 let factor = estimator.covariance_factor(&screened.fit, &samples, &screened.wrong_cells);
-                fit_fields(py, &screened, factor)
+                let fields = fit_fields(py, &screened, factor)?;
+                let origin = (samples.weights().map(|own| vector(py, own)), screened.has_partial_rows());
+                fields.set_item(intern!(py, "_origin"), origin)?;
+                Ok(fields)
             }
             Err(ref error @ FitError::NotConverged { ref last, .. })
                 if let Some(last) = last.get::<T>() =>

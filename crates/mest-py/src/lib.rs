@@ -6,6 +6,7 @@ mod convert;
 mod ellipsoid;
 mod findings;
 mod fit;
+mod inference;
 mod job;
 mod mixture;
 mod models;
@@ -22,11 +23,13 @@ mod _native {
         ellipsoid::Ellipsoid,
         findings::Notices,
         fit::fit,
+        inference::{Inference, SinrLoss, test_scatter},
         mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
         outliers::{FittedDetector, NullLaw, detect, trailing},
         rolling::{forgetting, rolling},
         scan::evaluation::{evaluate, objects},
+        scan::scatter_map::scatter_map,
         scan::signatures::{doppler_steering, resample, score_cells, steering},
         scan::steps::{Preparation, Scanner, Survey},
         study::Results,

@@ -39,6 +39,17 @@ class EstimatorOptions(TypedDict, total=False):
     max_iter: int | None
 
 
+class TestOptions(TypedDict, total=False):
+    """As in `mest.sphericity_test`."""
+
+    assume_centered: bool
+    location: ArrayLike | None
+    nodata: ArrayLike | None
+    keep_repeats: bool
+    seed: int
+    n_jobs: int | None
+
+
 def with_estimator(estimator: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as the engine takes them. It checks their names, and which go together."""
     return {"estimator": estimator, **options}

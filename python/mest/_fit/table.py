@@ -22,10 +22,12 @@ def fit_table(
 ) -> Fit:
     """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        return as_fit(_native.fit(values, weights, options, screening, half_life, cellwise, how), X)
+        fields = _native.fit(values, weights, options, screening, half_life, cellwise, how)
     except MestError as error:
         name_column(error, X)
         raise
+    fields["_origin"] = (options, *fields["_origin"])
+    return as_fit(fields, X)
 
 
 def as_fit(fields: _native.Fields, X: object) -> Fit:

@@ -1,24 +1,18 @@
-"""A scan's options, and its steps before and after the scoring, which see the whole scene."""
+"""A scan's options."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
-from ._boundary.data import Values, as_values, blank_out, is_marked
-from ._boundary.errors import MestError, warn
-from ._boundary.job import Job
-from ._boundary.notices import warn_of
-from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
-from ._signatures import as_signatures, resampled, steered
-
-Widths = int | tuple[int, int]
-
-_POLICY = {"law": "auto", "pfa": 0.01, "correction": "none", "groups": "auto", "seed": 0}
+from .. import _native
+from .._boundary.data import Values, as_values
+from .._boundary.errors import MestError, warn
+from .._boundary.options import EstimatorOptions, Missing, whole, with_estimator
+from .._signatures import as_signatures, resampled, steered
+from .steps import Steps, Widths, as_chunk, take_policy
 
 
 class ScanOptions(EstimatorOptions, total=False):
@@ -46,15 +40,14 @@ class ScanOptions(EstimatorOptions, total=False):
     seed: int
 
 
-class Scanning:
+class Scanning(Steps):
     """For one `cube`, which it holds as a scene, and without the bands that a target lacks."""
 
     def __init__(
         self, cube: Any, estimator: str | None, options: ScanOptions, *, may_combine: bool
     ) -> None:
         own: dict[str, Any] = {**options}
-        policy = {key: own.pop(key, default) for key, default in _POLICY.items()}
-        policy["seed"] = whole("seed", policy["seed"])
+        policy = take_policy(own)
         shared = {key: own.pop(key) for key in EstimatorOptions.__annotations__ if key in own}
         doppler, bins, spatial = (
             own.pop(key, None) for key in ("doppler", "doppler_bins", "spatial")
@@ -108,42 +101,6 @@ class Scanning:
             return None
         return as_chunk(self.arranged(as_values(values)), None, nodata, missing)
 
-    def prepare(
-        self,
-        take: Callable[[_native.Survey], Sequence[list[Values]]],
-        training: _native.Fields | None,
-        how: Job,
-    ) -> _native.Preparation:
-        """`take` gives a survey's pixels from each chunk, and those on the scene's edge."""
-        rows, columns = (*self.shape, 1)[:2]
-        survey = self.scanner.first_survey((rows, columns), self.bands)
-        while True:
-            pixels, edge = map(_joined, zip(*take(survey), strict=True))
-            denser = survey.denser(len(pixels) // self.bands)
-            if denser is None:
-                return self.scanner.prepare(survey, pixels, edge, training, how)
-            survey = denser
-
-    def finish(
-        self,
-        preparation: _native.Preparation,
-        chunks: Sequence[_native.Fields],
-        clean: _native.Fields | None,
-        how: Job,
-    ) -> _native.Fields:
-        """The fields of a `Scan`."""
-        failure = next(filter(None, [chunk.pop("first_failure") for chunk in chunks]), None)
-        fields: _native.Fields = {key: _joined([c[key] for c in chunks]) for key in chunks[0]}
-        fields |= preparation.calibrate({**fields, "first_failure": failure}, clean, how)
-        del fields["strata"], fields["whole"]
-        warn_of(fields.pop("notices"), noun="pixel")
-        # Each array is a map, or empty if this scan has none of its kind.
-        for key, values in fields.items():
-            if isinstance(values, np.ndarray):
-                layers = (-1,) if self._scores_each and key != "status" else ()
-                fields[key] = values.reshape(*self.shape, *layers) if values.size else None
-        return {**fields, "pfa": self.pfa}
-
     def _signatures(self, own: dict[str, Any], bands: int) -> Values | None:
         keys = ("target", "target_wavelengths", "wavelengths", "bandwidths")
         target, own_wavelengths, wavelengths, widths = (own.pop(key, None) for key in keys)
@@ -158,32 +115,3 @@ class Scanning:
         is_run = covered[-1] - covered[0] < len(covered)
         self._bands = slice(covered[0], covered[-1] + 1) if is_run else covered
         return signatures
-
-
-def as_chunk(
-    values: Values, mask: Values | None, nodata: ArrayLike | None, missing: Missing
-) -> _native.Fields:
-    """Whole rows of a scene, with a series as an image of one column."""
-    values = as_values(values)
-    has_data = None if mask is None else np.ascontiguousarray(np.abs(mask) > 0)
-    if nodata is not None:
-        # In pieces, since a scene may be larger than memory.
-        pieces = np.array_split(values, 1 + values.size // 2**22)
-        marked = np.concatenate([is_marked(piece, nodata).sum(-1, np.uint16) for piece in pieces])
-        kept = marked < (values.shape[-1] if missing == "use" else 1)
-        has_data = np.ascontiguousarray(kept if has_data is None else has_data & kept)
-        if marked[has_data].any():
-            values = blank_out(values, nodata)
-    values = values if values.ndim == 3 else values[:, None]
-    marks = {"has_data": has_data, "background": None, "labels": None}
-    return {"values": values, "missing": missing, **marks}
-
-
-def per_pixel(name: str, values: Values, shape: tuple[int, ...]) -> Values:
-    if values.shape != shape:
-        raise MestError(f"{name} has the shape {values.shape}, but the scene's pixels {shape}")
-    return values
-
-
-def _joined(parts: Sequence[Values]) -> Values:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -40,6 +40,8 @@ enum Section {
     Series,
     /// Windowed scans, which need MEST_TEST_DATA
     Scan,
+    /// Covariance maps and change
+    Maps,
     /// Coefficients, Monte Carlo trials and samplers
     Research,
     /// Reading each file format

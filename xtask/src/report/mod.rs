@@ -4,6 +4,7 @@ mod convergence;
 mod dimension;
 mod distance_law;
 mod distance_variance;
+mod eigen;
 mod figure;
 mod paper;
 mod tables;
@@ -22,13 +23,15 @@ pub struct Args {
     check: bool,
 }
 
-const FIGURES: [fn(Effort) -> Result<Figure>; 6] = [
+const FIGURES: [fn(Effort) -> Result<Figure>; 8] = [
     convergence::figure_1,
     dimension::figure_2a,
     dimension::figure_2b,
     distance_variance::figure_3a,
     distance_variance::figure_3b,
     distance_law::figure_4,
+    eigen::figure_5a,
+    eigen::figure_5b,
 ];
 
 const INTRODUCTION: &str = "# The paper's figures

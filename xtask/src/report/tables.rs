@@ -44,11 +44,18 @@ one is named. A dash is a moment that does not exist.
 m = 5, K = 1000, t(2) data with a known zero mean, and 4000 trials a row. Each cell is the simulated
 figure with its standard error, and then the limit in brackets.
 
+{}
+## Eigenvalues and eigenvectors
+
+The same setting, with Mᵢⱼ = 0.7^|i−j|. Each cell is K times the mean squared relative error of the largest
+eigenvalue, or the mean squared sine of its vector's angle: from the truth, and from the SCM of the cores.
+
 {}",
         complex?,
         real?,
         by_dimension()?,
-        simulated()?
+        simulated()?,
+        super::eigen::simulated_table()?
     ))
 }
 

@@ -1,6 +1,8 @@
 //! One module for each command.
 
+mod change;
 mod fit;
+mod inference;
 mod mixture;
 mod outliers;
 mod sample;
@@ -24,6 +26,14 @@ pub enum Command {
     Outliers(outliers::OutliersArgs),
     /// Find anomalies or known targets in an image or a series
     Scan(scan::ScanArgs),
+    /// Find what changed between dates of an optical or a SAR scene
+    Change(change::ChangeArgs),
+    /// Test whether the scatter is a multiple of the identity
+    Sphericity(inference::SphericityArgs),
+    /// Test whether two or more files have one scatter, or one shape
+    EqualScatter(inference::EqualScatterArgs),
+    /// Count the sources that stand above white noise
+    Sources(inference::SourcesArgs),
     /// Find the threshold that gives a false-alarm rate, without any data
     Threshold(threshold::ThresholdArgs),
     /// Draw samples of an elliptical law
@@ -41,6 +51,10 @@ impl Command {
             Self::Mixture(args) => args.run(global),
             Self::Outliers(args) => args.run(global),
             Self::Scan(args) => args.run(global),
+            Self::Change(args) => args.run(global),
+            Self::Sphericity(args) => args.run(global),
+            Self::EqualScatter(args) => args.run(global),
+            Self::Sources(args) => args.run(global),
             Self::Threshold(args) => args.run(global),
             Self::Sample(args) => args.run(global),
             Self::Theory(args) => args.run(global),

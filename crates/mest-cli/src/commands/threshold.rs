@@ -148,14 +148,7 @@ impl ThresholdArgs {
         });
         design.scatter = scatter.transpose().context("--scatter")?;
         if let Some(name) = &self.target {
-            let library = Library::read(name, [self.dim; 2], sources).context("--target")?;
-            ensure!(
-                library.length == self.dim,
-                "--target: a signature has {} values, and not {}",
-                library.length,
-                self.dim
-            );
-            design.signatures = library.values;
+            design.signatures = Library::of_length(name, self.dim, sources).context("--target")?;
         }
         ensure!(
             self.steering.spatial.is_empty() || self.channels.is_some(),

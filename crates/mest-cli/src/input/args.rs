@@ -128,6 +128,24 @@ impl InputArgs {
         Input::new(self.read(path, &options)?, None, None, self.keep_repeats, self.missing)
     }
 
+    /// Reads one of a command's several files, named `FILE[:VAR]`. Only the first takes the mask and the
+    /// weights.
+    pub fn load_one_of(
+        &self,
+        name: &str,
+        is_first: bool,
+        arrange: impl FnOnce(Array) -> Result<Array>,
+    ) -> Result<Input> {
+        let ((path, variable), mut options) = (split_variable(name), self.options());
+        options.variable = variable.map(str::to_owned).or(options.variable);
+        if is_first {
+            return self.load_with(path, options, arrange);
+        }
+        let mut dataset = self.read(path, &options)?;
+        dataset.array = arrange(dataset.array)?;
+        Input::new(dataset, None, None, self.keep_repeats, self.missing)
+    }
+
     fn options_for(&self, expected: &[String], label: Option<&str>) -> ReadOptions {
         let mut options = self.options();
         (options.expected, options.label) = (expected.to_vec(), label.map(str::to_owned));

@@ -1,8 +1,9 @@
 //! A command's data, with the names that the user knows its rows and columns by.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use ces_models::{Field, Scalar};
 use mest_core::{Missing, Names, Samples};
+use mest_detect::Scene;
 use mest_io::{Array, Dataset};
 
 use crate::output::{list, notice};
@@ -63,6 +64,16 @@ impl Input {
             .with_any_weights(self.weights.as_deref())
     }
 
+    /// For a scene, the pixels that `--mask` keeps.
+    pub fn has_data(&self) -> Result<Option<Vec<bool>>> {
+        let weights = self.weights.as_deref();
+        ensure!(
+            weights.unwrap_or_default().iter().all(|&weight| weight == 0.0 || weight == 1.0),
+            "a scene takes --mask, but no --weights"
+        );
+        Ok(weights.map(marked))
+    }
+
     /// Leaves out the columns that are not `wanted`, if all of those are here. A few rows can be too
     /// few to tell a time or an index from a variable.
     pub fn keep_columns(&mut self, wanted: &[String]) {
@@ -77,6 +88,27 @@ impl Input {
             notice(format_args!("left out {names}, which the other file does not use"));
             (*array, *column_names) = (array.select_columns(&kept), wanted.to_vec());
         }
+    }
+
+    /// Puts the columns in the order of another file's `names`, if both files have names.
+    pub fn arrange_as(&mut self, names: &[String]) -> Result<()> {
+        let Dataset { array, column_names, .. } = &mut self.dataset;
+        if names.is_empty() || column_names.is_empty() || names == column_names {
+            return Ok(());
+        }
+        let is_same = |a: &String, b: &String| a.to_lowercase() == b.to_lowercase();
+        let place = |name| column_names.iter().position(|own| is_same(own, name));
+        let Some(places) = names
+            .iter()
+            .map(place)
+            .collect::<Option<Vec<_>>>()
+            .filter(|own| own.len() == column_names.len())
+        else {
+            let [own, wanted] = [&column_names[..], names].map(|all| list(all.iter().cloned(), 40));
+            bail!("its columns are {own}, and not {wanted}; --columns chooses those to use");
+        };
+        (*array, *column_names) = (array.select_columns(&places), names.to_vec());
+        Ok(())
     }
 
     pub fn names(&self) -> Names<'_> {
@@ -136,4 +168,22 @@ pub fn rows_of<T: FileScalar>(array: &Array) -> Samples<'_, T> {
         Some(values) => Samples::new(values, dim).expect("an array has whole rows"),
         None => Samples::from_reader(rows, dim, |first, out| array.read_rows(first, out)),
     }
+}
+
+/// An image, or a series as an image of one column.
+pub fn scene_of<T: FileScalar>(array: &Array, missing: Missing) -> Result<Scene<'_, T>> {
+    let columns = match *array.row_shape() {
+        [_] => 1,
+        [_, columns] => columns,
+        _ => bail!(
+            "a scene is rows × columns × bands, or cells × variables, not the shape {:?}",
+            array.shape()
+        ),
+    };
+    Ok(Scene::new(rows_of(array).with_missing(missing), columns)?)
+}
+
+/// Where a map is neither zero nor missing.
+pub fn marked(values: &[f64]) -> Vec<bool> {
+    values.iter().map(|value| value.abs() > 0.0).collect()
 }

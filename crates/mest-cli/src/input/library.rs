@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use ces_models::Complex64;
 use ces_models::linalg::transpose;
 use mest_io::{Dataset, KeptColumns, ReadOptions, parse_number};
@@ -22,6 +22,13 @@ pub struct Library {
 }
 
 impl Library {
+    /// The signatures of a file, which are taken by position and must have `dim` values each.
+    pub fn of_length(name: &str, dim: usize, sources: &mut Vec<PathBuf>) -> Result<Vec<Complex64>> {
+        let Self { values, length, .. } = Self::read(name, [dim; 2], sources)?;
+        ensure!(length == dim, "a signature has {length} values, and not {dim}");
+        Ok(values)
+    }
+
     /// Without wavelengths, a signature has one of the `lengths`.
     pub fn read(name: &str, lengths: [usize; 2], sources: &mut Vec<PathBuf>) -> Result<Self> {
         let mut options = ReadOptions::default();

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 
+use ces_models::rand::{SeedableRng, rngs::ChaCha8Rng};
+use ces_models::{Elliptical, Law, Scalar, Scatter};
 use mest_io::{ArrayRef, Destination, Writable};
 use serde_json::Value;
 
@@ -24,6 +26,14 @@ impl Folder {
     pub fn write_npy<T: Writable>(&self, name: &str, shape: &[usize], values: &[T]) {
         let destination = Destination::new(self.path(name), &[]).unwrap();
         destination.write_npy(&ArrayRef::new(shape, values)).unwrap();
+    }
+
+    /// The shape and the values of a saved array, or of an archive's `variable`.
+    pub fn read<T: mest_io::Value>(&self, name: &str, variable: &str) -> (Vec<usize>, Vec<T>) {
+        let mut options = mest_io::ReadOptions::default();
+        options.variable = Some(variable.into());
+        let array = mest_io::read(self.path(name), &options).unwrap().array;
+        (array.shape().into(), array.to_vec())
     }
 
     /// `arguments` are split at spaces. `$DATA` stands for the folder of public data.
@@ -86,4 +96,13 @@ pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     let size = expected.iter().fold(0.0, |size, value| value.abs().max(size));
     let close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance * size);
     assert!(close && found.len() == expected.len(), "{found:?} is not {expected:?}");
+}
+
+/// Independent Gaussian values.
+pub fn noise<T: Scalar>(count: usize) -> Vec<T> {
+    let mut values = vec![T::default(); count];
+    Elliptical::new(Law::Gaussian, Scatter::identity(1))
+        .unwrap()
+        .fill(&mut ChaCha8Rng::seed_from_u64(1), &mut values);
+    values
 }

@@ -1,8 +1,10 @@
 //! The `mest` command, run as users run it.
 
 mod cells;
+mod change;
 mod fit;
 mod harness;
+mod inference;
 mod mixture;
 mod monitoring;
 mod ordinary_inputs;

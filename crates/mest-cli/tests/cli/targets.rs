@@ -1,19 +1,10 @@
 //! Spectra, radar data, objects and designs on the command line.
 
-use ces_models::rand::{SeedableRng, rngs::ChaCha8Rng};
-use ces_models::{Complex64, Elliptical, Law, Scalar, Scatter};
+use ces_models::{Complex64, Scatter};
 use mest_detect::doppler_steering;
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, assert_close, numbers};
-
-fn noise<T: Scalar>(count: usize) -> Vec<T> {
-    let mut values = vec![T::default(); count];
-    Elliptical::new(Law::Gaussian, Scatter::identity(1))
-        .unwrap()
-        .fill(&mut ChaCha8Rng::seed_from_u64(1), &mut values);
-    values
-}
+use crate::harness::{Folder, assert_close, noise, numbers};
 
 fn paint(nanometres: f64) -> f64 {
     20.0 * (nanometres / 60.0).sin()

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use mest_core::FitError;
 use mest_detect::DetectError;
+use mest_inference::InferenceError;
 use pyo3::{PyErr, PyResult, import_exception};
 
 import_exception!(mest._boundary.errors, MestError);
@@ -54,6 +55,14 @@ pub fn from_fit(error: FitError) -> PyErr {
 pub fn from_detection(error: impl Into<DetectError>) -> PyErr {
     match error.into() {
         DetectError::Fit(error) => from_fit(error),
+        other => invalid(other),
+    }
+}
+
+pub fn from_inference(error: InferenceError) -> PyErr {
+    match error {
+        InferenceError::Fit(error) => from_fit(error),
+        InferenceError::PartialRows => invalid(format!("{error} (missing=\"drop\")")),
         other => invalid(other),
     }
 }

@@ -2,13 +2,14 @@
 
 use ces_models::{Complex64, Field};
 use mest_detect::{
-    Clean, Detector, Scene, SignatureKind, Status, Target, WholeMaps, Window, default_estimator,
+    Change, Clean, Detector, SignatureKind, Status, Target, WholeMaps, Window, default_estimator,
 };
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyReadwriteArray1, PyUntypedArray};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadwriteArray1, PyUntypedArray};
 use pyo3::prelude::*;
 use serde::Deserialize;
 
+use super::chunk::{Chunk, with_scene};
 use super::signatures::SteeringArguments;
 use crate::convert::array::parameter;
 use crate::convert::error::{from_detection, invalid, parsed};
@@ -16,7 +17,6 @@ use crate::convert::field::{ByField, NumpyScalar, either_field, with_scalar};
 use crate::convert::fields::{Fields, fields};
 use crate::convert::keywords::{Keywords, from_keywords};
 use crate::convert::options::Options;
-use crate::convert::rows::Rows;
 use crate::convert::stored::pickled_methods;
 use crate::findings::{Notices, PolicyKeywords, findings_fields};
 use crate::job::{Extent, Job};
@@ -29,43 +29,6 @@ pub struct Survey(mest_detect::Survey);
 
 #[pyclass(frozen, module = "mest._native")]
 pub struct Preparation(ByField<mest_detect::Preparation<f64>, mest_detect::Preparation<Complex64>>);
-
-/// Whole rows of a scene.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Chunk<'py> {
-    /// Rows × columns × bands.
-    values: Bound<'py, PyUntypedArray>,
-    has_data: Option<PyReadonlyArrayDyn<'py, bool>>,
-    background: Option<PyReadonlyArrayDyn<'py, bool>>,
-    labels: Option<PyReadonlyArrayDyn<'py, u32>>,
-    missing: String,
-}
-
-impl Chunk<'_> {
-    fn scene<'a, T: NumpyScalar>(&'a self, rows: &'a Rows) -> PyResult<Scene<'a, T>> {
-        let columns = self.values.shape().get(1).copied().unwrap_or_default();
-        let mask = self.has_data.as_ref().map(|mask| mask.as_slice()).transpose()?;
-        let background = self.background.as_ref().map(|mask| mask.as_slice()).transpose()?;
-        let labels = self.labels.as_ref().map(|labels| labels.as_slice()).transpose()?;
-        let scene =
-            Scene::new(rows.samples_of_fit()?.with_missing(parsed(&self.missing)?), columns);
-        scene
-            .and_then(|scene| mask.into_iter().try_fold(scene, Scene::with_mask))
-            .and_then(|scene| background.into_iter().try_fold(scene, Scene::with_background))
-            .and_then(|scene| labels.into_iter().try_fold(scene, Scene::with_labels))
-            .map_err(from_detection)
-    }
-}
-
-/// Gives `work` the scene of a chunk, if there is one.
-fn with_scene<T: NumpyScalar, R>(
-    chunk: Option<&Chunk>,
-    work: impl FnOnce(Option<Scene<T>>) -> PyResult<R>,
-) -> PyResult<R> {
-    let rows = chunk.map(|chunk| Rows::new(&chunk.values)).transpose()?;
-    work(chunk.zip(rows.as_ref()).map(|(chunk, rows)| chunk.scene(rows)).transpose()?)
-}
 
 /// What scoring gave for the whole scene.
 #[derive(FromPyObject)]
@@ -94,6 +57,16 @@ struct ScanArguments {
     keep_repeats: bool,
     /// False with labels or a calibration scene.
     may_combine: bool,
+}
+
+/// The options of `mest.change` that are not the policy's.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ChangeArguments {
+    dates: usize,
+    sensor: Option<String>,
+    window: Option<[usize; 2]>,
+    keep_repeats: bool,
 }
 
 impl ScanArguments {
@@ -151,11 +124,26 @@ impl Scanner {
         })
     }
 
-    fn first_survey(&self, shape: [usize; 2], bands: usize) -> Survey {
-        Survey(match self.0 {
-            ByField::Real(_) => mest_detect::Survey::new::<f64>(shape, bands),
-            ByField::Complex(_) => mest_detect::Survey::new::<Complex64>(shape, bands),
+    /// For a change. `bands` are those of all dates together.
+    #[staticmethod]
+    fn of_change(
+        field: &str,
+        bands: usize,
+        arguments: ChangeArguments,
+        policy: PolicyKeywords,
+    ) -> PyResult<Self> {
+        let sensor = arguments.sensor.as_deref().map(parsed).transpose()?;
+        let change = Change::new(arguments.dates).with_sensor(sensor).with_window(arguments.window);
+        with_scalar!(parsed::<Field>(field)?, T, wrap => {
+            let mut detector = Detector::<T>::of_change(change);
+            (detector.policy, detector.keeps_repeats) = (policy.policy()?, arguments.keep_repeats);
+            detector.validate(bands).map_err(from_detection)?;
+            Ok(Self(wrap(detector)))
         })
+    }
+
+    fn first_survey(&self, shape: [usize; 2], bands: usize) -> Survey {
+        Survey(either_field!(&self.0, detector => detector.first_survey(shape, bands)))
     }
 
     /// `pixels` and `edge` are those that the survey took.
@@ -187,7 +175,7 @@ impl Scanner {
         training: Option<Chunk<'_>>,
         job: Job,
     ) -> PyResult<Preparation> {
-        let (py, rows) = (scene.values.py(), Rows::new(&scene.values)?);
+        let (py, rows) = (scene.values.py(), scene.rows()?);
         either_field!(&self.0, detector, wrap => {
             let scene = scene.scene(&rows)?;
             let prepared = with_scene(training.as_ref(), |training| {
@@ -207,8 +195,8 @@ pickled_methods! {
 
         /// The values of the survey's pixels in a chunk, and of those on the scene's edge.
         fn take<'py>(&self, chunk: Chunk<'py>, first_row: usize) -> PyResult<[Bound<'py, PyAny>; 2]> {
-            let (py, rows) = (chunk.values.py(), Rows::new(&chunk.values)?);
-            with_scalar!(rows.field(), T => {
+            let (py, rows) = (chunk.values.py(), chunk.rows()?);
+            with_scalar!(rows[0].field(), T => {
                 let scene = chunk.scene::<T>(&rows)?;
                 let take = || [self.0.take(&scene, first_row), self.0.take_edge(&scene, first_row)];
                 Ok(py.detach(take).map(|values| PyArray1::from_vec(py, values).into_any()))
@@ -223,9 +211,15 @@ pickled_methods! {
             either_field!(&self.0, preparation => preparation.halo())
         }
 
+        /// For a change, the sensor and the window that were settled.
+        fn change(&self) -> Option<(String, [usize; 2])> {
+            let change = either_field!(&self.0, preparation => preparation.change())?;
+            Some((change.sensor?.to_string(), change.window?))
+        }
+
         /// With a background for each label of the whole `scene`, which has these `names`.
         fn by_labels(&self, scene: Chunk<'_>, names: Vec<String>, job: Job) -> PyResult<(Self, Option<Notices>)> {
-            let (py, rows) = (scene.values.py(), Rows::new(&scene.values)?);
+            let (py, rows) = (scene.values.py(), scene.rows()?);
             let name = |label: u32| names.get(label as usize).cloned().unwrap_or_default();
             either_field!(&self.0, preparation, wrap => {
                 let scene = scene.scene(&rows)?;
@@ -243,7 +237,7 @@ pickled_methods! {
             end: usize,
             job: Job,
         ) -> PyResult<Fields<'py>> {
-            let (py, rows) = (chunk.values.py(), Rows::new(&chunk.values)?);
+            let (py, rows) = (chunk.values.py(), chunk.rows()?);
             let scores = either_field!(&self.0, preparation => {
                 let scene = chunk.scene(&rows)?;
                 let extent = Extent::OPEN.counting_to(end.saturating_sub(first) * scene.shape()[1]);
@@ -256,6 +250,7 @@ pickled_methods! {
                 whole: PyArray1::from_vec(py, scores.whole),
                 amplitude: PyArray1::from_vec(py, scores.amplitude),
                 signature: PyArray1::from_vec(py, scores.signature),
+                date: PyArray1::from_vec(py, scores.date),
                 status: PyArray1::from_iter(py, scores.status.iter().map(|&status| status as u8)),
                 first_failure: scores.first_failure,
             }))

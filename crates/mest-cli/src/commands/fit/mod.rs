@@ -1,6 +1,8 @@
 //! `mest fit`: a file's location and scatter matrix.
 
+mod derived;
 mod rolling;
+mod windows;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,19 +11,19 @@ use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
 use mest_core::{Amount, Ellipsoid, Estimator, Fit, Method, Windows, equivalent_size};
+use mest_detect::ScatterMapper;
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use serde::Serialize;
 
+use self::derived::{Derived, DerivedArgs};
 use crate::estimator_args::EstimatorArgs;
 use crate::fitting::{Skipped, explain};
 use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::input::data::{FileScalar, Input};
-use crate::output::{self, counted, number, write_table};
+use crate::output::{self, MAX_SHOWN_DIM, counted, number, write_table};
 use crate::progress::Progress;
-
-/// A larger matrix does not fit a screen.
-const MAX_SHOWN_DIM: usize = 12;
+use crate::widths::Widths;
 
 #[derive(Args)]
 pub struct FitArgs {
@@ -45,6 +47,11 @@ pub struct FitArgs {
     /// The rows from one window to the next
     #[arg(long, value_name = "N", default_value_t = 1, requires = "trailing")]
     step: usize,
+    /// Fit the window around each pixel, of this full, odd width or HEIGHTxWIDTH (-o takes .npz)
+    #[arg(long, value_name = "W", requires = "output", conflicts_with_all = ["trailing", "start", "cellwise", "half_life"])]
+    window: Option<Widths>,
+    #[command(flatten)]
+    derived: DerivedArgs,
     #[command(flatten)]
     estimator: EstimatorArgs,
     #[command(flatten)]
@@ -52,6 +59,7 @@ pub struct FitArgs {
 }
 
 #[derive(Serialize)]
+#[serde(bound = "T: FileScalar")]
 struct Report<'a, T> {
     estimator: &'a Estimator,
     field: Field,
@@ -78,6 +86,8 @@ struct Report<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     effective_rows: Option<usize>,
     skipped: &'a Skipped,
+    #[serde(flatten)]
+    derived: &'a Derived<T>,
 }
 
 impl FitArgs {
@@ -86,20 +96,24 @@ impl FitArgs {
         let estimator = self.estimator.apply(Estimator::tyler(), &mut sources)?;
         let input = self.input.load(&self.file)?;
         sources.extend_from_slice(&input.dataset.sources);
-        let endings = ["csv", "npz", "npy", "json"];
-        let endings = if self.trailing.is_some() { &endings[..2] } else { &endings };
+        let steering = self.derived.steering(input.dataset.array.columns(), &mut sources)?;
+        let endings: &[&str] = match (self.trailing, self.window) {
+            (Some(_), _) => &["csv", "npz"],
+            (_, Some(_)) => &["npz"],
+            _ => &["csv", "npz", "npy", "json"],
+        };
         let destination = output::destination(self.output.as_ref(), endings, &sources)?;
         let run = match input.field() {
             Field::Real => Self::run_in::<f64>,
             Field::Complex => Self::run_in::<Complex64>,
         };
-        run(self, &input, &estimator, destination.as_ref(), global)
+        run(self, &input, (&estimator, &steering), destination.as_ref(), global)
     }
 
     fn run_in<T: FileScalar>(
         &self,
         input: &Input,
-        estimator: &Estimator,
+        (estimator, steering): (&Estimator, &[Complex64]),
         destination: Option<&Destination>,
         global: &Global,
     ) -> Result<()> {
@@ -107,6 +121,11 @@ impl FitArgs {
             let mut windows = Windows::new(length);
             (windows.step, windows.half_life) = (self.step, self.half_life);
             return rolling::run::<T>(input, estimator, &windows, destination, global);
+        }
+        if let Some((window, destination)) = self.window.zip(destination) {
+            let mut mapper = ScatterMapper::new(estimator.clone(), 1);
+            (mapper.window, mapper.keeps_repeats) = (window.as_square(), self.input.keep_repeats);
+            return windows::run::<T>(input, &mapper, destination, global);
         }
         let start = self.start.as_deref().map(read_start::<T>).transpose()?;
         let dim = input.dataset.array.columns();
@@ -131,8 +150,10 @@ impl FitArgs {
             scatter_rows(fit).map(|row| row.iter().map(|&entry| entry * factor).collect()).collect()
         };
         let covariance: Option<Vec<Vec<T>>> = covariance_factor.map(scaled);
+        let derived = &self.derived.of(estimator, (&screened, &samples), steering, input)?;
         if let Some(destination) = destination {
-            save(destination, input, fit, covariance.as_ref().map(|rows| rows.concat()), skipped)?;
+            let covariance = covariance.as_ref().map(|rows| rows.concat());
+            save(destination, input, (fit, derived), covariance, skipped)?;
         }
         let from_one = |cell: &[usize; 2]| cell.map(|index| index + 1);
         let report = Report {
@@ -155,8 +176,12 @@ impl FitArgs {
             rows: samples.len(),
             samples_used: fit.samples_used(),
             skipped,
+            derived,
         };
-        output::report(global, &report, |out| report.write(input, out))
+        output::report(global, &report, |out| {
+            report.write(input, out)?;
+            derived.write(&report.columns, out)
+        })
     }
 }
 
@@ -174,7 +199,7 @@ fn read_start<T: FileScalar>(path: &Path) -> Result<Ellipsoid<T>> {
 fn save<T: FileScalar>(
     destination: &Destination,
     input: &Input,
-    fit: &Fit<T>,
+    (fit, derived): (&Fit<T>, &Derived<T>),
     covariance: Option<Vec<T>>,
     skipped: &Skipped,
 ) -> Result<()> {
@@ -194,6 +219,7 @@ fn save<T: FileScalar>(
             arrays.extend(
                 covariance.as_ref().map(|own| ("covariance", ArrayRef::new(&[dim, dim], own))),
             );
+            arrays.extend(derived.arrays());
             destination.write_npz(&arrays)
         }
         Some(OutputFormat::Csv) => destination.write_csv(|csv| {

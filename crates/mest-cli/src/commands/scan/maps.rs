@@ -1,17 +1,12 @@
-//! A scan's maps. Large ones live in temporary files, so a scene's size is not limited by memory.
+//! A scan's maps.
 
-use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use bytemuck::Pod;
-use memmap2::MmapMut;
-use mest_detect::{Layers, Scores, WholeMaps};
+use anyhow::Result;
+use mest_detect::{Layers, Scores, Status, WholeMaps};
 use mest_io::{ArrayRef, Destination, EnviImage, MapInfo, OutputFormat};
 
-/// A larger map is backed by a file.
-const MAX_BYTES_IN_MEMORY: usize = 64 << 20;
+use crate::large_map::Map;
 
 /// A map that a scan does not have is empty.
 pub struct Maps {
@@ -23,13 +18,14 @@ pub struct Maps {
     values: Map<f64>,
     strata: Map<u32>,
     status: Map<u8>,
-    signature: Map<i16>,
+    /// The best signature or the date, with that name.
+    index: (&'static str, Map<i16>),
     amplitude: Map<f64>,
     whole: Map<f64>,
     /// The pixels so far.
     filled: usize,
     /// The number of pixels with each status.
-    pub counts: [usize; 5],
+    pub counts: [usize; Status::COUNT],
     pub first_failure: Option<String>,
 }
 
@@ -49,11 +45,14 @@ impl Maps {
             values: Map::new(2 * len(true), folder)?,
             strata: Map::new(len(true), folder)?,
             status: Map::new(pixels, folder)?,
-            signature: Map::new(len(layers.has_signature), folder)?,
+            index: (
+                if layers.has_date { "date" } else { "signature" },
+                Map::new(len(layers.has_signature || layers.has_date), folder)?,
+            ),
             amplitude: Map::new(len(layers.has_amplitude), folder)?,
             whole: Map::new(len(layers.has_whole), folder)?,
             filled: 0,
-            counts: [0; 5],
+            counts: [0; Status::COUNT],
             first_failure: None,
         })
     }
@@ -62,7 +61,9 @@ impl Maps {
         let first = self.filled * (self.strata.len() / self.status.len());
         self.values.write(first, &strip.score);
         self.strata.write(first, &strip.strata);
-        self.signature.write(first, bytemuck::cast_slice(&strip.signature));
+        for indices in [&strip.signature, &strip.date] {
+            self.index.1.write(first, bytemuck::cast_slice(indices));
+        }
         self.amplitude.write(first, &strip.amplitude);
         self.whole.write(first, &strip.whole);
         for (stored, &status) in self.status[self.filled..].iter_mut().zip(&strip.status) {
@@ -96,8 +97,14 @@ impl Maps {
         &self.values[self.strata.len()..]
     }
 
-    pub fn signature(&self) -> &[i16] {
-        &self.signature
+    /// The name of the map of indices, if there is one.
+    pub fn index_name(&self) -> Option<&'static str> {
+        self.index.1.first().map(|_| self.index.0)
+    }
+
+    /// A score's best signature, or its date.
+    pub fn index(&self, at: usize) -> Option<usize> {
+        self.index.1.get(at).map(|&own| own as usize)
     }
 
     pub fn amplitude(&self) -> &[f64] {
@@ -121,67 +128,24 @@ impl Maps {
                     bands.iter().map(|&(name, own)| (name, ArrayRef::new(shape, own))),
                 );
                 arrays.push(("status", ArrayRef::new(self.scene_shape(), &self.status)));
-                if !self.signature.is_empty() {
-                    arrays.push(("signature", ArrayRef::new(shape, &self.signature)));
-                }
+                arrays.extend(
+                    self.index_name().map(|name| (name, ArrayRef::new(shape, &self.index.1))),
+                );
                 destination.write_npz(&arrays)
             }
-            _ => destination.write_envi(&EnviImage {
-                lines: shape[0],
-                samples: self.strata.len() / shape[0],
-                bands: &bands,
-                map_info,
-                ignore_value: Some(f64::NAN),
-            }),
-        }?)
-    }
-}
-
-struct Map<T>(MmapMut, PhantomData<T>);
-
-impl<T: Pod> Map<T> {
-    fn write(&mut self, first: usize, values: &[T]) {
-        if !values.is_empty() {
-            self[first..][..values.len()].copy_from_slice(values);
-        }
-    }
-
-    fn new(len: usize, folder: Option<&Path>) -> Result<Self> {
-        let bytes = len * size_of::<T>();
-        if bytes <= MAX_BYTES_IN_MEMORY {
-            return Ok(Self(MmapMut::map_anon(bytes)?, PhantomData));
-        }
-        let folder = folder.map_or_else(std::env::temp_dir, |folder| Path::new(".").join(folder));
-        let in_file = || {
-            let mut file = tempfile::tempfile_in(&folder)?;
-            // Writing takes the room now, so that a full disk is an error rather than a signal.
-            let zeros = vec![0; 1 << 20];
-            (0..bytes).step_by(zeros.len()).try_for_each(|at| {
-                std::io::Write::write_all(&mut file, &zeros[..zeros.len().min(bytes - at)])
-            })?;
-            // SAFETY: the file has no name, so nothing else can change it.
-            #[allow(unsafe_code)]
-            unsafe {
-                MmapMut::map_mut(&file)
+            _ => {
+                let dates = if self.index.0 == "date" { &self.index.1[..] } else { &[] };
+                let mut band = Map::new(dates.len(), destination.path().parent())?;
+                band.iter_mut().zip(dates).for_each(|(real, &date)| *real = date.into());
+                bands.extend(dates.first().map(|_| ("date", &band[..])));
+                destination.write_envi(&EnviImage {
+                    lines: shape[0],
+                    samples: self.strata.len() / shape[0],
+                    bands: &bands,
+                    map_info,
+                    ignore_value: Some(f64::NAN),
+                })
             }
-        };
-        let memory = in_file().with_context(|| {
-            format!("cannot keep a map of {} MB in {}", bytes >> 20, folder.display())
-        })?;
-        Ok(Self(memory, PhantomData))
-    }
-}
-
-impl<T: Pod> Deref for Map<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.0)
-    }
-}
-
-impl<T: Pod> DerefMut for Map<T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.0)
+        }?)
     }
 }

@@ -4,27 +4,23 @@ mod canvas;
 mod maps;
 mod objects;
 mod options;
+pub mod outputs;
 mod picture;
 mod report;
 mod scenes;
 mod target_args;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use ces_models::{Complex64, Field};
-use mest_core::{Control, FitError, Names, Notice, Omission};
-use mest_detect::{DetectError, Evaluation, ObjectEvaluation, Status, detections};
-use mest_io::OutputFormat;
+use mest_core::{Control, FitError, Notice};
+use mest_detect::DetectError;
 
 pub use self::options::ScanArgs;
 use crate::global_args::Global;
 use crate::input::data::{FileScalar, Input};
-use crate::input::option_files::read_per_row;
 use crate::output;
 use crate::progress::Progress;
-use crate::testing::Tested;
-use maps::Maps;
-use objects::Objects;
-use report::{Report, Truth};
+use outputs::Prepared;
 use scenes::{Scenes, space_time};
 
 impl ScanArgs {
@@ -53,16 +49,7 @@ impl ScanArgs {
             output::notices([Notice::Uncovered(resampled.uncovered)], &input.names());
         }
         let (scene, clean) = (scenes.tested::<T>()?, scenes.clean()?);
-        let truth =
-            self.truth.as_ref().map(|name| read_per_row(name, &dataset.array, &mut sources));
-        let truth = truth.transpose().context("--truth")?;
-        let map_endings = ["npz", "npy", "img", "dat", "bsq", "hdr"];
-        let saved_maps = output::destination(self.output.as_ref(), &map_endings, &sources)
-            .context("-o saves the maps, and --detections the list")?;
-        let saved_list = output::destination(self.detections.as_ref(), &["csv"], &sources)?;
-        let saved_objects =
-            output::destination(self.objects.as_ref(), &["csv", "geojson", "json"], &sources)?;
-        let plot = output::destination(self.plot.as_ref(), &["png"], &sources)?;
+        let outputs = self.outputs.open(&dataset.array, &mut sources)?;
 
         let prepare = |control: &Control| {
             let preparation = detector.prepare_with(&scene, &clean, control)?;
@@ -71,59 +58,15 @@ impl ScanArgs {
         };
         let (preparation, pooled) =
             Progress::new("surveying", None).run(prepare).map_err(explain)?;
-        let folder = saved_maps.as_ref().and_then(|maps| maps.path().parent());
-        let scores_each = detector.target.as_ref().is_some_and(|target| target.scores_each);
-        let mut maps = Maps::new(shape, scores_each, preparation.layers(), folder)?;
-        ensure!(
-            maps.shape.len() < 3
-                || saved_maps.as_ref().is_none_or(|own| own.format() != Some(OutputFormat::Envi)),
-            "an image's maps of each signature are saved as .npz or .npy"
-        );
-        Progress::new("scanning", Some(dataset.array.rows())).run(|control| {
-            preparation
-                .score_strips(&scene, 0..scene.shape()[0], control, |strip| maps.append(strip))
-        })?;
-        let (_, findings) = Progress::new("calibrating", None)
-            .run(|control| {
-                preparation.conclude(maps.for_conclusion(), clean.calibration.as_ref(), control)
-            })
-            .map_err(|error| error.with_cause(maps.first_failure.as_deref()))?;
-
-        let found = detections(maps.p_value(), findings.cutoff)?;
-        let objects = Objects::new(&maps, findings.cutoff, &dataset.map_info)?;
-        let truth = truth.map(|mut truth| {
-            let by_object = ObjectEvaluation::new(&objects.found, &mut truth, shape, self.halo)?;
-            anyhow::Ok(Truth {
-                by_pixel: Evaluation::new(maps.p_value(), &truth, findings.cutoff)?,
-                by_object,
-            })
-        });
-        let tested = Tested::new(&findings, &detector.policy);
-        let is_clean = self.train.is_some() || self.background.is_some();
-        let report = Report::new(
-            &detector,
-            (&preparation, is_clean),
-            tested,
-            &found,
-            &objects,
-            truth.transpose()?,
-        );
-        let count = |status| maps.counts[status as usize];
-        let masked = Notice::left_out_count(Omission::Masked, count(Status::Masked));
-        let notices =
-            masked.into_iter().chain(preparation.notices(count, maps.first_failure.as_deref()));
-        output::notices(
-            notices.chain(pooled).chain(findings.notices()),
-            &Names { noun: report.cell_name(), ..input.names() },
-        );
-        saved_maps.iter().try_for_each(|destination| maps.save(destination, &dataset.map_info))?;
-        saved_list.iter().try_for_each(|destination| report.save_detections(destination))?;
-        saved_objects.iter().try_for_each(|destination| objects.save(destination))?;
-        if let Some(destination) = &plot {
-            destination
-                .write_with(|out| picture::draw(&maps, &objects.found, findings.cutoff, out))?;
-        }
-        output::report(global, &report, |out| report.write(out))
+        let scan = Prepared {
+            detector: &detector,
+            preparation,
+            scene: &scene,
+            calibration: clean.calibration.as_ref(),
+            is_clean: self.train.is_some() || self.background.is_some(),
+            notice: pooled,
+        };
+        outputs.produce(scan, input, global)
     }
 }
 

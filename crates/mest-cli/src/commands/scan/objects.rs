@@ -26,7 +26,7 @@ impl<'a> Objects<'a> {
         let mut names = vec![owned("object")];
         names.extend(maps.axes().map(owned).chain([owned("area")]));
         names.extend(maps.axes().map(|axis| format!("peak_{axis}")));
-        names.extend(maps.signature().first().map(|_| owned("signature")));
+        names.extend(maps.index_name().map(owned));
         names.extend(["score", "p_value"].map(owned));
         names.extend(maps.amplitude().first().map(|_| owned("amplitude")));
         names.extend(self.locator().iter().flat_map(|_| ["x", "y"].map(owned)));
@@ -45,9 +45,7 @@ impl<'a> Objects<'a> {
                 let mut cells = vec![Cell::Count(number)];
                 cells.extend(centre.iter().map(|&own| Cell::Real(own)).chain([Cell::Count(*area)]));
                 cells.extend(peak.iter().map(|&index| Cell::Count(index)));
-                cells.extend(
-                    maps.signature().get(pixels[0]).map(|&best| Cell::Count(best as usize)),
-                );
+                cells.extend(maps.index(pixels[0]).map(Cell::Count));
                 cells.extend([maps.score()[pixels[0]], *p_value].map(Cell::Real));
                 cells.extend(maps.amplitude().get(pixels[0]).map(|&own| Cell::Real(own)));
                 cells.extend(

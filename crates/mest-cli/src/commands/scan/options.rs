@@ -1,18 +1,19 @@
 //! The options of `mest scan`, and the detector that they describe.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use anyhow::Result;
 use ces_models::Scalar;
 use clap::Args;
 use mest_detect::{Detector, Window, default_estimator};
 
+use super::outputs::OutputArgs;
 use super::target_args::TargetArgs;
 use crate::estimator_args::{EstimatorArgs, apply};
 use crate::global_args::Global;
 use crate::input::args::InputArgs;
 use crate::testing::PolicyArgs;
+use crate::widths::Widths;
 
 #[derive(Args)]
 pub struct ScanArgs {
@@ -42,47 +43,14 @@ pub struct ScanArgs {
     /// A map of classes: each pixel's background is the pixels of its class
     #[arg(long, value_name = "LABELS[:VAR]", conflicts_with_all = ["window", "calibration"])]
     pub(super) by: Option<String>,
-    /// A map that is 0 on the background: reports the AUC, the false alarms and the objects found
-    #[arg(long, value_name = "FILE[:VAR]", conflicts_with = "each_signature")]
-    pub(super) truth: Option<String>,
-    /// An object within this many pixels of a target finds it, and is no false alarm
-    #[arg(long, value_name = "PIXELS", requires = "truth", default_value_t = 0)]
-    pub(super) halo: usize,
-    /// Save the maps (.npz, .npy, or ENVI: .img, .hdr)
-    #[arg(short, long, value_name = "OUT")]
-    pub(super) output: Option<PathBuf>,
-    /// Save the list of flagged pixels
-    #[arg(long, value_name = "OUT.csv")]
-    pub(super) detections: Option<PathBuf>,
-    /// Save the objects that they form, with map coordinates if the scene has any
-    #[arg(long, value_name = "OUT.csv|OUT.geojson")]
-    pub(super) objects: Option<PathBuf>,
-    /// Draw the p-values, with the detections in colour
-    #[arg(long, value_name = "OUT.png")]
-    pub(super) plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) outputs: OutputArgs,
     #[command(flatten)]
     pub(super) target: TargetArgs,
     #[command(flatten)]
     estimator: EstimatorArgs,
     #[command(flatten)]
     pub(super) input: InputArgs,
-}
-
-/// A height, if it is given, and a width.
-#[derive(Clone, Copy)]
-struct Widths(Option<usize>, usize);
-
-impl FromStr for Widths {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse =
-            |text: &str| text.trim().parse().map_err(|_| "expected a width such as 15, or 15x7");
-        match text.split_once(['x', 'X', '×', ',']) {
-            Some((high, wide)) => Ok(Self(Some(parse(high)?), parse(wide)?)),
-            None => Ok(Self(None, parse(text)?)),
-        }
-    }
 }
 
 impl ScanArgs {
@@ -99,8 +67,7 @@ impl ScanArgs {
             Detector::new(apply(&options, default_estimator(self.window.is_some()))?);
         // A burst's background is the other ranges of the same burst.
         let is_along_range = self.input.block.is_some() && axes == 2;
-        let size =
-            |Widths(high, wide)| [high.unwrap_or(if is_along_range { 1 } else { wide }), wide];
+        let size = if is_along_range { Widths::as_line } else { Widths::as_square };
         detector.window = self
             .window
             .map(|outer| Window { outer: size(outer), guard: self.guard.map_or([1, 1], size) });

@@ -5,15 +5,18 @@ use std::io::{self, Write};
 use anyhow::Result;
 use ces_models::{Field, Scalar};
 use mest_core::Estimator;
-use mest_detect::{Detector, Evaluation, ObjectEvaluation, Preparation, Statistic, Status, Window};
+use mest_detect::{
+    Change, Detector, Evaluation, ObjectEvaluation, Preparation, Sensor, Statistic, Status, Window,
+};
 use mest_io::{Cell, Destination};
 use mest_mahalanobis::Group;
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::maps::Maps;
 use super::objects::Objects;
 use crate::estimator_args::or_auto;
-use crate::output::{counted, list, number, write_table};
+use crate::output::{counted, list, number, size, write_table};
 use crate::testing::Tested;
 
 const SHOWN_DETECTIONS: usize = 10;
@@ -30,10 +33,14 @@ pub struct Report<'a> {
     /// The windows that are combined with the whole scene.
     #[serde(skip_serializing_if = "Option::is_none")]
     combined: Option<&'a [Window]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
     #[serde(skip)]
     is_clean: bool,
     samples: usize,
-    #[serde(serialize_with = "statistic_name")]
+    #[serde(rename = "statistic")]
+    statistic_name: serde_json::Value,
+    #[serde(skip)]
     statistic: Option<Statistic>,
     signatures: usize,
     #[serde(flatten)]
@@ -76,18 +83,10 @@ struct Detection {
     column: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     signature: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    date: Option<usize>,
     score: f64,
     p_value: f64,
-}
-
-fn statistic_name<S: Serializer>(
-    statistic: &Option<Statistic>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    match statistic {
-        Some(statistic) => statistic.serialize(serializer),
-        None => serializer.serialize_str("mahalanobis"),
-    }
 }
 
 impl Detections<'_> {
@@ -95,11 +94,13 @@ impl Detections<'_> {
         let (maps, scene) = (self.maps, self.maps.scene_shape());
         let (columns, depth) = (scene.get(1), maps.shape.get(scene.len()));
         self.pixels.iter().map(move |&at| {
-            let (pixel, best) = (at / depth.unwrap_or(&1), maps.signature().get(at));
+            let pixel = at / depth.unwrap_or(&1);
+            let index = |name| maps.index(at).filter(|_| maps.index_name() == Some(name));
             Detection {
                 row: pixel / columns.unwrap_or(&1),
                 column: columns.map(|columns| pixel % columns),
-                signature: depth.map(|depth| at % depth).or(best.map(|&best| best as usize)),
+                signature: depth.map(|depth| at % depth).or(index("signature")),
+                date: index("date"),
                 score: maps.score()[at],
                 p_value: maps.p_value()[at],
             }
@@ -107,14 +108,13 @@ impl Detections<'_> {
     }
 
     fn header(&self) -> impl Iterator<Item = &'static str> {
-        let best = self.maps.signature().first().map(|_| "signature");
-        self.maps.axes().chain(best).chain(["score", "p_value"])
+        self.maps.axes().chain(self.maps.index_name()).chain(["score", "p_value"])
     }
 }
 
 impl Detection {
     fn indices(&self) -> impl Iterator<Item = usize> {
-        [Some(self.row), self.column, self.signature].into_iter().flatten()
+        [Some(self.row), self.column, self.signature, self.date].into_iter().flatten()
     }
 }
 
@@ -136,16 +136,22 @@ impl<'a> Report<'a> {
         let (maps, combined) = (objects.maps, preparation.combined());
         let count = |status: Status| maps.counts[status as usize];
         Self {
-            estimator: combined.is_none().then_some(&detector.estimator),
+            estimator: (combined.is_none() && detector.change.is_none())
+                .then_some(&detector.estimator),
             field: T::FIELD,
             shape: maps.scene_shape(),
             dim: preparation.dim(),
             components: detector.components,
             window: detector.window,
             combined: combined.map(|own| own.0),
+            change: preparation.change(),
             is_clean,
             groups: &tested.findings.groups,
             samples: preparation.samples(),
+            statistic_name: match &detector.target {
+                Some(target) => json!(target.statistic),
+                None => json!(if detector.change.is_some() { "change" } else { "mahalanobis" }),
+            },
             statistic: detector.target.as_ref().map(|target| target.statistic),
             signatures: preparation.signatures(),
             tested,
@@ -180,23 +186,19 @@ impl<'a> Report<'a> {
         })?)
     }
 
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let size = |widths: &[usize]| {
-            widths[..self.shape.len()].iter().map(usize::to_string).collect::<Vec<_>>().join(" × ")
-        };
-        let variables =
-            counted(self.dim, if self.components.is_some() { "component" } else { "variable" });
-        writeln!(
-            out,
-            "scene       {} {}s, {variables}, {}",
-            size(self.shape),
-            self.cell_name(),
-            self.field
-        )?;
+    fn size(&self, widths: &[usize]) -> String {
+        size(&widths[..self.shape.len()])
+    }
+
+    fn write_background(&self, out: &mut dyn Write) -> io::Result<()> {
         let windows = self.combined.unwrap_or_default();
         let background = match self.window {
             Some(Window { outer, guard }) => {
-                format!("a window of {} without a guard of {}", size(&outer), size(&guard))
+                format!(
+                    "a window of {} without a guard of {}",
+                    self.size(&outer),
+                    self.size(&guard)
+                )
             }
             None if self.is_clean => "the clean data".into(),
             None => "the whole scene".into(),
@@ -207,7 +209,7 @@ impl<'a> Report<'a> {
             _ => writeln!(
                 out,
                 ", with windows of {}",
-                list(windows.iter().map(|own| size(&own.outer)), 5)
+                list(windows.iter().map(|own| self.size(&own.outer)), 5)
             )?,
         }
         writeln!(
@@ -221,6 +223,40 @@ impl<'a> Report<'a> {
             Some(statistic) => {
                 writeln!(out, "score       {statistic}, {}", counted(self.signatures, "signature"))?
             }
+        }
+        Ok(())
+    }
+
+    fn write_change(&self, change: &Change, out: &mut dyn Write) -> io::Result<()> {
+        let (sensor, score) = match (change.sensor, self.field) {
+            (Some(Sensor::Optical), _) => {
+                ("optical", "the differences of their canonical variates")
+            }
+            (_, Field::Real) => ("SAR", "the differences of their mean logarithms"),
+            (_, Field::Complex) => ("SAR", "the differences of their shapes and powers"),
+        };
+        writeln!(out, "dates       {}, {sensor}", change.dates)?;
+        match change.window.filter(|_| self.samples > 1) {
+            Some(window) => {
+                writeln!(out, "score       {score}, in a window of {}", self.size(&window))
+            }
+            None => writeln!(out, "score       {score}"),
+        }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let variables =
+            counted(self.dim, if self.components.is_some() { "component" } else { "variable" });
+        writeln!(
+            out,
+            "scene       {} {}s, {variables}, {}",
+            self.size(self.shape),
+            self.cell_name(),
+            self.field
+        )?;
+        match &self.change {
+            Some(change) => self.write_change(change, out)?,
+            None => self.write_background(out)?,
         }
         let each = self.objects.maps.shape.get(self.shape.len());
         self.tested.write(

@@ -8,7 +8,7 @@ use mest_detect::{Clean, Scene, number_labels};
 use mest_io::{Array, Dataset};
 
 use super::ScanArgs;
-use crate::input::data::{FileScalar, Input, rows_of};
+use crate::input::data::{FileScalar, Input, marked, scene_of};
 use crate::input::option_files::read_per_row;
 
 /// A sensor's bands drift by less than this share of their wavelength from one flight to the next.
@@ -39,11 +39,6 @@ impl Scenes {
             .transpose()
             .context("--by")?;
         let background = per_pixel(&args.background).context("--background")?;
-        let weights = input.weights.as_deref();
-        ensure!(
-            weights.unwrap_or_default().iter().all(|&weight| weight == 0.0 || weight == 1.0),
-            "a scan takes --mask, but no --weights"
-        );
         let mut clean = |path: &Path| {
             let own = args.input.load_other(path, &[], None)?.dataset;
             sources.extend_from_slice(&own.sources);
@@ -57,7 +52,6 @@ impl Scenes {
             );
             Ok(own)
         };
-        let marked = |values: &[f64]| values.iter().map(|value| value.abs() > 0.0).collect();
         Ok(Self {
             training: args.train.as_deref().map(&mut clean).transpose().context("--train")?,
             calibration: args
@@ -66,7 +60,7 @@ impl Scenes {
                 .map(&mut clean)
                 .transpose()
                 .context("--calibration")?,
-            has_data: weights.map(marked),
+            has_data: input.has_data()?,
             is_background: background.as_deref().map(marked),
             labels,
             array,
@@ -88,7 +82,7 @@ impl Scenes {
             .has_data
             .as_deref()
             .into_iter()
-            .try_fold(self.scene(&self.array)?, Scene::with_mask)?;
+            .try_fold(scene_of(&self.array, self.missing)?, Scene::with_mask)?;
         let scene =
             self.is_background.as_deref().into_iter().try_fold(scene, Scene::with_background)?;
         Ok(self.labels.iter().try_fold(scene, |scene, labels| scene.with_labels(&labels.0))?)
@@ -96,23 +90,11 @@ impl Scenes {
 
     pub fn clean<T: FileScalar>(&self) -> Result<Clean<'_, T>> {
         let [training, calibration] = [&self.training, &self.calibration]
-            .map(|own| own.as_ref().map(|own| self.scene(own)).transpose());
+            .map(|own| own.as_ref().map(|own| scene_of(own, self.missing)).transpose());
         Ok(Clean {
             training: training.context("--train")?,
             calibration: calibration.context("--calibration")?,
         })
-    }
-
-    fn scene<'a, T: FileScalar>(&self, array: &'a Array) -> Result<Scene<'a, T>> {
-        let columns = match *array.row_shape() {
-            [_] => 1,
-            [_, columns] => columns,
-            _ => bail!(
-                "a scan takes rows × columns × bands, or cells × variables, not the shape {:?}",
-                array.shape()
-            ),
-        };
-        Ok(Scene::new(rows_of(array).with_missing(self.missing), columns)?)
     }
 }
 

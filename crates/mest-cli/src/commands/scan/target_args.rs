@@ -32,7 +32,7 @@ pub struct TargetArgs {
     #[arg(long, value_name = "anmf|amf|kelly", requires = "signatures")]
     statistic: Option<Statistic>,
     /// Score every signature in every cell, as in a range-Doppler map
-    #[arg(long, requires = "signatures")]
+    #[arg(long, requires = "signatures", conflicts_with = "truth")]
     each_signature: bool,
 }
 

@@ -1,0 +1,1 @@
+"""What works on images: the steps of a scan, change, and covariance maps."""
