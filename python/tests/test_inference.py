@@ -82,3 +82,9 @@ def test_all_components_give_the_rows_back(X):
     pca = mest.PCA(estimator=mest.Huber(0.8), whiten=True).fit(X)
     assert_allclose(pca.inverse_transform(pca.transform(X)), X, atol=1e-9)
     assert_allclose(pca.score_distances(X) ** 2, pca.mahalanobis(X))
+
+
+def test_a_functional_may_be_in_single_precision():
+    fit = mest.fit(mest.sample(200, 3, correlation=0.6, seed=0))
+    rounded = fit.functional_interval(lambda M: np.float32(M[0, 1]))
+    assert_allclose(rounded, fit.functional_interval(lambda M: M[0, 1]), atol=1e-3)

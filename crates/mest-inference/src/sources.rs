@@ -8,15 +8,28 @@ use crate::{Inference, InferenceError};
 /// A real noise floor slopes, and with enough samples each of its steps would count as a source. So
 /// the weakest source stands 1.5 dB above the eigenvalue below it.
 const LEAST_STEP: f64 = 1.41;
+/// Channels that are weaker than the floor are at most one for so many that are on it.
+const FLOOR_FOR_WEAK: usize = 3;
 
 impl<T: Scalar> Inference<'_, T> {
-    /// How many eigenvalues stand above a floor of white noise. It is less than the rank.
+    /// How many eigenvalues stand above a floor of white noise. If half of them are zero, the floor is.
     ///
     /// # Errors
     /// If the scatter is not finite.
     pub fn count_sources(&self) -> Result<usize, InferenceError> {
-        let (rank, samples) = (self.ellipsoid.rank(), self.equivalent_samples());
+        let (mut rank, samples) = (self.ellipsoid.rank(), self.equivalent_samples());
+        let variances = self.ellipsoid.scatter_entries().iter().step_by(self.ellipsoid.dim() + 1);
+        if 2 * rank <= variances.filter(|own| own.re() > 0.0).count() {
+            return Ok(rank);
+        }
         let mut values = self.ellipsoid.eigen()?.values;
+        let stands_out =
+            |values: &[f64], count: usize| values[count - 1] >= LEAST_STEP * values[count];
+        let is_below_floor = |&weak: &usize| {
+            let (end, floor) = (rank - weak, FLOOR_FOR_WEAK * weak);
+            stands_out(&values, end) && !(end - floor..end).any(|count| stands_out(&values, count))
+        };
+        rank -= (1..=(rank - 1) / (FLOOR_FOR_WEAK + 1)).rfind(is_below_floor).unwrap_or(0);
         values.truncate(rank);
         let length = |sources: usize| {
             let (floor, count) = (&values[sources..], (rank - sources) as f64);
@@ -27,7 +40,8 @@ impl<T: Scalar> Inference<'_, T> {
         };
         let lengths = (0..rank).map(|sources| (sources, length(sources)));
         let best = lengths.filter(|own| !own.1.is_nan()).min_by(|a, b| a.1.total_cmp(&b.1));
-        let stands_out = |&count: &usize| values[count - 1] >= LEAST_STEP * values[count];
-        Ok((1..=best.map_or(0, |own| own.0)).rfind(stands_out).unwrap_or(0))
+        Ok((1..=best.map_or(0, |own| own.0))
+            .rfind(|&count| stands_out(&values, count))
+            .unwrap_or(0))
     }
 }

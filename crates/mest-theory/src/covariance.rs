@@ -6,6 +6,9 @@ use ces_models::{Error, Field, Scalar, Scatter};
 
 use crate::Expansion;
 
+/// Of a functional's central differences, in whitened coordinates.
+const STEP: f64 = 1e-5;
+
 /// The covariance Σ of vec(X), for a random Hermitian matrix X, or its pseudo-covariance Ω.
 ///
 /// For complex data Σ = first·Mᵀ ⊗ M + second·vec(M)vec(M)ᴴ, and for real data
@@ -97,7 +100,7 @@ impl<'a, T: Scalar> Covariance<'a, T> {
     /// # Errors
     /// If the scatter is so nearly singular that a small change to it is not positive definite.
     pub fn variance_of(&self, functional: impl FnMut(&Scatter<T>) -> f64) -> Result<f64, Error> {
-        let gradient = Expansion::new(self.scatter, functional)?.gradient;
+        let gradient = Expansion::new(self.scatter, STEP, functional)?.gradient;
         let white = Scatter::identity(self.scatter.dim());
         Ok(Covariance::new(self.first, self.second, &white).variance_along(gradient.as_ref()))
     }

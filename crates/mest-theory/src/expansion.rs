@@ -3,9 +3,6 @@
 use ces_models::faer::Mat;
 use ces_models::{Error, Field, Scalar, Scatter};
 
-/// In whitened coordinates.
-const STEP: f64 = 1e-5;
-
 /// How a functional changes from the scatter LLᴴ to L(I + X)Lᴴ, for a small Hermitian X.
 #[derive(Clone, Debug)]
 pub struct Expansion<T> {
@@ -20,12 +17,13 @@ pub struct Expansion<T> {
 }
 
 impl<T: Scalar> Expansion<T> {
-    /// From about m² calls of a smooth real `functional`, or 2m² for complex data.
+    /// From about m² calls of a smooth real `functional`, or 2m² for complex data. The `step` is in X.
     ///
     /// # Errors
     /// If the scatter is so nearly singular that a small change to it is not positive definite.
     pub fn new(
         scatter: &Scatter<T>,
+        step: f64,
         mut functional: impl FnMut(&Scatter<T>) -> f64,
     ) -> Result<Self, Error> {
         let (m, factor, dim, value) =
@@ -37,10 +35,10 @@ impl<T: Scalar> Expansion<T> {
                 });
                 Scatter::new(moved.as_ref()).map(|moved| functional(&moved))
             };
-            let (ahead, behind) = (at(STEP)?, at(-STEP)?);
+            let (ahead, behind) = (at(step)?, at(-step)?);
             Ok([
-                (ahead - behind) / (2.0 * STEP),
-                ((ahead - value) + (behind - value)) / (STEP * STEP),
+                (ahead - behind) / (2.0 * step),
+                ((ahead - value) + (behind - value)) / (step * step),
             ])
         };
         let [_, along_size] = derivatives(&|row, column| m[(row, column)])?;

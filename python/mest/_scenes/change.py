@@ -107,7 +107,7 @@ def change(
     sensor : {"optical", "sar"}, optional
         Two optical dates may differ in their gains, offsets and mixing of bands. SAR dates are
         complex, or intensities, amplitudes or decibels. By default it is SAR for complex data, for
-        more than two dates, for one or two bands, and for up to four with a `window`.
+        more than two dates, for one or two bands, and for up to four with speckle and a `window`.
     window : int or (int, int), optional
         Its full, odd widths. By default it is 7 for SAR, and 1 for optical dates.
     pfa, correction, mask, nodata, keep_repeats, n_jobs, progress

@@ -1,9 +1,9 @@
 //! `mest change`: what changed between dates of a scene.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
-use mest_detect::{Change, DetectError, Detector, Scene, Sensor};
+use mest_detect::{Change, Detector, Scene, Sensor};
 use mest_io::{Array, Dataset};
 
 use super::scan::outputs::{OutputArgs, Prepared};
@@ -21,7 +21,7 @@ pub struct ChangeArgs {
     #[arg(value_name = "FILE[:VAR]", num_args = 2.., required = true)]
     dates: Vec<String>,
     /// What made the images [default: sar for complex data, over two dates, one or two bands, or
-    /// up to four with --window]
+    /// up to four with speckle and a --window]
     #[arg(long, value_name = "optical|sar")]
     sensor: Option<Sensor>,
     /// The full, odd width of each pixel's window, or HEIGHTxWIDTH [default: 7 for sar, 1 for optical]
@@ -65,14 +65,8 @@ impl ChangeArgs {
             Detector::of_change(change.with_window(self.window.map(Widths::as_square)));
         (detector.policy, detector.keeps_repeats) =
             (self.policy.policy(global), self.input.keep_repeats);
-        let preparation = Progress::new("surveying", None)
-            .run(|control| detector.prepare(&scene, control))
-            .map_err(|error| match error {
-                DetectError::WindowTooSmall { samples, dim, needed } => anyhow!(
-                    "a window holds {samples} pixels, and {dim} channels need {needed}: give a wider --window, or fewer --columns"
-                ),
-                other => other.into(),
-            })?;
+        let preparation =
+            Progress::new("surveying", None).run(|control| detector.prepare(&scene, control))?;
         let prepared = Prepared {
             detector: &detector,
             preparation,

@@ -30,7 +30,7 @@ fn change_has_a_scans_outputs_and_a_date() {
     folder.write_npy("small.npy", &[20, 100, 2], &values[..4000]);
     assert!(folder.failure("change a.npy small.npy").contains("[20, 100, 2]"));
     assert!(folder.failure("change a.npy b.npy --sensor optical").contains("two dates of real"));
-    assert!(folder.failure("change a.npy b.npy --window 1").contains("wider --window"));
+    assert!(folder.failure("change a.npy b.npy --window 1").contains("wider window"));
     assert!(folder.failure("change a.npy b.npy -o b.npy").contains("replace the input"));
 }
 

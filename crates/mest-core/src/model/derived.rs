@@ -20,8 +20,7 @@ impl<T: Scalar> Ellipsoid<T> {
     /// # Errors
     /// If M is not finite.
     pub fn eigen(&self) -> Result<Eigen<T>, FitError> {
-        let (mut values, mut vectors) =
-            hermitian_eigen(&self.scatter, self.dim()).ok_or(FitError::OutOfRange)?;
+        let (mut values, mut vectors) = self.graded_eigen().ok_or(FitError::OutOfRange)?;
         values.iter_mut().for_each(|value| *value = value.max(0.0));
         values[self.rank()..].fill(0.0);
         for vector in vectors.chunks_exact_mut(self.dim()) {
@@ -33,10 +32,24 @@ impl<T: Scalar> Ellipsoid<T> {
         Ok(Eigen { values, vectors })
     }
 
+    /// With the largest variances first, small eigenvalues keep their digits whatever the columns' units.
+    fn graded_eigen(&self) -> Option<(Vec<f64>, Vec<T>)> {
+        let (dim, mut order) = (self.dim(), Vec::from_iter(0..self.dim()));
+        let entry = |row: usize, column: usize| self.scatter[row * dim + column];
+        order.sort_by(|&a, &b| entry(b, b).re().total_cmp(&entry(a, a).re()));
+        let graded =
+            Vec::from_iter((0..dim * dim).map(|at| entry(order[at / dim], order[at % dim])));
+        let ((values, found), mut vectors) = (hermitian_eigen(&graded, dim)?, graded);
+        for (at, value) in found.into_iter().enumerate() {
+            vectors[at - at % dim + order[at % dim]] = value;
+        }
+        Some((values, vectors))
+    }
+
     /// The coordinates along the `count` leading eigenvectors of M, or as many as its rank. `None`
     /// if M is not finite.
     pub fn principal_components(&self, count: usize) -> Option<AffineMap<T>> {
-        let (_, vectors) = hermitian_eigen(&self.scatter, self.dim())?;
+        let (_, vectors) = self.graded_eigen()?;
         let axes = conjugate(&vectors[..count.min(self.rank()) * self.dim()]);
         Some(AffineMap { origin: self.location.clone(), axes })
     }
@@ -60,15 +73,20 @@ impl<T: Scalar> Ellipsoid<T> {
     pub fn adaptive_weights(&self, steering: &[T]) -> Result<Vec<T>, FitError> {
         let (dim, rank) = (self.dim(), self.rank());
         let invalid = || {
-            let requirement = format!("must have {dim} finite values, not all of them zero");
+            let requirement =
+                format!("must have {dim} finite values, and a part in which the data varies");
             FitError::invalid("a steering vector", requirement)
         };
         if steering.is_empty() || !steering.len().is_multiple_of(dim) {
             return Err(invalid());
         }
         let mut whitened = apply(&self.whitener, steering, dim);
-        for vector in whitened.chunks_exact_mut(rank) {
-            let gain = Some(squared_norm(vector)).filter(|own| own.is_normal());
+        let sizes = |values: &[T]| Vec::from_iter(values.iter().map(|own| own.norm_sqr()));
+        let terms = apply(&sizes(&self.whitener), &sizes(steering), dim);
+        for (vector, terms) in whitened.chunks_exact_mut(rank).zip(terms.chunks_exact(rank)) {
+            // What is left where the terms cancel is rounding.
+            let least = f64::EPSILON * terms.iter().sum::<f64>();
+            let gain = Some(squared_norm(vector)).filter(|&own| own.is_normal() && own > least);
             let gain = gain.ok_or_else(invalid)?;
             vector.iter_mut().for_each(|value| *value = *value / gain);
         }

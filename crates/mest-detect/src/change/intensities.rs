@@ -4,14 +4,19 @@
 use ces_models::linalg::{apply, subtract};
 use ces_models::{Scalar, squared_norm};
 use mest_core::{
-    Control, Ellipsoid, Estimator, FitError, Floored, Samples, Standardised, median, spread_rows,
+    Control, Ellipsoid, Estimator, FitError, Floored, Samples, Standardised, median, ranked,
+    spread_rows,
 };
 use serde::{Deserialize, Serialize};
 
+use crate::DetectError;
 use crate::scene::subsample::RUN;
 
 /// The most runs of pixels that the bands' covariance is fitted to.
 const MOST_RUNS: usize = 1 << 12;
+/// The median step between neighbours' log-ratios of two dates. Speckle of 50 looks has 0.27, or 0.14 in
+/// amplitudes, and optical noise of 3% has 0.04.
+const LEAST_SPECKLE: f64 = 0.12;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "T: Scalar")]
@@ -27,13 +32,23 @@ pub struct Intensities<T> {
 
 impl<T: Scalar> Intensities<T> {
     /// From `pixels` with so many `bands` on each of the `dates`.
-    pub fn new(pixels: &[T], dates: usize, bands: usize) -> Result<Self, FitError> {
+    pub fn new(pixels: &[T], dates: usize, bands: usize) -> Result<Self, DetectError> {
+        let width = dates * bands;
         let floor = |band: usize| {
+            let of_date = |date: usize| Levels::new(pixels, date * bands + band, width);
+            let each = Vec::from_iter((0..dates).map(of_date));
+            let decibels = each.iter().position(|own| own.middle < 0.0);
+            if let Some((one, other)) = decibels.zip(each.iter().position(Levels::are_linear)) {
+                let (one, other) = (one + 1, other + 1);
+                return Err(DetectError::Invalid(format!(
+                    "date {one} is in decibels and date {other} is not, counted from 1: convert one"
+                )));
+            }
             let values = pixels[band..].iter().step_by(bands).map(|value| value.re());
-            let least = values.clone().filter(|&value| value > 0.0).fold(f64::MAX, f64::min);
-            median(values).is_some_and(|typical| typical >= 0.0).then_some(0.5 * least)
+            let least = values.filter(|&value| value > 0.0).fold(f64::MAX, f64::min);
+            Ok((!each.iter().any(Levels::are_decibels)).then_some(0.5 * least))
         };
-        let (floors, width) = ((0..bands).map(floor).collect(), dates * bands);
+        let floors = (0..bands).map(floor).collect::<Result<_, _>>()?;
         let mut own = Self { floors, gains: vec![T::default(); width], whitener: Vec::new() };
         // Changes come in patches, so they stand further out among the means of neighbours.
         let mut sums = Vec::new();
@@ -103,6 +118,51 @@ impl<T: Scalar> Intensities<T> {
         };
         (score, likeliest_date(dates, parted))
     }
+}
+
+/// One band's median, and its outer percentiles.
+struct Levels {
+    low: f64,
+    middle: f64,
+    high: f64,
+}
+
+impl Levels {
+    fn new<T: Scalar>(pixels: &[T], band: usize, width: usize) -> Self {
+        let mut values = Vec::from_iter(pixels[band..].iter().step_by(width).map(|own| own.re()));
+        let last = values.len() - 1;
+        let [low, middle, high] =
+            [1, 50, 99].map(|percent| ranked(&mut values, last * percent / 100));
+        Self { low, middle, high }
+    }
+
+    /// Powers reach further up than down, also where noise has been subtracted from them.
+    fn lean_upwards(&self) -> bool {
+        self.high - self.middle > 2.0 * (self.middle - self.low)
+    }
+
+    fn are_linear(&self) -> bool {
+        self.low >= 0.0 && self.lean_upwards()
+    }
+
+    /// Positive ones are told by their lower tail, which is the longer one only on that scale.
+    fn are_decibels(&self) -> bool {
+        self.middle < 0.0
+            || (self.low < 0.0 && !self.lean_upwards())
+            || self.middle - self.low > 2.0 * (self.high - self.middle)
+    }
+}
+
+/// Whether two dates with so many `bands` are calibrated decibels, or have a speckled ratio.
+pub fn has_speckle<T: Scalar>(pixels: &[T], bands: usize) -> bool {
+    let negatives = pixels.iter().filter(|own| own.re() < 0.0).count();
+    let ratios = Vec::from_iter(
+        pixels.chunks_exact(2 * bands).map(|own| (own[0].re() / own[bands].re()).ln()),
+    );
+    let steps =
+        ratios.windows(2).map(|pair| (pair[1] - pair[0]).abs()).filter(|own| own.is_finite());
+    4 * negatives > 3 * pixels.len()
+        || (20 * negatives < pixels.len() && median(steps).is_some_and(|step| step > LEAST_SPECKLE))
 }
 
 /// By MCD, since up to half of the `rows` may have changed. Where most of them tie, a floor takes over.

@@ -13,8 +13,8 @@ use mest_core::{Control, FitError, run_tasks};
 use mest_mahalanobis::{Calibration, NullLaw, Policy};
 use serde::{Deserialize, Serialize};
 
-use self::intensities::Intensities;
-use self::optical::Alteration;
+use self::intensities::{Intensities, has_speckle};
+use self::optical::{Alteration, PIXELS_FOR_BAND};
 use self::options::{Change, Sensor};
 use self::speckle::Speckle;
 use crate::error::require;
@@ -22,8 +22,6 @@ use crate::results::maps::Entry;
 use crate::scene::strip::Strip;
 use crate::{DetectError, Layers, Scores, Status, Survey, Window};
 
-/// Real dates are judged against their own bulk, which takes this many pixels for each band of a date.
-const PIXELS_FOR_BAND: usize = 32;
 /// It is added to every score, so that dates which are equal but for rounding all tie.
 const LEAST_SCORE: f64 = 1e-6;
 
@@ -52,8 +50,10 @@ impl<T: Scalar> Comparison<T> {
         [pixels, edge]: [&[T]; 2],
         control: &Control,
     ) -> Result<Self, DetectError> {
-        let ((sensor, window), dates) = (change.settled(T::FIELD, survey.bands), change.dates);
+        let dates = change.dates;
         let (bands, count) = (survey.bands / dates, pixels.len() / survey.bands);
+        let (sensor, window) =
+            change.settled(T::FIELD, survey.bands, || has_speckle(pixels, bands));
         let needed = if T::FIELD == Field::Real { PIXELS_FOR_BAND * bands } else { bands + 1 };
         require!(
             count >= needed,
@@ -68,9 +68,10 @@ impl<T: Scalar> Comparison<T> {
                 let speckle = Speckle::new([pixels, edge], dates, bands, control)?;
                 let samples = Window::whole(window).most_samples(survey.shape);
                 let (dim, needed) = (speckle.dim(), speckle.fewest_samples());
-                if samples < needed {
-                    return Err(DetectError::WindowTooSmall { samples, dim, needed });
-                }
+                require!(
+                    samples >= needed,
+                    "a window holds {samples} pixels, and {dim} channels need {needed}: use a wider window, or fewer channels"
+                );
                 Test::Speckle(speckle)
             }
         };
@@ -199,7 +200,7 @@ impl<T: Scalar> Comparison<T> {
         scored: impl Iterator<Item = (f64, u32)> + Clone,
     ) -> Result<Calibration, DetectError> {
         let (freedom, holds) = match &self.test {
-            Test::Optical(own) if samples == 1 => (own.dim(), false),
+            Test::Optical(own) if samples == 1 => (own.dim(), own.is_coarse),
             // The χ² law whose logarithm varies as much as a window's mean of them.
             Test::Optical(own) => {
                 (1 + (2.0 * samples as f64 / trigamma(0.5 * own.dim() as f64)) as usize, false)

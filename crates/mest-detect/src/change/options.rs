@@ -37,7 +37,7 @@ pub struct Change {
     /// Their number. The scene has the bands of each in turn.
     pub dates: usize,
     /// By default it is SAR for complex data, for more than two dates, for one or two bands, and for up to
-    /// four bands with a window.
+    /// four bands with a window and speckle.
     pub sensor: Option<Sensor>,
     /// The full, odd height and width. By default it is 7 × 7 for SAR, and one pixel for optical dates.
     pub window: Option<[usize; 2]>,
@@ -60,9 +60,16 @@ impl Change {
     }
 
     /// The sensor and the window, for so many `bands` on all dates together.
-    pub(crate) fn settled(&self, field: Field, bands: usize) -> (Sensor, [usize; 2]) {
-        let most = if self.window.is_some() { POLARISATIONS } else { DUAL_POLARISATION };
-        let is_sar = field == Field::Complex || self.dates > 2 || bands <= most * self.dates;
+    pub(crate) fn settled(
+        &self,
+        field: Field,
+        bands: usize,
+        has_speckle: impl FnOnce() -> bool,
+    ) -> (Sensor, [usize; 2]) {
+        let is_sar = field == Field::Complex
+            || self.dates > 2
+            || bands <= DUAL_POLARISATION * self.dates
+            || (self.window.is_some() && bands <= POLARISATIONS * self.dates && has_speckle());
         match self.sensor.unwrap_or(if is_sar { Sensor::Sar } else { Sensor::Optical }) {
             Sensor::Sar => (Sensor::Sar, self.window.unwrap_or(SAR_WINDOW)),
             Sensor::Optical => (Sensor::Optical, self.window.unwrap_or([1; 2])),
@@ -80,7 +87,7 @@ impl Change {
             "a change needs from 2 to {MOST_DATES} dates, not {dates}"
         );
         require!(bands.is_multiple_of(dates), "{bands} bands are not those of {dates} dates");
-        let (sensor, window) = self.settled(T::FIELD, bands);
+        let (sensor, window) = self.settled(T::FIELD, bands, || true);
         require_odd("window", window)?;
         require!(
             sensor == Sensor::Sar || (dates == 2 && T::FIELD == Field::Real),

@@ -15,10 +15,11 @@ use serde::{Deserialize, Serialize};
 use super::intensities::likeliest_date;
 use super::optical::rough_whitening;
 use crate::background::sliding::{Place, Receiver, Sliding, TRACKS_IN_TASK};
+use crate::error::require;
 use crate::results::maps::Entry;
 use crate::scene::pixels::is_finite;
 use crate::scene::strip::Strip;
-use crate::{SCAN_TOLERANCE, Window};
+use crate::{DetectError, SCAN_TOLERANCE, Window};
 
 /// The most pixels that the channels' rank is found from.
 const FITTED_PIXELS: usize = 1 << 12;
@@ -47,7 +48,16 @@ impl<T: Scalar> Speckle<T> {
         dates: usize,
         bands: usize,
         control: &Control,
-    ) -> Result<Self, FitError> {
+    ) -> Result<Self, DetectError> {
+        let is_dead =
+            |at: usize| pixels[at..].iter().step_by(dates * bands).all(|own| own.norm_sqr() == 0.0);
+        for at in (0..dates * bands).filter(|&at| is_dead(at)) {
+            let (date, channel) = (at / bands + 1, at % bands + 1);
+            require!(
+                (at % bands..dates * bands).step_by(bands).all(is_dead),
+                "channel {channel} is zero on date {date} alone, both counted from 1: leave it out"
+            );
+        }
         let all = Samples::new(pixels, bands)?;
         let some =
             all.gather(&Vec::from_iter(spread_rows(all.len(), FITTED_PIXELS.max(20 * bands))));
@@ -193,7 +203,9 @@ impl<T: Scalar> History<T> {
         }
         // Wilks's likelihood ratio with Bartlett's factor. Dates that are equal but for rounding have none.
         let (between, noise) = ((dates - 1) as f64, ((samples - 1) * (dates - 1)) as f64);
-        let squares = (squares + SCAN_TOLERANCE * noise * equal * equal) * samples as f64;
+        let least = sums.iter().map(|sum| equal + sum / samples as f64).fold(equal, f64::min);
+        let floor = SCAN_TOLERANCE * least * least + f64::EPSILON * samples as f64;
+        let squares = (squares + floor * noise) * samples as f64;
         let of_power =
             |explained: f64| -(noise + 0.5 * between - 1.0) * (-explained / squares).ln_1p();
         let score = self.shapes.statistic() + of_power(squared_norm(sums));

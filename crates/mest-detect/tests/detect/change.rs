@@ -1,7 +1,7 @@
 use ces_models::linalg::apply;
 use ces_models::{Complex64, Law, Scalar};
 use mest_core::{Control, Samples};
-use mest_detect::{Change, Detector, Preparation, Scan, Scene, Status};
+use mest_detect::{Change, Detector, Preparation, Scan, Scene, Sensor, Status};
 use mest_mahalanobis::Source;
 
 use crate::clutter::{Cube, assert_close, assert_rate};
@@ -137,13 +137,52 @@ fn intensities_amplitudes_and_decibels_agree_whatever_the_gain() {
     // The right date leads by about four standard errors, so a window or two may miss it.
     assert!(scan.scores.date[..22 * SIDE].iter().filter(|&&own| own != 2).count() < 2 * 25);
     assert_rate(apart(&scan, 27..SIDE, 5), 0.05, 0.3, "intensities");
-    for convert in [f64::sqrt, |own: f64| 10.0 * own.log10() - 30.0] {
+    for convert in
+        [f64::sqrt, |own: f64| 10.0 * own.log10() - 30.0, |own: f64| 10.0 * own.log10() + 9.0]
+    {
         let mut other = Vec::from_iter(
             dates.iter().map(|date| Vec::from_iter(date.iter().map(|&own| convert(own)))),
         );
         other[1] = dates[1].iter().map(|&own| convert(3.0 * own)).collect();
         assert_close(&detect(&other, Some(5)).scores.score, &scan.scores.score, 1e-3);
     }
+}
+
+/// Two dates of three bands, which are whole numbers with this much `noise`.
+fn quiet_dates(size: f64) -> Vec<Vec<f64>> {
+    let ground = noise::<f64>(Law::Gaussian, 3, 1);
+    let date = |seed| {
+        let each = ground.iter().zip(noise::<f64>(Law::Gaussian, 3, seed));
+        each.map(|(ground, own)| (120.0 + 20.0 * ground + size * own).round()).collect()
+    };
+    vec![date(2), date(3)]
+}
+
+#[test]
+fn neither_rounding_nor_saturation_is_change() {
+    for size in [0.1, 0.2, 0.3, 0.4, 0.5] {
+        let share = found_share(&detect(&quiet_dates(size), None).p_value);
+        assert!(share < 0.015, "{size}: {share}");
+    }
+    let mut dates = quiet_dates(3.0);
+    for date in &mut dates {
+        date[..PIXELS / 2 * 3].iter_mut().step_by(3).for_each(|own| *own = 255.0);
+    }
+    for half in detect(&dates, None).p_value.chunks(PIXELS / 2) {
+        assert!(found_share(half) < 0.02, "{}", found_share(half));
+    }
+}
+
+#[test]
+fn a_window_makes_only_speckled_dates_sar() {
+    let sensor = |dates: &[Vec<f64>]| {
+        let detector = Detector::of_change(Change::new(2).with_window([3; 2]));
+        detector.prepare(&stack(dates), &Control::default()).unwrap().change().unwrap().sensor
+    };
+    let powers =
+        textured(2).into_iter().map(|date| date.iter().map(|own| own.norm_sqr()).collect());
+    assert_eq!(sensor(&Vec::from_iter(powers)), Some(Sensor::Sar));
+    assert_eq!(sensor(&quiet_dates(3.0)), Some(Sensor::Optical));
 }
 
 #[test]

@@ -12,9 +12,13 @@ use crate::error::require;
 
 /// A bias of more standard errors than this is beyond the reach of its second-order estimate.
 const MOST_BIAS: f64 = 3.0;
+/// The first step is for a functional in double precision, and the second for one that is rounded.
+const STEPS: [f64; 2] = [1e-5, 0.02];
+/// Of a standard error. Their results differ by more only through that rounding.
+const AGREEMENT: f64 = 0.02;
 
 impl<T: Scalar> Intervals<'_, T> {
-    /// For any smooth real `functional` of the scatter, from about m² calls, or 2m² for complex data.
+    /// For any smooth real `functional` of the scatter, from about 2m² calls, or 4m² for complex data.
     /// The ends are its values at the scatters that change it most, among those as far from the fit.
     /// They allow for its bias.
     ///
@@ -39,10 +43,17 @@ impl<T: Scalar> Intervals<'_, T> {
             square(&scaled).map_or(f64::NAN, |own| functional(&own))
         };
         let (scatter, white) = (Scatter::new(ellipsoid.scatter())?, Scatter::identity(dim));
-        let expansion = Expansion::new(&scatter, &mut on_own_scale)?;
-        let (estimate, gradient) = (expansion.value, expansion.gradient.as_ref());
         let covariance = Covariance::new(self.shape, self.common, &white);
-        let standard_error = covariance.variance_along(gradient).max(0.0).sqrt();
+        let error_of =
+            |own: &Expansion<T>| covariance.variance_along(own.gradient.as_ref()).max(0.0).sqrt();
+        let [fine, coarse] = STEPS.map(|step| Expansion::new(&scatter, step, &mut on_own_scale));
+        let (fine, coarse) = (fine?, coarse?);
+        let apart = (fine.bias(self.shape, self.common) - coarse.bias(self.shape, self.common))
+            .abs()
+            + (error_of(&fine) - error_of(&coarse)).abs();
+        let expansion = if apart > AGREEMENT * error_of(&coarse) { coarse } else { fine };
+        let (estimate, gradient, standard_error) =
+            (expansion.value, expansion.gradient.as_ref(), error_of(&expansion));
         let not_finite =
             || InferenceError::Invalid("the functional is not finite near the fit".into());
         let steepest = hermitian_eigen(&row_major(covariance.apply(gradient).as_ref()), dim);

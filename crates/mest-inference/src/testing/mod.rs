@@ -1,5 +1,6 @@
 //! Tests of sphericity and of equal scatter, for data of any elliptical law.
 
+mod irregular;
 mod null;
 pub mod shapes;
 mod statistic;
@@ -10,7 +11,8 @@ use ces_models::{Field, Scalar};
 use mest_core::{Control, Estimator, Fit, FitError, Location, Missing, Notice, Samples};
 use serde::{Deserialize, Serialize};
 
-use self::null::Null;
+use self::irregular::{centred, dither, is_skewed, whitened};
+use self::null::{Copies, Null};
 use self::statistic::{Fitted, Hypothesis};
 use crate::InferenceError;
 use crate::error::require;
@@ -128,14 +130,16 @@ impl Tester {
         let mut fitted = fitted.collect::<Result<Vec<_>, _>>()?;
         let first = fitted[0].fit.ellipsoid().clone();
         let (dim, rank) = (first.dim(), first.rank());
-        for (number, sample) in (1..).zip(&mut fitted) {
-            let own = sample.fit.rank();
+        for (number, own) in (1..).zip(fitted.iter().map(|own| own.fit.rank())) {
             require(own == rank, || {
                 format!(
                     "sample {number} spans {own} dimensions and the first {rank}, so they differ"
                 )
             })?;
-            if rank < dim {
+        }
+        let mut rows = Vec::from_iter(fitted.iter_mut().map(|own| &mut own.rows[..]));
+        if dither(&mut rows, dim, self.seed) || rank < dim {
+            for sample in &mut fitted {
                 sample.rows = apply(first.whitener_entries(), &sample.rows, dim);
                 sample.fit = self.refit(&sample.rows, rank, control)?;
             }
@@ -195,6 +199,12 @@ impl Tester {
         let whole = samples.clone().with_missing(Missing::Drop);
         let screened = self.patiently((T::FIELD, samples.dim()), |own| {
             own.with_location(self.location.clone()).fit_screened(&whole, control)
+        });
+        let screened = screened.map_err(|error| match error {
+            FitError::TooFewSamples { samples, dim, needed } => InferenceError::Invalid(format!(
+                "a sample has {samples} usable rows, and a test of {dim} variables needs {needed}"
+            )),
+            other => other.into(),
         })?;
         let (weights, fit) = (screened.fit.weights(), &screened.fit);
         let mut rows =
@@ -222,18 +232,32 @@ impl Tester {
         let fitted = Fitted { estimator, fits: &fits, rows: &rows };
         let is_flat = fits.iter().any(|fit| fit.rank() < dim);
         let statistic = if is_flat { f64::INFINITY } else { fitted.statistic(hypothesis)? };
-        let is_large = |&count: &usize| count >= LARGE_SAMPLE[0] * dim + LARGE_SAMPLE[1];
+        let large = LARGE_SAMPLE[0] * dim + LARGE_SAMPLE[1];
+        let simulated = |sizes: Vec<usize>, copies: Copies<T>| {
+            // Other data gets other copies, so that their errors do not add up over many tests.
+            let seed = self.seed.rotate_left(32) ^ (100.0 * statistic.ln()).round().to_bits();
+            let estimator = &self.rough_estimator(T::FIELD, dim);
+            Null { estimator, hypothesis, dim, sizes, copies, seed }.p_value(statistic, control)
+        };
+        let each = || fits.iter().zip(&rows);
         let (p_value, trials) = if is_flat {
             (0.0, 0)
-        } else if samples_used.iter().all(is_large) {
+        } else if each().any(|(fit, rows)| is_skewed(fit, rows)) {
+            let pools = match hypothesis {
+                Hypothesis::EqualScatter => {
+                    vec![each().flat_map(|(fit, rows)| centred(fit, rows)).collect()]
+                }
+                _ => each().map(|(fit, rows)| whitened(fit, rows)).collect(),
+            };
+            // The statistic's law no longer changes with the number of rows.
+            let sizes = samples_used.iter().map(|&count| count.min(2 * large));
+            simulated(sizes.collect(), Copies::Rows(pools))?
+        } else if samples_used.iter().all(|&count| count >= large) {
             (gamma_upper_tail(0.5 * degrees_of_freedom as f64, 0.5 * statistic), 0)
         } else {
             let mut radii = fitted.radii(hypothesis)?;
             radii.iter_mut().for_each(|own| own.sort_unstable_by(f64::total_cmp));
-            // Other data gets other copies, so that their errors do not add up over many tests.
-            let seed = self.seed.rotate_left(32) ^ (100.0 * statistic.ln()).round().to_bits();
-            let estimator = &self.rough_estimator(T::FIELD, dim);
-            Null { estimator, hypothesis, dim, radii, seed }.p_value::<T>(statistic, control)?
+            simulated(samples_used.clone(), Copies::Radii(radii))?
         };
         Ok(TestResult { p_value, statistic, degrees_of_freedom, trials, samples_used, notices })
     }

@@ -1,4 +1,4 @@
-//! A test's p-value from simulated copies of the data, which keep its radii and have new directions.
+//! A test's p-value from simulated copies of the data.
 //!
 //! The simulation stops early, as Besag and Clifford's does.
 
@@ -7,6 +7,7 @@ use ces_models::special::gamma_upper_tail;
 use ces_models::{Elliptical, Law, Scalar, Scatter};
 use mest_core::{Control, Estimator, Fit, Fitter, Samples, run_tasks};
 use mest_sim::{Moments, trial_rng};
+use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::statistic::{Fitted, Hypothesis};
@@ -24,27 +25,36 @@ const BUDGET: f64 = 3e10;
 const TASK_TRIALS: usize = 8;
 const WAVE_TRIALS: usize = 128;
 
-pub struct Null<'a> {
+/// What the copies are made of.
+pub enum Copies<T> {
+    /// Each sample's squared radii, in ascending order. They get new directions.
+    Radii(Vec<Vec<f64>>),
+    /// Rows to draw from, for each sample or for all. This is Zhang and Boos's bootstrap.
+    Rows(Vec<Vec<T>>),
+}
+
+pub struct Null<'a, T> {
     pub estimator: &'a Estimator,
     pub hypothesis: Hypothesis,
     pub dim: usize,
-    /// Each sample's squared radii, in ascending order.
-    pub radii: Vec<Vec<f64>>,
+    /// The rows of each sample in a copy.
+    pub sizes: Vec<usize>,
+    pub copies: Copies<T>,
     pub seed: u64,
 }
 
-impl Null<'_> {
+impl<T: Scalar> Null<'_, T> {
     /// The p-value of a `statistic`, and the number of copies that it took.
-    pub fn p_value<T: Scalar>(
+    pub fn p_value(
         &self,
         statistic: f64,
         control: &Control,
     ) -> Result<(f64, usize), InferenceError> {
         let operations =
-            |own: &Vec<f64>| self.estimator.typical_operations(T::FIELD, self.dim, own.len());
-        let affordable = BUDGET / self.radii.iter().map(operations).sum::<f64>();
+            |&rows: &usize| self.estimator.typical_operations(T::FIELD, self.dim, rows);
+        let affordable = BUDGET / self.sizes.iter().map(operations).sum::<f64>();
         let most = (affordable as usize).clamp(*TRIALS.start(), *TRIALS.end());
-        let shape = (self.radii.iter().map(Vec::len).max().unwrap_or(0), self.dim);
+        let shape = (self.sizes.iter().copied().max().unwrap_or(0), self.dim);
         let (mut moments, mut exceeding) = (Moments::default(), 0);
         for wave in (0..most).step_by(WAVE_TRIALS) {
             let found = run_tasks(
@@ -79,11 +89,7 @@ impl Null<'_> {
     }
 
     /// Those of a task's copies that can be fitted.
-    fn statistics<T: Scalar>(
-        &self,
-        fitter: &mut Fitter<T>,
-        first: usize,
-    ) -> Result<Vec<f64>, InferenceError> {
+    fn statistics(&self, fitter: &mut Fitter<T>, first: usize) -> Result<Vec<f64>, InferenceError> {
         let normal = Elliptical::new(Law::Gaussian, Scatter::<T>::identity(self.dim))?;
         let rows =
             Vec::from_iter((first..first + TASK_TRIALS).flat_map(|own| self.copy(&normal, own)));
@@ -92,7 +98,7 @@ impl Null<'_> {
         fitter.fit_range(&problems[..], 0..rows.len(), |_, (), fit| {
             fits.push(fit.ok().filter(|fit| fit.rank() == self.dim).cloned());
         })?;
-        let copies = fits.chunks_mut(self.radii.len()).zip(rows.chunks(self.radii.len()));
+        let copies = fits.chunks_mut(self.sizes.len()).zip(rows.chunks(self.sizes.len()));
         let statistic = |(fits, rows): (&mut [Option<Fit<T>>], _)| {
             let fits = &fits.iter_mut().map(Option::take).collect::<Option<Vec<_>>>()?;
             let found = Fitted { estimator: self.estimator, fits, rows }.statistic(self.hypothesis);
@@ -102,14 +108,24 @@ impl Null<'_> {
     }
 
     /// The rows of each sample. If their scales are tested too, the radii are dealt out anew.
-    fn copy<T: Scalar>(&self, normal: &Elliptical<T>, trial: usize) -> Vec<Vec<T>> {
-        let (mut rng, mut radii) = (trial_rng(self.seed, trial as u64), self.radii.concat());
+    fn copy(&self, normal: &Elliptical<T>, trial: usize) -> Vec<Vec<T>> {
+        let (mut rng, dim) = (trial_rng(self.seed, trial as u64), self.dim);
+        let mut radii = match &self.copies {
+            Copies::Radii(radii) => radii.concat(),
+            Copies::Rows(pools) => {
+                let sample = |(&size, pool): (&usize, &Vec<T>)| {
+                    let drawn = (0..size).map(|_| rng.random_range(0..pool.len() / dim));
+                    drawn.flat_map(|row| &pool[row * dim..][..dim]).copied().collect()
+                };
+                return self.sizes.iter().zip(pools.iter().cycle()).map(sample).collect();
+            }
+        };
         if self.hypothesis == Hypothesis::EqualScatter {
             radii.shuffle(&mut rng);
         }
         let mut radii = radii.into_iter();
-        let sample = |own: &Vec<f64>| {
-            let mut rows = vec![T::default(); own.len() * self.dim];
+        let sample = |&size: &usize| {
+            let mut rows = vec![T::default(); size * self.dim];
             normal.fill(&mut rng, &mut rows);
             for (row, radius) in rows.chunks_exact_mut(self.dim).zip(radii.by_ref().map(f64::sqrt))
             {
@@ -118,6 +134,6 @@ impl Null<'_> {
             }
             rows
         };
-        self.radii.iter().map(sample).collect()
+        self.sizes.iter().map(sample).collect()
     }
 }

@@ -1,10 +1,10 @@
 //! What a test measures, in the data and in its simulated copies alike.
 
 use ces_models::faer::MatRef;
-use ces_models::linalg::subtract;
 use ces_models::{Scalar, Scatter};
 use mest_core::{Estimator, Fit};
 
+use super::irregular::centred;
 use super::shapes::Shapes;
 use crate::inference::shape_parameters;
 use crate::{Inference, InferenceError};
@@ -79,8 +79,7 @@ impl<T: Scalar> Fitted<'_, T> {
             }
         };
         let radii = |(fit, rows): (&Fit<T>, &Vec<T>)| {
-            let (mut centred, count) = (rows.clone(), (rows.len() / dim) as f64);
-            subtract(&mut centred, fit.location());
+            let (mut centred, count) = (centred(fit, rows), (rows.len() / dim) as f64);
             // Rows are nearer to their own location than to the true one.
             let factor = count / (count - f64::from(self.estimator.is_located()));
             shape.squared_distances(&mut centred).map(|distance| distance * factor).collect()

@@ -51,6 +51,24 @@ fn sources_are_counted_in_spiky_clutter_and_over_a_sloping_floor() {
     };
     assert!((0..200).filter(|&seed| count(&[-0.2, 0.05, 0.3], 90, 1.0, seed) == 3).count() >= 180);
     assert_eq!(count(&[0.1], 5000, 0.93, 0), 1);
+    assert_eq!(count(&[0.1, 0.3], 90, 0.0, 0), 3, "only the first channel has noise");
+
+    let mut values = draw::<Complex64>(Law::Gaussian, &Scatter::identity(8), 500, 1);
+    values.iter_mut().step_by(8).for_each(|value| *value *= 0.4);
+    let fit = tyler.fit(&Samples::new(&values, 8).unwrap()).unwrap();
+    assert_eq!(Inference::new(&tyler, &fit).unwrap().count_sources().unwrap(), 0);
+}
+
+#[test]
+fn small_eigenvalues_keep_their_digits_in_any_units() {
+    let mut values = draw::<f64>(Law::Gaussian, &Scatter::toeplitz(4, 0.5).unwrap(), 300, 1);
+    values
+        .iter_mut()
+        .zip([1.0, 0.01, 1.0, 1e9].iter().cycle())
+        .for_each(|(own, unit)| *own *= unit);
+    let fit = Estimator::tyler().fit(&Samples::new(&values, 4).unwrap()).unwrap();
+    let ln_product: f64 = fit.ellipsoid().eigen().unwrap().values.iter().map(|own| own.ln()).sum();
+    assert_near(ln_product, fit.ellipsoid().ln_det(), 1e-9);
 }
 
 #[test]

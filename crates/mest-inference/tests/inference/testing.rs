@@ -52,6 +52,19 @@ fn large_samples_hold_their_level() {
 }
 
 #[test]
+fn rounded_and_skewed_data_hold_the_level() {
+    for (dim, compared) in [(1, Compared::Scatter), (2, Compared::Scatter), (2, Compared::Shape)] {
+        let change = if dim == 1 { f64::round } else { f64::exp };
+        let values = draw::<f64>(Law::Gaussian, &Scatter::identity(dim), 200 * 1000, 3);
+        let values = Vec::from_iter(values.into_iter().map(change));
+        let p_value =
+            |own: &[f64]| test([&own[..500 * dim], &own[500 * dim..]], dim, Some(compared)).p_value;
+        let rejected = values.chunks(1000 * dim).filter(|own| p_value(own) <= 0.1).count();
+        assert_share(rejected, 200, (0.1, 0.01), &format!("{dim}, {compared:?}"));
+    }
+}
+
+#[test]
 fn each_test_sees_its_own_alternative() {
     let [white, coloured] = [0.0, 0.7]
         .map(|rho| draw(LAWS[1], &Scatter::toeplitz(4, rho).unwrap(), 80, (10.0 * rho) as u64));

@@ -31,7 +31,7 @@ pub struct DerivedArgs {
     level: f64,
     /// Give those three without intervals, and save each row's scores on N principal components (.npz)
     #[arg(long, value_name = "N")]
-    components: Option<usize>,
+    pub components: Option<usize>,
     /// Give the adaptive (MVDR) weights for each of these steering vectors, and their loss
     #[arg(long, value_name = "FILE[:VAR]", conflicts_with = "doppler")]
     target: Option<String>,

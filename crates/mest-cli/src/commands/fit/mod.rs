@@ -100,6 +100,7 @@ impl FitArgs {
         let endings: &[&str] = match (self.trailing, self.window) {
             (Some(_), _) => &["csv", "npz"],
             (_, Some(_)) => &["npz"],
+            _ if self.derived.components.is_some() => &["npz", "json"],
             _ => &["csv", "npz", "npy", "json"],
         };
         let destination = output::destination(self.output.as_ref(), endings, &sources)?;

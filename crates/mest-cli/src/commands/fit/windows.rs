@@ -60,7 +60,7 @@ pub fn run<T: FileScalar>(
         mapped = found;
         mapped.as_ref().map_err(|_| io::ErrorKind::Interrupted)?;
         npz.array("location", &ArrayRef::new(&[shape, &[dim]].concat(), &location))?;
-        npz.array("samples", &ArrayRef::new(shape, &samples))?;
+        npz.array("samples_used", &ArrayRef::new(shape, &samples))?;
         npz.array("status", &ArrayRef::new(shape, &status))
     });
     let notices = mapped.map_err(|error| match error {
