@@ -7,6 +7,7 @@ mod global_args;
 mod input;
 mod large_map;
 mod output;
+mod pictures;
 mod progress;
 mod steering_args;
 mod testing;
@@ -16,9 +17,12 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::global_args::Global;
+
+/// What shells report after Ctrl-C.
+const INTERRUPTED: i32 = 130;
 
 /// Robust scatter estimation and outlier detection, for real and complex data
 #[derive(Parser)]
@@ -34,7 +38,9 @@ fn run(Cli { command, global }: Cli) -> Result<()> {
     if let Some(threads) = global.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
-    command.run(&global)
+    // It fails where signals are ignored, as under nohup, and they are to stay so.
+    let _ = ctrlc::try_set_handler(|| mest_io::exit_without_unfinished_files(INTERRUPTED));
+    command.run(&global, Cli::command)
 }
 
 /// Whether the reader of our output has had enough, as `head` does.

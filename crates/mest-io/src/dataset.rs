@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Array, MapInfo};
+use crate::{Array, Decimal, MapInfo};
 
 /// What separates a text table's fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,15 +18,6 @@ pub enum Delimiter {
     Bar,
     /// Any run of spaces and tabs.
     Spaces,
-}
-
-/// A text table's decimal mark. The other mark may group thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decimal {
-    /// 1,234.5
-    Point,
-    /// 1.234,5
-    Comma,
 }
 
 /// What to read from a file. The default works out everything that the file makes clear.
@@ -54,7 +45,8 @@ pub struct ReadOptions {
     pub aside: Option<String>,
     /// Read a table's columns of text into [`Dataset::text_columns`].
     pub keeps_text: bool,
-    /// The array to read from a MATLAB or .npz file. A structure's field is `name.field`.
+    /// The array or the sheet to read. A structure's field is `name.field`, and a group's member
+    /// `group/name`. Several, between commas, are [stacked](crate::stack).
     pub variable: Option<String>,
     /// Without `variable`, prefer the array with this many values: a scene's mask, for instance.
     pub expected_len: Option<usize>,
@@ -102,6 +94,15 @@ impl Default for ReadOptions {
     }
 }
 
+impl ReadOptions {
+    /// These without the choice of columns and without blocks.
+    #[must_use]
+    pub fn unselected(&self) -> Self {
+        let ([columns, excluded, expected], [aside, label]) = Default::default();
+        Self { columns, excluded, expected, aside, label, block: None, ..self.clone() }
+    }
+}
+
 /// An array, and what its file says about it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -121,10 +122,10 @@ pub struct Dataset {
     pub row_names: Option<RowNames>,
     /// A table's columns of text, if [`ReadOptions::keeps_text`] asked for them.
     pub text_columns: Vec<RowNames>,
-    /// From an ENVI header, or from a MATLAB or .npz variable called `wavelength` or `wavelengths`
+    /// From an ENVI header or GDAL's metadata, or from a variable called `wavelength` or `wavelengths`
     /// that is as long as one of the array's axes.
     pub wavelengths: Option<Wavelengths>,
-    /// Where an ENVI image lies on the ground.
+    /// Where an image lies on the ground.
     pub map_info: MapInfo,
     /// Every file that was read, headers included: what a writer must not replace.
     pub sources: Vec<PathBuf>,

@@ -92,6 +92,12 @@ macro_rules! fault {
 }
 pub(crate) use fault;
 
+/// What `read` gives. Other crates' readers may panic on a corrupt file of their `format`.
+pub(crate) fn guarded<T>(format: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
+    caught.unwrap_or_else(|_| Err(fault!(Malformed, "the {format} file is corrupt")))
+}
+
 /// Text from a file, made short and safe to show on a terminal.
 pub(crate) fn quote(text: &str) -> String {
     match text.char_indices().nth(48) {

@@ -1,6 +1,6 @@
 //! `mest change`: what changed between dates of a scene.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use ces_models::{Complex64, Field};
 use clap::Args;
 use mest_detect::{Change, Detector, Scene, Sensor};
@@ -17,7 +17,8 @@ use crate::widths::Widths;
 #[derive(Args)]
 #[command(mut_arg("groups", |groups| groups.hide(true)))]
 pub struct ChangeArgs {
-    /// The dates in order, on one grid: each is rows × columns × bands, or rows × columns
+    /// The dates in order, on one grid: each is rows × columns × bands, or rows × columns.
+    /// A+B stacks a date's files as its bands
     #[arg(value_name = "FILE[:VAR]", num_args = 2.., required = true)]
     dates: Vec<String>,
     /// What made the images [default: sar for complex data, over two dates, one or two bands, or
@@ -101,16 +102,5 @@ fn check_alike(first: &Dataset, other: &Dataset) -> Result<()> {
         bands(first).zip(bands(other)).is_none_or(|(first, other)| first == other),
         "they mark other bands as bad: --exclude leaves those of both out"
     );
-    if let Some((place, own_place)) = first.map_info.locator().zip(other.map_info.locator()) {
-        let apart = |[x, y]: [f64; 2], [u, v]: [f64; 2]| (x - u).hypot(y - v);
-        let pixel = apart(place(0.0, 0.0), place(0.0, 1.0));
-        for (row, column) in [(0.0, 0.0), (shape[0] as f64, shape[1] as f64)] {
-            let shift = apart(place(row, column), own_place(row, column)) / pixel;
-            ensure!(
-                shift <= 0.5,
-                "their grids are {shift:.1} pixels apart: resample it to the other's"
-            );
-        }
-    }
-    Ok(())
+    first.map_info.difference(&other.map_info, shape).map_or(Ok(()), |how| Err(anyhow!(how)))
 }

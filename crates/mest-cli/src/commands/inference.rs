@@ -23,7 +23,8 @@ use crate::testing::probability;
 #[derive(Args)]
 pub struct SphericityArgs {
     /// A table, or any file that `fit` takes
-    file: PathBuf,
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     tester: TesterArgs,
 }
@@ -60,7 +61,8 @@ struct TesterArgs {
 #[derive(Args)]
 pub struct SourcesArgs {
     /// Snapshots of an array, one to a row
-    file: PathBuf,
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     estimator: EstimatorArgs,
     #[command(flatten)]
@@ -86,7 +88,7 @@ struct SourcesReport<'a> {
 
 impl SphericityArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
-        self.tester.run(&[self.tester.input.load(&self.file)?], None, global)
+        self.tester.run(&[self.tester.input.load(&self.files)?], None, global)
     }
 }
 
@@ -188,7 +190,7 @@ impl TestReport {
 impl SourcesArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let estimator = self.estimator.apply(Estimator::tyler(), &mut Vec::new())?;
-        let input = self.input.load(&self.file)?;
+        let input = self.input.load(&self.files)?;
         let report = match input.field() {
             Field::Real => count::<f64>(&estimator, &input),
             Field::Complex => count::<Complex64>(&estimator, &input),

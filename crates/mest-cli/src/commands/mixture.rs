@@ -19,15 +19,17 @@ use crate::progress::Progress;
 
 #[derive(Args)]
 pub struct MixtureArgs {
-    /// A text table (- for standard input), or a NumPy, MATLAB, ENVI, SigMF or raw IQ file
-    file: PathBuf,
+    /// A table (- for standard input), an array or a raster. Several images or series stack as bands,
+    /// and FILE:VAR or FILE:transpose gives one of them its own input option
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     /// The number of ellipsoids
     #[arg(long, value_name = "N")]
     components: usize,
     /// Their degrees of freedom
     #[arg(long, default_value_t = MixtureEstimator::new(1).nu)]
     nu: f64,
-    /// Save each row's component and log-density (.csv), or the mixture (.json)
+    /// Save each row's component and log-density (.csv, .parquet), or the mixture (.json)
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -55,9 +57,10 @@ struct Part<'a, T> {
 
 impl MixtureArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
-        let input = self.input.load(&self.file)?;
+        let input = self.input.load(&self.files)?;
         let sources = &input.dataset.sources;
-        let destination = output::destination(self.output.as_ref(), &["csv", "json"], sources)?;
+        let destination =
+            output::destination(self.output.as_ref(), &["csv", "parquet", "json"], sources)?;
         match input.field() {
             Field::Real => self.run_in::<f64>(&input, destination, global),
             Field::Complex => self.run_in::<Complex64>(&input, destination, global),
@@ -78,7 +81,11 @@ impl MixtureArgs {
             .map_err(|error| explain(error, input, &samples, None))?;
         let report = Report::new(&mixture, input)?;
         match destination {
-            Some(table) if table.format() == Some(OutputFormat::Csv) => report.save(&table)?,
+            Some(table)
+                if matches!(table.format(), Some(OutputFormat::Csv | OutputFormat::Parquet)) =>
+            {
+                report.save(&table)?
+            }
             Some(model) => model.write_with(|out| output::write_json(out, &mixture))?,
             None => {}
         }
@@ -113,13 +120,12 @@ impl<'a, T: FileScalar> Report<'a, T> {
     }
 
     fn save(&self, destination: &Destination) -> Result<()> {
-        Ok(destination.write_csv(|csv| {
-            csv.row(["row", "component", "log_density"].map(Cell::Text))?;
+        Ok(destination.write_table(["row", "component", "log_density"], |table| {
             (1..).zip(&self.labels).zip(&self.log_densities).try_for_each(
                 |((row, label), &density)| {
-                    csv.row([
+                    table.row([
                         Cell::Count(row),
-                        label.map_or(Cell::Text(""), Cell::Count),
+                        label.map_or(Cell::Missing, Cell::Count),
                         density.into(),
                     ])
                 },

@@ -42,10 +42,13 @@ pub enum Command {
     Theory(theory::TheoryArgs),
     /// Measure those coefficients by Monte Carlo simulation
     Simulate(simulate::SimulateArgs),
+    /// Print a script that completes these commands and their options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
-    pub fn run(&self, global: &Global) -> Result<()> {
+    /// `whole` describes all commands and options.
+    pub fn run(&self, global: &Global, whole: fn() -> clap::Command) -> Result<()> {
         match self {
             Self::Fit(args) => args.run(global),
             Self::Mixture(args) => args.run(global),
@@ -59,6 +62,12 @@ impl Command {
             Self::Sample(args) => args.run(global),
             Self::Theory(args) => args.run(global),
             Self::Simulate(args) => args.run(global),
+            Self::Completions { shell } => {
+                // Written straight to a closed pipe, it would panic.
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut whole(), "mest", &mut script);
+                crate::output::print(|out| out.write_all(&script))
+            }
         }
     }
 }

@@ -1,13 +1,12 @@
 //! `mest sample`: simulated data, with a cluster of outliers on request.
 
-use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use ces_models::{Complex64, Elliptical, Field, Law, Scatter};
 use clap::Args;
 use mest_core::MAX_DIM;
-use mest_io::{ArrayRef, Cell, CsvWriter, OutputFormat};
+use mest_io::{ArrayRef, OutputFormat, TableWriter};
 use serde::Serialize;
 
 use crate::global_args::Global;
@@ -48,7 +47,7 @@ pub struct SampleArgs {
     /// How far they move, as a Mahalanobis distance
     #[arg(long, value_name = "D", default_value_t = 10.0, requires = "outliers")]
     shift: f64,
-    /// Save the samples (.csv, .npy) instead of printing them
+    /// Save the samples (.csv, .parquet, .npy) instead of printing them
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 }
@@ -73,22 +72,25 @@ impl SampleArgs {
     fn run_in<T: FileScalar>(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::new();
         let model = self.model::<T>(&mut sources)?;
-        let destination = output::destination(self.output.as_ref(), &["csv", "npy"], &sources)?;
+        let destination =
+            output::destination(self.output.as_ref(), &["csv", "parquet", "npy"], &sources)?;
         let values = self.draw(&model, global.seed.unwrap_or_default())?;
         let shape @ [rows, dim] = [self.samples, model.dim()];
-        let write_rows = |csv: &mut CsvWriter| -> io::Result<()> {
-            let names: Vec<String> = (1..=dim).map(|column| format!("x{column}")).collect();
-            csv.row(names.iter().map(|name| Cell::Text(name)))?;
-            values.chunks(dim).try_for_each(|row| csv.row(row.iter().copied()))
+        let names = Vec::from_iter((1..=dim).map(|column| format!("x{column}")));
+        let names = Vec::from_iter(names.iter().map(String::as_str));
+        let write_rows = |table: &mut TableWriter| {
+            values.chunks(dim).try_for_each(|row| table.row(row.iter().copied()))
         };
         let mut report = Report { law: self.law, field: self.field, shape, samples: None };
         let Some(destination) = destination else {
             report.samples = global.json.then(|| values.chunks(dim).collect());
-            return output::report(global, &report, |out| CsvWriter::write_to(out, write_rows));
+            return output::report(global, &report, |out| {
+                TableWriter::write_csv_to(out, &names, write_rows)
+            });
         };
         match destination.format() {
             Some(OutputFormat::Npy) => destination.write_npy(&ArrayRef::new(&shape, &values)),
-            _ => destination.write_csv(write_rows),
+            _ => destination.write_table(names, write_rows),
         }?;
         output::report(global, &report, |out| {
             let (rows, columns) = (counted(rows, "row"), counted(dim, "column"));

@@ -7,7 +7,8 @@ use ces_models::Complex64;
 use ces_models::linalg::transpose;
 use mest_io::{Dataset, KeptColumns, ReadOptions, parse_number};
 
-use super::option_files::{in_field, read_quietly, read_vector, split_variable, tell_notices};
+use super::option_files::{in_field, read_quietly, read_vector, tell_notices};
+use super::source::Source;
 use crate::output::notice;
 
 /// Whole numbers that count up from below this are the bands' numbers, and no wavelengths.
@@ -122,8 +123,7 @@ impl Library {
 
 /// Numbers, a file of them, or a file that states its bands' wavelengths.
 pub fn read_wavelengths(name: &str, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
-    let (path, variable) = split_variable(name);
-    if variable.is_some() || !path.exists() {
+    if !Source::exists(name) || Source::new(&[name])?.has_variable() {
         return in_field(&read_vector(name, sources)?);
     }
     let file = read_quietly(name, ReadOptions::default(), sources)?;

@@ -2,5 +2,7 @@
 
 pub mod args;
 pub mod data;
+pub mod format_args;
 pub mod library;
 pub mod option_files;
+pub mod source;

@@ -2,22 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use ces_models::faer::MatRef;
 use ces_models::{Complex64, Field, Scalar, Scatter};
-use mest_io::{Array, Dataset, ReadOptions, Remedy};
+use mest_io::{Array, Dataset, ReadOptions};
 
+use super::source::Source;
 use crate::output::notice;
-
-/// Splits `FILE:VAR`, unless a file has that whole name.
-pub fn split_variable(name: &str) -> (&Path, Option<&str>) {
-    match name.rsplit_once(':') {
-        Some((file, variable)) if !Path::new(name).exists() && Path::new(file).exists() => {
-            (Path::new(file), Some(variable))
-        }
-        _ => (Path::new(name), None),
-    }
-}
 
 /// Reads an option's `FILE[:VAR]`, and adds its files to `sources`. Without `VAR`, the array with
 /// `expected_len` values is preferred.
@@ -34,21 +25,16 @@ pub fn read_option_file(
 }
 
 pub fn tell_notices<'a>(name: &str, notices: impl Iterator<Item = &'a String>) {
-    notices.for_each(|text| notice(format_args!("{}: {text}", split_variable(name).0.display())));
+    notices.for_each(|text| notice(format_args!("{name}: {text}")));
 }
 
 /// The same with these `options`, and without its notices told.
 pub fn read_quietly(
     name: &str,
-    mut options: ReadOptions,
+    options: ReadOptions,
     sources: &mut Vec<PathBuf>,
 ) -> Result<Dataset> {
-    let (path, variable) = split_variable(name);
-    options.variable = variable.map(str::to_owned);
-    let dataset = mest_io::read(path, &options).map_err(|error| match error.remedy() {
-        Some(Remedy::Variable) => anyhow!("{error}; choose one as {name}:NAME"),
-        _ => error.into(),
-    })?;
+    let dataset = Source::new(&[name])?.read(&options)?;
     sources.extend_from_slice(&dataset.sources);
     Ok(dataset)
 }

@@ -1,10 +1,12 @@
 //! Shared, read-only bytes: a mapped file, or memory taken within a limit.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::{Deref, Range};
 use std::path::Path;
 use std::sync::Arc;
+
+use bytemuck::Pod;
 
 use crate::error::{Remedy, Result, fault};
 
@@ -17,9 +19,9 @@ pub(crate) struct Bytes {
     range: Range<usize>,
 }
 
-struct Floats(Vec<f64>);
+struct Values<T>(Vec<T>);
 
-impl AsRef<[u8]> for Floats {
+impl<T: Pod> AsRef<[u8]> for Values<T> {
     fn as_ref(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
@@ -30,26 +32,38 @@ impl Bytes {
         Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
     }
 
-    pub fn from_floats(values: Vec<f64>) -> Self {
-        Self::new(Floats(values))
+    pub fn of_values<T: Pod + Send + Sync>(values: Vec<T>) -> Self {
+        Self::new(Values(values))
     }
 
     /// Maps a file, or reads a pipe of up to `limit` bytes.
     pub fn open(path: &Path, limit: u64) -> Result<Self> {
-        let open = || {
-            let file = File::open(path)?;
-            if file.metadata()?.is_file() {
-                // SAFETY: the map is only read, and any bytes are valid numbers. Another process
-                // that changes the file meanwhile is outside our control, as `read` documents.
-                #[allow(unsafe_code)]
-                return Ok(Self::new(unsafe { memmap2::Mmap::map(&file) }?));
-            }
-            let mut bytes = Vec::new();
-            file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
-            check_limit(bytes.len() as u64, limit)?;
-            Ok(Self::new(bytes))
+        let open = || match File::open(path)? {
+            file if file.metadata()?.is_file() => Self::map(&file),
+            pipe => Self::take(pipe, limit),
         };
         open().map_err(|error: crate::Error| error.in_file(path))
+    }
+
+    pub fn map(file: &File) -> Result<Self> {
+        // SAFETY: the map is only read, and any bytes are valid numbers. Another process that changes
+        // the file meanwhile is outside our control, as `read` documents.
+        #[allow(unsafe_code)]
+        Ok(Self::new(unsafe { memmap2::Mmap::map(file) }?))
+    }
+
+    pub fn copy(mut file: &File) -> Result<Self> {
+        let mut bytes = with_room(usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX))?;
+        file.read_to_end(&mut bytes)?;
+        Ok(Self::new(bytes))
+    }
+
+    /// Reads a stream of up to `limit` bytes.
+    pub fn take(stream: impl Read, limit: u64) -> Result<Self> {
+        let mut bytes = Vec::new();
+        stream.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+        check_limit(bytes.len() as u64, limit)?;
+        Ok(Self::new(bytes))
     }
 
     /// The `length` bytes from `start`, which a header has claimed to be there.
@@ -79,10 +93,7 @@ impl Bytes {
             ));
         }
         check_limit(claimed, limit)?;
-        let mut bytes = Vec::new();
-        bytes
-            .try_reserve_exact(usize::try_from(claimed).unwrap_or(usize::MAX))
-            .map_err(|_| fault!(TooLarge, "there is no memory for {claimed} bytes"))?;
+        let mut bytes = with_room(usize::try_from(claimed).unwrap_or(usize::MAX))?;
         stream.by_ref().take(claimed).read_to_end(&mut bytes).map_err(corrupt_stream)?;
         // Reaching the end is what verifies the stream's checksum.
         if stream.read(&mut [0]).map_err(corrupt_stream)? != 0 {
@@ -95,7 +106,16 @@ impl Bytes {
     }
 }
 
-pub(crate) fn corrupt_stream(error: io::Error) -> crate::Error {
+/// An empty vector with room for so many values.
+pub(crate) fn with_room<T>(count: usize) -> Result<Vec<T>> {
+    let (mut values, size) = (Vec::new(), count.saturating_mul(size_of::<T>()));
+    values
+        .try_reserve_exact(count)
+        .map_err(|_| fault!(TooLarge, "there is no memory for {size} bytes"))?;
+    Ok(values)
+}
+
+pub(crate) fn corrupt_stream(error: impl std::fmt::Display) -> crate::Error {
     fault!(Malformed, "truncated or corrupt compressed data ({error})")
 }
 

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
+use num_complex::Complex64;
 use serde::Deserialize;
 
 use crate::array::bytes::Bytes;
+use crate::array::part::Scale;
+use crate::array::strided::Strided;
 use crate::error::{Error, Result, fault, quote};
 use crate::view::element::{Element, NumberType};
 use crate::{Array, Dataset, ReadOptions};
@@ -52,11 +55,12 @@ pub(crate) fn read_raw(bytes: &Bytes, type_name: &str, channels: usize) -> Resul
         ));
     }
     let shape = [bytes.len() / frame_size, channels];
-    let mut dataset = Dataset::new(Array::dense(bytes, element, &shape)?);
-    if type_name.starts_with("cu") {
-        dataset.notices.push("unsigned samples are read as stored, so their mean is not 0".into());
+    let mut array = Array::from(Strided::dense(bytes, element, &shape)?);
+    if element.complex && element.number.is_unsigned() {
+        let middle = 0.5 * ((8.0 * element.number.size() as f64).exp2() - 1.0);
+        array = array.with_scales(&[Scale { gain: 1.0, offset: -Complex64::new(middle, middle) }]);
     }
-    Ok(dataset)
+    Ok(Dataset::new(array))
 }
 
 #[derive(Deserialize)]
@@ -76,6 +80,11 @@ struct Global {
     dataset: Option<String>,
     #[serde(rename = "core:trailing_bytes", default)]
     trailing_bytes: usize,
+    /// The index of the first sample.
+    #[serde(rename = "core:offset", default)]
+    offset: usize,
+    #[serde(rename = "core:extensions", default)]
+    extensions: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -84,6 +93,9 @@ struct Capture {
     sample_start: usize,
     #[serde(rename = "core:header_bytes", default)]
     header_bytes: usize,
+    /// The index of its first sample among all that the receiver gave.
+    #[serde(rename = "core:global_index")]
+    global_index: Option<u64>,
 }
 
 impl Metadata {
@@ -92,27 +104,67 @@ impl Metadata {
             .map_err(|error| fault!(Malformed, "not valid SigMF metadata: {error}"))
     }
 
-    fn describe(&self, data: &Bytes) -> Result<Dataset> {
-        let Global { datatype, channels, trailing_bytes, .. } = &self.global;
-        let channels = channels.unwrap_or(1);
+    fn check_extensions(&self) -> Result<()> {
+        let extensions = self.global.extensions.as_array().into_iter().flatten();
+        extensions.filter(|own| own["optional"] == false).try_for_each(|own| {
+            let name = quote(own["name"].as_str().unwrap_or_default());
+            Err(fault!(Unsupported, "the recording needs the SigMF extension {name}, which is not read: mark it optional if it leaves the samples as they are"))
+        })
+    }
+
+    /// The samples without the bytes that captures begin with, in runs between those that were lost.
+    fn runs(&self, data: &Bytes, frame_size: usize) -> Result<Vec<Vec<Bytes>>> {
+        let Global { trailing_bytes, offset, .. } = self.global;
+        let mut rest = data.part(0, data.len().saturating_sub(trailing_bytes))?;
+        // Indices are absolute, though some writers count them from the file's start.
+        let is_absolute = self.captures.iter().all(|capture| capture.sample_start >= offset);
+        let (mut position, mut lead, mut runs, mut run) =
+            (if is_absolute { offset } else { 0 }, None, Vec::new(), Vec::new());
+        for capture in &self.captures {
+            let own_lead =
+                capture.global_index.map(|own| i128::from(own) - capture.sample_start as i128);
+            let follows_gap = own_lead.zip(lead).is_some_and(|(own, earlier)| own != earlier);
+            lead = own_lead.or(lead);
+            if capture.header_bytes > 0 || follows_gap {
+                let samples = capture.sample_start.checked_sub(position);
+                let samples =
+                    samples.ok_or_else(|| fault!(Malformed, "the captures are not in order"))?;
+                let before = rest.part(0, samples.saturating_mul(frame_size))?;
+                rest = rest.after(before.len().saturating_add(capture.header_bytes))?;
+                position = capture.sample_start;
+                run.extend(Some(before).filter(|own| !own.is_empty()));
+            }
+            runs.extend(follows_gap.then(|| std::mem::take(&mut run)));
+        }
+        run.push(rest);
+        runs.push(run);
+        Ok(runs)
+    }
+
+    fn describe(&self, data: &Bytes, options: &ReadOptions) -> Result<Dataset> {
+        self.check_extensions()?;
+        let (datatype, channels) = (&self.global.datatype, self.global.channels.unwrap_or(1));
         let (_, frame_size) = frame(datatype, channels)?;
-        let mut rest = data.part(0, data.len().saturating_sub(*trailing_bytes))?;
-        // Each capture may begin with bytes that are not samples.
-        let (mut joined, mut position) = (Vec::new(), 0);
-        for capture in self.captures.iter().filter(|capture| capture.header_bytes > 0) {
-            let samples = capture.sample_start.checked_sub(position);
-            let samples =
-                samples.ok_or_else(|| fault!(Malformed, "the captures are not in order"))?;
-            let before = rest.part(0, samples.saturating_mul(frame_size))?;
-            joined.extend_from_slice(&before);
-            rest = rest.after(before.len().saturating_add(capture.header_bytes))?;
-            position = capture.sample_start;
+        let runs = self.runs(data, frame_size)?;
+        let gaps = runs.len() - 1;
+        let block = options
+            .block
+            .filter(|&length| length > 0 && gaps > 0)
+            .map(|own| own.saturating_mul(frame_size));
+        let samples = match &runs.concat()[..] {
+            [only] => only.clone(),
+            _ => Bytes::new(runs.iter().fold(Vec::new(), |mut joined, run| {
+                run.iter().for_each(|piece| joined.extend_from_slice(piece));
+                joined.truncate(joined.len() - block.map_or(0, |size| joined.len() % size));
+                joined
+            })),
+        };
+        let mut dataset = read_raw(&samples, datatype, channels)?;
+        if gaps > 0 {
+            let remedy = if block.is_some() { ", and no block spans one" } else { "" };
+            dataset.notices.push(format!("samples were lost in {gaps} place(s){remedy}"));
         }
-        if !joined.is_empty() {
-            joined.extend_from_slice(&rest);
-            rest = Bytes::new(joined);
-        }
-        read_raw(&rest, datatype, channels)
+        Ok(dataset)
     }
 }
 
@@ -130,13 +182,14 @@ pub(crate) fn read_recording(path: &Path, options: &ReadOptions) -> Result<Datas
         }
         None => path.with_extension("sigmf-data"),
     };
-    let mut dataset = metadata.describe(&Bytes::open(&data_path, options.inflate_limit)?)?;
+    let mut dataset =
+        metadata.describe(&Bytes::open(&data_path, options.inflate_limit)?, options)?;
     dataset.sources = vec![metadata_path, data_path];
     Ok(dataset)
 }
 
 /// Reads the one recording in a `.sigmf` tar archive, in place.
-pub(crate) fn read_archive(bytes: &Bytes) -> Result<Dataset> {
+pub(crate) fn read_archive(bytes: &Bytes, options: &ReadOptions) -> Result<Dataset> {
     let corrupt = |error: std::io::Error| -> Error {
         fault!(
             Malformed,
@@ -150,13 +203,18 @@ pub(crate) fn read_archive(bytes: &Bytes) -> Result<Dataset> {
         let entry = entry.map_err(corrupt)?;
         let contents = bytes.part(entry.raw_file_position() as usize, entry.size() as usize)?;
         match entry.path_bytes() {
+            // macOS adds these for a file's attributes.
+            name if name
+                .rsplit(|&byte| byte == b'/')
+                .next()
+                .is_some_and(|own| own.starts_with(b"._")) => {}
             name if name.ends_with(b".sigmf-meta") => metadata.push(contents),
             name if name.ends_with(b".sigmf-data") => data.push(contents),
             _ => {}
         }
     }
     match (&metadata[..], &data[..]) {
-        ([metadata], [data]) => Metadata::parse(metadata)?.describe(data),
+        ([metadata], [data]) => Metadata::parse(metadata)?.describe(data, options),
         _ => Err(fault!(
             Ambiguous,
             "the archive holds {} metadata and {} data files: unpack it, and name one recording",

@@ -4,13 +4,13 @@ use std::io::{Cursor, Read};
 
 use zip::{CompressionMethod, ZipArchive};
 
+use super::signature::NUMPY as MAGIC;
 use super::variables::{self, Contents, Variable};
 use crate::array::bytes::{Bytes, corrupt_stream};
+use crate::array::strided::Strided;
 use crate::error::{Error, ErrorKind, Result, fault, quote};
 use crate::view::element::Element;
 use crate::{Array, Dataset, ReadOptions};
-
-pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// A numeric array's header is far shorter. NumPy's own limit is 10,000 bytes.
 const MAX_HEADER: usize = 1 << 16;
@@ -25,8 +25,8 @@ struct Header {
 
 pub(crate) fn read_npy(bytes: &Bytes) -> Result<Array> {
     let header = Header::read(&mut &bytes[..])?;
-    let layout = if header.fortran_order { Array::fortran } else { Array::dense };
-    layout(&bytes.after(header.length)?, header.element, &header.shape)
+    let layout = if header.fortran_order { Strided::fortran } else { Strided::dense };
+    layout(&bytes.after(header.length)?, header.element, &header.shape).map(Array::from)
 }
 
 impl Header {
@@ -102,6 +102,13 @@ fn corrupt_archive(error: zip::result::ZipError) -> Error {
     fault!(Malformed, "the .npz archive is truncated or corrupt ({error})")
 }
 
+/// Whether a zip archive is Excel's or OpenDocument's.
+pub(crate) fn is_workbook(bytes: &[u8]) -> bool {
+    let parts = ["xl/workbook.xml", "xl/workbook.bin", "content.xml"];
+    ZipArchive::new(Cursor::new(bytes))
+        .is_ok_and(|own| parts.iter().any(|name| own.index_for_name(name).is_some()))
+}
+
 pub(crate) fn read_npz(bytes: &Bytes, options: &ReadOptions) -> Result<Dataset> {
     let mut archive = ZipArchive::new(Cursor::new(bytes.clone())).map_err(corrupt_archive)?;
     let mut variables = Vec::new();
@@ -109,14 +116,11 @@ pub(crate) fn read_npz(bytes: &Bytes, options: &ReadOptions) -> Result<Dataset> 
         let own_archive = archive.clone();
         let mut member = archive.by_index(index).map_err(corrupt_archive)?;
         let name = member.name().map_err(corrupt_archive)?.into_owned();
-        if name.starts_with("xl/") || name == "mimetype" {
-            return Err(fault!(Unsupported, "this is a workbook: save its sheet as CSV"));
-        }
         let Some(name) = name.strip_suffix(".npy") else { continue };
         let contents = match Header::read(&mut member) {
             Ok(Header { shape, logical, .. }) => {
                 let load = move || read_member(bytes, own_archive, index, options.inflate_limit);
-                Contents::Numeric { shape, logical, load: Box::new(load) }
+                Contents::numeric(shape, logical, load)
             }
             Err(error) if error.kind() == ErrorKind::Unsupported => Contents::Other("not numeric"),
             Err(error) => return Err(error),

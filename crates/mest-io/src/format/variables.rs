@@ -1,6 +1,7 @@
-//! Choosing among the named arrays of a MATLAB or .npz file.
+//! Choosing among the named arrays of a file.
 
 use crate::error::{Remedy, Result, fault, list, quote};
+use crate::stack::stack;
 use crate::{Array, Dataset, ReadOptions, Wavelengths};
 
 /// How deeply structures may nest.
@@ -9,6 +10,9 @@ const MAX_DEPTH: usize = 32;
 /// How many variables and fields a file may list.
 const MAX_VARIABLES: usize = 100_000;
 
+/// Of a name in a message. A satellite product's paths are long.
+const LONGEST_NAME: usize = 200;
+
 pub(crate) struct Variable<'a> {
     pub name: String,
     pub contents: Contents<'a>,
@@ -16,9 +20,19 @@ pub(crate) struct Variable<'a> {
 
 pub(crate) enum Contents<'a> {
     /// Listed from its header alone: only the chosen array is inflated.
-    Numeric { shape: Vec<usize>, logical: bool, load: Box<dyn FnOnce() -> Result<Array> + 'a> },
+    Numeric { shape: Vec<usize>, logical: bool, load: Box<dyn FnOnce() -> Result<Dataset> + 'a> },
     /// What it is instead, such as "text".
     Other(&'static str),
+}
+
+impl<'a> Contents<'a> {
+    pub fn numeric(
+        shape: Vec<usize>,
+        logical: bool,
+        load: impl FnOnce() -> Result<Array> + 'a,
+    ) -> Self {
+        Self::Numeric { shape, logical, load: Box::new(|| load().map(Dataset::new)) }
+    }
 }
 
 impl Variable<'_> {
@@ -33,9 +47,23 @@ impl Variable<'_> {
         self.shape().map_or(0, |shape| shape.iter().fold(1, |len, &n| n.saturating_mul(len)))
     }
 
+    /// Without its structures or groups.
+    fn own_name(&self) -> &str {
+        self.name.rsplit(['.', '/']).next().unwrap_or_default()
+    }
+
     fn is_wavelengths(&self) -> bool {
-        let name = self.name.rsplit('.').next().unwrap_or_default().to_lowercase();
-        name.trim_end_matches('s') == "wavelength"
+        self.own_name().to_lowercase().trim_end_matches('s') == "wavelength"
+    }
+
+    fn load(self) -> Result<Dataset> {
+        let description = self.describe();
+        match self.contents {
+            Contents::Numeric { load, .. } => load(),
+            Contents::Other(_) => {
+                Err(fault!(Unsupported, "the variable {description} is no dense numeric array"))
+            }
+        }
     }
 
     /// Cubes are likelier to be the data than matrices, and those than vectors or masks.
@@ -52,7 +80,7 @@ impl Variable<'_> {
             }
             Contents::Other(what) => (*what).into(),
         };
-        format!("{} ({what})", quote(&self.name))
+        format!("{:?} ({what})", String::from_iter(self.name.chars().take(LONGEST_NAME)))
     }
 }
 
@@ -60,40 +88,73 @@ pub(crate) fn choose(mut variables: Vec<Variable>, options: &ReadOptions) -> Res
     if variables.is_empty() {
         return Err(fault!(Unsupported, "the file holds no variables"));
     }
-    let held = || list(variables.iter().map(Variable::describe));
-    let index = match &options.variable {
-        Some(name) => variables.iter().position(|v| v.name == *name).ok_or_else(|| {
-            fault!(Options, "there is no variable {}: the file holds {}", quote(name), held())
-        })?,
-        None if variables.iter().all(|variable| variable.len() == 0) => {
-            return Err(fault!(Unsupported, "there is no numeric array, only {}", held()));
+    let mut dataset = match &options.variable {
+        Some(name) if name.contains(',') && variables.iter().all(|own| own.name != *name) => {
+            let mut each = |name: &str| {
+                let chosen = variables.remove(named(&variables, name.trim())?);
+                Ok((chosen.own_name().to_owned(), chosen.load()?))
+            };
+            stack(name.split(',').map(&mut each).collect::<Result<_>>()?)?
         }
-        None => only_plausible(&variables, options.expected_len).ok_or_else(|| {
-            fault!(Ambiguous, "several variables could be meant: {}", held())
-                .with_remedy(Remedy::Variable)
-        })?,
+        Some(name) => variables.remove(named(&variables, name)?).load()?,
+        None if variables.iter().all(|variable| variable.len() == 0) => {
+            return Err(fault!(
+                Unsupported,
+                "there is no numeric array, only {}",
+                held(&variables)
+            ));
+        }
+        None => {
+            let index = only_plausible(&variables, options.expected_len).ok_or_else(|| {
+                fault!(Ambiguous, "several variables could be meant: {}", held(&variables))
+                    .with_remedy(Remedy::Variable)
+            })?;
+            let chosen = variables.remove(index);
+            let (description, mut dataset) = (chosen.describe(), chosen.load()?);
+            if !variables.is_empty() {
+                let others = held(&variables);
+                dataset.notices.push(format!("read the variable {description}, and not {others}"));
+            }
+            dataset
+        }
     };
-    let chosen = variables.remove(index);
-    let description = chosen.describe();
-    let Contents::Numeric { load, .. } = chosen.contents else {
-        return Err(fault!(Unsupported, "the variable {description} is no dense numeric array"));
-    };
-    let mut dataset = Dataset::new(load()?);
-    if options.variable.is_none() && !variables.is_empty() {
-        let others = list(variables.iter().map(Variable::describe));
-        dataset.notices.push(format!("read the variable {description}, and not {others}"));
-    }
     dataset.wavelengths = wavelengths(variables, dataset.array.shape());
     Ok(dataset)
 }
 
+/// The largest first, since a long list is cut short.
+fn held(variables: &[Variable]) -> String {
+    let mut sorted = Vec::from_iter(variables);
+    sorted.sort_by_key(|own| std::cmp::Reverse(own.len()));
+    list(sorted.into_iter().map(Variable::describe))
+}
+
+/// The variable with this path, or else the only one whose path ends in it.
+fn named(variables: &[Variable], name: &str) -> Result<usize> {
+    let (path, end) = (name.trim_start_matches('/'), format!("/{name}"));
+    if let Some(index) = variables.iter().position(|own| own.name == name || own.name == path) {
+        return Ok(index);
+    }
+    match Vec::from_iter((0..variables.len()).filter(|&at| variables[at].name.ends_with(&end)))[..]
+    {
+        [index] => Ok(index),
+        [] => Err(fault!(
+            Options,
+            "there is no variable {}: the file holds {}",
+            quote(name),
+            held(variables)
+        )),
+        ref several => {
+            let found = list(several.iter().map(|&at| variables[at].describe()));
+            Err(fault!(Ambiguous, "{} could be {found}", quote(name)).with_remedy(Remedy::Variable))
+        }
+    }
+}
+
 fn wavelengths(variables: Vec<Variable>, shape: &[usize]) -> Option<Wavelengths> {
     let is_named = |own: &Variable| own.is_wavelengths() && shape.contains(&own.len());
-    let Contents::Numeric { load, .. } = variables.into_iter().find(is_named)?.contents else {
-        return None;
-    };
-    let values = load().ok().filter(|values| !values.is_complex())?;
-    Some(Wavelengths { centres: values.to_vec(), widths: None })
+    let values = variables.into_iter().find(is_named)?.load().ok()?.array;
+    (!values.is_complex()).then(|| Wavelengths { centres: values.to_vec(), widths: None })
 }
 
 fn only_plausible(variables: &[Variable], expected_len: Option<usize>) -> Option<usize> {

@@ -58,6 +58,11 @@ impl NumberType {
         })
     }
 
+    #[cfg(feature = "files")]
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
     pub fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,

@@ -1,5 +1,6 @@
 //! Numbers of any type and strides, converted to rows on demand.
 
+pub mod dimensions;
 pub mod element;
 
 use bytemuck::Pod;
@@ -199,4 +200,13 @@ impl Convert for Run<'_> {
             }
         }
     }
+}
+
+/// The stored values that a no-data `value` marks, given how it is `rounded` for storage. Headers often
+/// give a float type's largest value to six digits only.
+pub fn no_data_values(value: f64, rounded: f64) -> impl Iterator<Item = f64> {
+    const SIX_DIGITS: f64 = 1e-5;
+    let extremes = [f32::MAX.into(), f64::MAX].map(|largest: f64| largest.copysign(value));
+    let meant = extremes.into_iter().filter(move |own| (value / own - 1.0).abs() < SIX_DIGITS);
+    meant.chain(Some(rounded).filter(|own| !own.is_nan()))
 }

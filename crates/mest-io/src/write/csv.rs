@@ -19,6 +19,8 @@ pub enum Cell<'a> {
     Real(f64),
     /// Written as pandas does: `(1.0-2.5j)`.
     Complex(Complex64),
+    /// An empty field.
+    Missing,
 }
 
 macro_rules! cell_from {
@@ -67,6 +69,7 @@ impl<'a> CsvWriter<'a> {
                 field.push_str(text);
             }
             Cell::Count(count) => field.push_str(&count.to_string()),
+            Cell::Missing => {}
             Cell::Real(value) if value.is_nan() => {}
             Cell::Real(value) => field.push_str(digits.format(value)),
             Cell::Complex(value) if value.is_nan() => {}

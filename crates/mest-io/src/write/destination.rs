@@ -3,11 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result, fault};
-use crate::read::extension;
+use crate::format::envi;
+use crate::format::signature::extension;
 
 /// The format that an output's extension asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +23,14 @@ pub enum OutputFormat {
     Npz,
     /// `.img`, `.dat`, `.bsq` or `.hdr`
     Envi,
+    /// `.tif` or `.tiff`
+    GeoTiff,
+    /// `.parquet`
+    Parquet,
+    /// `.png`
+    Png,
+    /// `.svg`
+    Svg,
 }
 
 /// A path that may be written, because it is none of the inputs.
@@ -52,6 +62,8 @@ impl Destination {
                     "writing it would replace the input {}",
                     input.display()
                 )
+            } else if let Some(other) = destination.other_owner(path) {
+                fault!(Options, "its header would replace that of {}", other.display())
             } else if path.is_dir() {
                 fault!(Options, "this is a folder")
             } else if !folder_of(path).is_dir() {
@@ -85,6 +97,10 @@ impl Destination {
             "npy" => OutputFormat::Npy,
             "npz" => OutputFormat::Npz,
             "img" | "dat" | "bsq" | "hdr" => OutputFormat::Envi,
+            "tif" | "tiff" => OutputFormat::GeoTiff,
+            "parquet" => OutputFormat::Parquet,
+            "png" => OutputFormat::Png,
+            "svg" => OutputFormat::Svg,
             _ => return None,
         })
     }
@@ -98,10 +114,42 @@ impl Destination {
         }
     }
 
+    /// Another ENVI raster that has this `header` and no other.
+    fn other_owner(&self, header: &Path) -> Option<PathBuf> {
+        let [data, own] = self.envi_paths();
+        let is_header = self.format() == Some(OutputFormat::Envi) && header == own;
+        let described = if is_header { envi::described(header) } else { Vec::new() };
+        let needs_it =
+            |other: &PathBuf| envi::find_header(other).is_some_and(|found| found == header);
+        described.into_iter().filter(|other| *other != data).find(needs_it)
+    }
+
     /// Writes whatever `fill` does: a plot, for instance.
     pub fn write_with(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         Staged::new(&self.path, |out| fill(out))?.commit()
     }
+}
+
+/// Removes the files that are named as `path` is, with one of these `endings` added.
+pub(super) fn remove_beside(path: &Path, endings: &[&str]) -> Result<()> {
+    let mut stale =
+        endings.iter().map(|end| path.with_added_extension(end)).filter(|own| own.is_file());
+    stale
+        .try_for_each(|own| fs::remove_file(&own).map_err(|error| Error::from(error).in_file(&own)))
+}
+
+/// The temporary files that have been made.
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the files that are still being written, and ends the process: for a handler of Ctrl-C.
+pub fn exit_without_unfinished_files(status: i32) -> ! {
+    // The lock is held to the end, so that no other is begun.
+    let paths = unfinished();
+    paths.iter().for_each(|path| drop(fs::remove_file(path)));
+    std::process::exit(status)
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -133,8 +181,11 @@ impl Staged {
             // A link keeps pointing at the file that it named.
             let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
             // Unlike a plain temporary file, this one gets the permissions of any new file.
-            let file =
-                tempfile::Builder::new().make_in(folder_of(&path), |p| File::create_new(p))?;
+            let file = tempfile::Builder::new().make_in(folder_of(&path), |own| {
+                let mut paths = unfinished();
+                paths.retain(|earlier| earlier.exists());
+                File::create_new(own).inspect(|_| paths.push(own.into()))
+            })?;
             if let Some(existing) = existing {
                 if existing.permissions().readonly() {
                     return Err(io::ErrorKind::PermissionDenied.into());

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::destination::{Destination, OutputFormat, Staged};
+use super::destination::{Destination, OutputFormat, Staged, remove_beside};
 use super::writable::Writable;
 use crate::MapInfo;
 use crate::error::{Result, fault};
@@ -51,9 +51,27 @@ impl Destination {
             if let Some(value) = ignore_value {
                 writeln!(out, "data ignore value = {value:?}")?;
             }
-            map_info.entries().try_for_each(|(key, value)| writeln!(out, "{key} = {value}"))
+            map_info
+                .entries()
+                .try_for_each(|(key, value)| writeln!(out, "{key} = {}", wrapped(value)))
         })?;
         data.commit()?;
-        header.commit()
+        header.commit()?;
+        // They describe the file that has just been replaced, and would be read before the new header.
+        remove_beside(&data_path, &["hdr", "HDR", "aux.xml"])
     }
+}
+
+/// Broken after commas, since GDAL drops a line of over 10,000 characters.
+fn wrapped(value: &str) -> String {
+    const LINE: usize = 1000;
+    let (mut lines, mut start) = (String::new(), 0);
+    for item in value.split_inclusive(',') {
+        if lines.len() - start > LINE {
+            start = lines.len();
+            lines.push('\n');
+        }
+        lines.push_str(item);
+    }
+    lines
 }

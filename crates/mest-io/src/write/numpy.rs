@@ -8,7 +8,7 @@ use zip::{CompressionMethod, ZipWriter};
 use super::destination::{Destination, Staged};
 use super::writable::Writable;
 use crate::Result;
-use crate::format::numpy::MAGIC;
+use crate::format::signature::NUMPY as MAGIC;
 
 /// NumPy starts the data at a multiple of this, so that it can be mapped.
 const ALIGNMENT: u16 = 64;

@@ -27,9 +27,11 @@ use crate::widths::Widths;
 
 #[derive(Args)]
 pub struct FitArgs {
-    /// A text table (- for standard input), or a NumPy, MATLAB, ENVI, SigMF or raw IQ file
-    file: PathBuf,
-    /// Save the scatter (.csv, .npy), all results (.npz), or the fit for --start (.json)
+    /// A table (- for standard input), an array or a raster. Several images or series stack as bands,
+    /// and FILE:VAR or FILE:transpose gives one of them its own input option
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Save the scatter (.csv, .parquet, .npy), all results (.npz), or the fit for --start (.json)
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Start from a saved fit, which is quicker if the data is similar
@@ -94,14 +96,14 @@ impl FitArgs {
     pub fn run(&self, global: &Global) -> Result<()> {
         let mut sources = Vec::from_iter(self.start.clone());
         let estimator = self.estimator.apply(Estimator::tyler(), &mut sources)?;
-        let input = self.input.load(&self.file)?;
+        let input = self.input.load(&self.files)?;
         sources.extend_from_slice(&input.dataset.sources);
         let steering = self.derived.steering(input.dataset.array.columns(), &mut sources)?;
         let endings: &[&str] = match (self.trailing, self.window) {
-            (Some(_), _) => &["csv", "npz"],
+            (Some(_), _) => &["csv", "parquet", "npz"],
             (_, Some(_)) => &["npz"],
             _ if self.derived.components.is_some() => &["npz", "json"],
-            _ => &["csv", "npz", "npy", "json"],
+            _ => &["csv", "parquet", "npz", "npy", "json"],
         };
         let destination = output::destination(self.output.as_ref(), endings, &sources)?;
         let run = match input.field() {
@@ -230,6 +232,10 @@ fn save<T: FileScalar>(
             }
             scatter_rows(fit).try_for_each(|row| csv.row(row.iter().copied()))
         }),
+        Some(OutputFormat::Parquet) => destination
+            .write_table(names.iter().map(String::as_str), |table| {
+                scatter_rows(fit).try_for_each(|row| table.row(row.iter().copied()))
+            }),
         _ => destination.write_with(|out| output::write_json(out, fit.ellipsoid())),
     }?)
 }

@@ -82,25 +82,27 @@ fn save_arrays<T: FileScalar>(
 impl<T: FileScalar> Report<'_, T> {
     /// A line for each window and column.
     fn save_table(&self, destination: &Destination) -> Result<()> {
-        Ok(destination.write_csv(|csv| {
-            let titles = ["row"].into_iter().chain(self.names.as_ref().map(|_| "name"));
-            let titles = titles.chain(["covariance_factor", "column", "location"]);
-            csv.row(titles.chain(self.columns.iter().map(String::as_str)))?;
-            for (window, &row) in self.rows.iter().enumerate() {
-                for (column, title) in self.columns.iter().enumerate() {
-                    let name = self.names.as_ref().map(|names| Cell::Text(names[window]));
-                    let own = [self.covariance_factor[window].into(), Cell::Text(title)];
-                    let values = [&self.location[window][column]]
-                        .into_iter()
-                        .chain(self.scatter[window][column]);
-                    let values = values.map(|&value| Into::<Cell<'static>>::into(value));
-                    csv.row(
-                        [Cell::Count(row + 1)].into_iter().chain(name).chain(own).chain(values),
-                    )?;
+        let titles = ["row"].into_iter().chain(self.names.as_ref().map(|_| "name"));
+        let titles = titles.chain(["covariance_factor", "column", "location"]);
+        Ok(destination.write_table(
+            titles.chain(self.columns.iter().map(String::as_str)),
+            |table| {
+                for (window, &row) in self.rows.iter().enumerate() {
+                    for (column, title) in self.columns.iter().enumerate() {
+                        let name = self.names.as_ref().map(|names| Cell::Text(names[window]));
+                        let own = [self.covariance_factor[window].into(), Cell::Text(title)];
+                        let values = [&self.location[window][column]]
+                            .into_iter()
+                            .chain(self.scatter[window][column]);
+                        let values = values.map(|&value| Into::<Cell<'static>>::into(value));
+                        table.row(
+                            [Cell::Count(row + 1)].into_iter().chain(name).chain(own).chain(values),
+                        )?;
+                    }
                 }
-            }
-            Ok(())
-        })?)
+                Ok(())
+            },
+        )?)
     }
 
     fn write(&self, input: &Input, out: &mut dyn Write) -> io::Result<()> {

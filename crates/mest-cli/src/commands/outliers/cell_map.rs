@@ -1,12 +1,14 @@
 //! A picture of the cells' p-values, in the rows that have the smallest.
 
 use anyhow::Result;
+use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::plot::{FLAGGED, FONT, LABEL_LENGTH};
 use crate::input::data::Input;
 use crate::output::printable;
+use crate::pictures::chart::{Backend, Chart};
 
 const SHOWN_ROWS: usize = 50;
 const SHOWN_COLUMNS: usize = 100;
@@ -19,26 +21,46 @@ const ORDINARY: RGBColor = RGBColor(226, 234, 240);
 /// The colour is full at this many decades below the rate.
 const DECADES: f64 = 3.0;
 
-/// An SVG document.
-pub fn draw(input: &Input, p_values: &[f64], pfa: f64) -> Result<String> {
-    let names = input.column_names();
-    let (dim, count) = (names.len(), p_values.len() / names.len());
-    let least =
-        |cells: &mut dyn Iterator<Item = &f64>| cells.copied().fold(f64::INFINITY, f64::min);
-    let rows =
-        smallest((0..count).map(|row| least(&mut p_values[row * dim..][..dim].iter())), SHOWN_ROWS);
-    let columns = (0..dim).map(|column| least(&mut p_values[column..].iter().step_by(dim)));
-    let columns = smallest(columns, SHOWN_COLUMNS);
+pub struct CellMap<'a> {
+    input: &'a Input,
+    p_values: &'a [f64],
+    pfa: f64,
+    /// Those that are shown.
+    rows: Vec<usize>,
+    columns: Vec<usize>,
+}
 
-    let place = |index: usize| MARGIN + CELL * index as i32;
-    let size =
-        ((place(columns.len()) + CELL).max(LEAST_WIDTH), TITLE_HEIGHT + place(rows.len()) + CELL);
-    let short = |text: &str| String::from_iter(printable(text).chars().take(LABEL_LENGTH));
-    let mut svg = String::new();
-    {
-        let canvas =
-            SVGBackend::with_string(&mut svg, (size.0 as u32, size.1 as u32)).into_drawing_area();
-        canvas.fill(&WHITE)?;
+impl<'a> CellMap<'a> {
+    pub fn new(input: &'a Input, p_values: &'a [f64], pfa: f64) -> Self {
+        let (count, dim) = (input.dataset.array.rows(), input.dataset.array.columns());
+        let least =
+            |cells: &mut dyn Iterator<Item = &f64>| cells.copied().fold(f64::INFINITY, f64::min);
+        let rows = smallest(
+            (0..count).map(|row| least(&mut p_values[row * dim..][..dim].iter())),
+            SHOWN_ROWS,
+        );
+        let columns = (0..dim).map(|column| least(&mut p_values[column..].iter().step_by(dim)));
+        let columns = smallest(columns, SHOWN_COLUMNS);
+
+        Self { input, p_values, pfa, rows, columns }
+    }
+}
+
+fn place(index: usize) -> i32 {
+    MARGIN + CELL * index as i32
+}
+
+impl Chart for CellMap<'_> {
+    fn size(&self) -> (u32, u32) {
+        let width = (place(self.columns.len()) + CELL).max(LEAST_WIDTH);
+        (width as u32, (TITLE_HEIGHT + place(self.rows.len()) + CELL) as u32)
+    }
+
+    fn draw<B: Backend>(&self, canvas: &DrawingArea<B, Shift>) -> Result<()> {
+        let (&Self { input, p_values, pfa, ref rows, ref columns }, names) =
+            (self, self.input.column_names());
+        let (dim, count) = (names.len(), p_values.len() / names.len());
+        let short = |text: &str| String::from_iter(printable(text).chars().take(LABEL_LENGTH));
         let title = format!(
             "Cells with p ≤ {pfa} in {} of {count} rows; missing ones are white",
             rows.len()
@@ -74,9 +96,8 @@ pub fn draw(input: &Input, p_values: &[f64], pfa: f64) -> Result<String> {
                 ))?;
             }
         }
-        canvas.present()?;
+        Ok(())
     }
-    Ok(svg)
 }
 
 /// The positions of the `most` smallest values, in ascending order.

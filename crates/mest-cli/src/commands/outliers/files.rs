@@ -53,7 +53,7 @@ impl Files {
         let (names, label) = trained.as_ref().map_or((&[][..], by), |own| (own.names, own.label));
         let alike =
             |input: Result<Input>| trained.iter().try_fold(input?, |input, own| own.matched(input));
-        let tested = args.file.as_ref().filter(|_| !args.follow);
+        let tested = Some(&args.file).filter(|_| !args.follow);
         let tested =
             tested.map(|path| alike(args.input.load_tested(path, names, label))).transpose()?;
         let calibration =
@@ -64,19 +64,21 @@ impl Files {
         sources.extend(
             inputs
                 .flat_map(|input| input.dataset.sources.clone())
-                .chain(args.file.clone().filter(|_| args.follow)),
+                .chain(args.file.first().filter(|_| args.follow).cloned()),
         );
         let written = Vec::from_iter(
             [&args.output, &args.plot, &args.save].into_iter().flatten().chain(&args.cells),
         );
         let is_repeated = |at: usize| written[..at].contains(&written[at]);
         ensure!(!(0..written.len()).any(is_repeated), "two results cannot go to one file");
-        let cells =
-            args.cells.iter().map(|path| Destination::ending_in(path, &["csv", "svg"], &sources));
+        let cells = args
+            .cells
+            .iter()
+            .map(|path| Destination::ending_in(path, &["csv", "parquet", "svg", "png"], &sources));
         Ok(Self {
-            table: output::destination(args.output.as_ref(), &["csv", "npz"], &sources)?,
+            table: output::destination(args.output.as_ref(), &["csv", "parquet", "npz"], &sources)?,
             cells: cells.collect::<Result<_, _>>()?,
-            plot: output::destination(args.plot.as_ref(), &["svg"], &sources)?,
+            plot: output::destination(args.plot.as_ref(), &["svg", "png"], &sources)?,
             detector: output::destination(args.save.as_ref(), &["json"], &sources)?,
             tested,
             train,

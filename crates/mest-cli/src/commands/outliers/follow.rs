@@ -76,7 +76,8 @@ pub fn run<T: FileScalar>(
     if detector.policy().correction != Correction::None {
         output::notice("a stream has no end to correct for, so each row is tested alone");
     }
-    let source: Box<dyn Read> = match args.file.as_ref().filter(|path| path.as_os_str() != "-") {
+    ensure!(args.file.len() <= 1, "--follow takes one file");
+    let source: Box<dyn Read> = match args.file.first().filter(|path| path.as_os_str() != "-") {
         Some(path) => Box::new(File::open(path).with_context(|| path.display().to_string())?),
         None => Box::new(io::stdin()),
     };
@@ -142,7 +143,7 @@ pub fn run<T: FileScalar>(
 
 impl<T: FileScalar> Follower<'_, T> {
     fn push(&mut self, row: usize, stamp: &str, values: &[Complex64]) {
-        let markers = &self.args.input.nodata;
+        let markers = &self.args.input.format.nodata;
         let is_marker = |value: &Complex64| value.im == 0.0 && markers.contains(&value.re);
         let own = |value: &Complex64| {
             if is_marker(value) { T::from(f64::NAN) } else { T::from_parts(value.re, value.im) }

@@ -25,6 +25,7 @@ use crate::fitting::{Skipped, explain};
 use crate::global_args::Global;
 use crate::input::data::{FileScalar, Input};
 use crate::output;
+use crate::pictures::chart::Chart;
 use crate::progress::Progress;
 use crate::testing::Tested;
 
@@ -185,8 +186,7 @@ impl Run<'_> {
             tables::save_rows(destination, input, report)?;
         }
         if let Some(destination) = &files.plot {
-            let picture = plot::draw(input, report, background.is_in_time())?;
-            destination.write_with(|out| out.write_all(picture.as_bytes()))?;
+            plot::Plot::new(input, report, background.is_in_time()).save(destination)?;
         }
         let (tested, columns) = (Tested::new(report, &policy), input.column_names());
         let summary =

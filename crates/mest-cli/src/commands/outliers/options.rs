@@ -12,9 +12,10 @@ use crate::testing::PolicyArgs;
 #[derive(Args)]
 #[command(group(ArgGroup::new("trained").args(["train", "detector"])))]
 pub struct OutliersArgs {
-    /// A text table (- for standard input), or a NumPy, MATLAB, ENVI, SigMF or raw IQ file
+    /// A table (- for standard input), an array or a raster. Several images or series stack as bands,
+    /// and FILE:VAR or FILE:transpose gives one of them its own input option
     #[arg(required_unless_present = "follow")]
-    pub file: Option<PathBuf>,
+    pub file: Vec<PathBuf>,
     /// Fit this file instead, and test FILE's rows as new samples
     #[arg(long, value_name = "FILE", conflicts_with = "weights")]
     pub train: Option<PathBuf>,
@@ -41,14 +42,14 @@ pub struct OutliersArgs {
     /// Answer each line of FILE, or of standard input, as it arrives
     #[arg(long, requires = "trained", conflicts_with_all = ["output", "plot", "cells", "mask", "correction"])]
     pub follow: bool,
-    /// Save every row's squared distance, p-value, flag and causes (.csv, .npz)
+    /// Save every row's squared distance, p-value, flag and causes (.csv, .parquet, .npz)
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
-    /// Save every cell's p-value (.csv), or draw a map of them (.svg); may be repeated
+    /// Save every cell's p-value (.csv, .parquet), or draw a map of them (.svg, .png); may be repeated
     #[arg(long, value_name = "OUT")]
     pub cells: Vec<PathBuf>,
     /// Draw the distances with their threshold, and a Q-Q plot against the law
-    #[arg(long, value_name = "OUT.svg")]
+    #[arg(long, value_name = "OUT.svg|OUT.png")]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
     pub estimator: EstimatorArgs,

@@ -11,6 +11,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::input::data::Input;
 use crate::output::{counted, printable};
+use crate::pictures::chart::{Backend, Chart};
 
 const SIZE: (u32, u32) = (1100, 460);
 const FIRST_PANEL_WIDTH: u32 = 640;
@@ -24,38 +25,44 @@ pub const LABEL_LENGTH: usize = 24;
 /// A label's width for each character, and its height, in pixels.
 const CHARACTER: (i32, i32) = (7, 12);
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-
-struct Plot<'a> {
+pub struct Plot<'a> {
+    input: &'a Input,
     report: &'a Report,
+    /// Expected distances, each with its row, the farthest first.
+    pairs: Vec<(f64, usize)>,
     is_dated: bool,
     /// The decimal logarithms of the distances in view. Others, such as infinite ones, sit on its edge.
     heights: Range<f64>,
 }
 
-/// An SVG document. For rows that `are_in_time` it is a control chart, with their dates on its axis.
-pub fn draw(input: &Input, report: &Report, are_in_time: bool) -> Result<String> {
-    let pairs = report.null_law.quantile_pairs(&report.squared_distances, QUANTILE_POINTS);
-    let finite =
-        report.squared_distances.iter().chain([&report.threshold]).map(|distance| distance.log10());
-    let Range { start, end } = padded(finite);
-    // A row at the very centre would squeeze all others into a corner.
-    let lowest = pairs.last().map_or(start, |(expected, _)| expected.log10() - 1.0).min(end - 1.0);
-    let plot = Plot {
-        report,
-        is_dated: are_in_time && input.row_name(0).is_some(),
-        heights: start.max(lowest)..end,
-    };
-    let mut svg = String::new();
-    {
-        let canvas = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-        canvas.fill(&WHITE)?;
-        let (left, right) = canvas.split_horizontally(FIRST_PANEL_WIDTH);
-        plot.distances(&left, input, &pairs)?;
-        plot.quantiles(&right, &pairs, &report.law_name())?;
-        canvas.present()?;
+impl<'a> Plot<'a> {
+    /// For rows that `are_in_time` it is a control chart, with their dates on its axis.
+    pub fn new(input: &'a Input, report: &'a Report, are_in_time: bool) -> Self {
+        let pairs = report.null_law.quantile_pairs(&report.squared_distances, QUANTILE_POINTS);
+        let finite = report
+            .squared_distances
+            .iter()
+            .chain([&report.threshold])
+            .map(|distance| distance.log10());
+        let Range { start, end } = padded(finite);
+        // A row at the very centre would squeeze all others into a corner.
+        let lowest =
+            pairs.last().map_or(start, |(expected, _)| expected.log10() - 1.0).min(end - 1.0);
+        let is_dated = are_in_time && input.row_name(0).is_some();
+        Self { input, report, pairs, is_dated, heights: start.max(lowest)..end }
     }
-    Ok(svg)
+}
+
+impl Chart for Plot<'_> {
+    fn size(&self) -> (u32, u32) {
+        SIZE
+    }
+
+    fn draw<B: Backend>(&self, area: &DrawingArea<B, Shift>) -> Result<()> {
+        let (left, right) = area.split_horizontally(FIRST_PANEL_WIDTH);
+        self.distances(&left, self.input, &self.pairs)?;
+        self.quantiles(&right, &self.pairs, &self.report.law_name())
+    }
 }
 
 /// The span of the finite `values`, with a margin.
@@ -80,7 +87,10 @@ fn tick(value: &f64) -> String {
     if (1e-3..1e5).contains(value) { short.parse().unwrap_or(*value).to_string() } else { short }
 }
 
-fn panel<'a, 'b, 'c>(area: &'a Area<'c>, title: &str) -> ChartBuilder<'a, 'b, SVGBackend<'c>> {
+fn panel<'a, 'b, B: Backend>(
+    area: &'a DrawingArea<B, Shift>,
+    title: &str,
+) -> ChartBuilder<'a, 'b, B> {
     let mut builder = ChartBuilder::on(area);
     builder
         .caption(title, (FONT, 19))
@@ -112,7 +122,12 @@ impl Plot<'_> {
         )
     }
 
-    fn distances(&self, area: &Area, input: &Input, farthest_first: &[(f64, usize)]) -> Result<()> {
+    fn distances(
+        &self,
+        area: &DrawingArea<impl Backend, Shift>,
+        input: &Input,
+        farthest_first: &[(f64, usize)],
+    ) -> Result<()> {
         let Report { squared_distances, findings: Findings { outliers, threshold, .. }, .. } =
             self.report;
         let across = 0.0..squared_distances.len() as f64 + 1.0;
@@ -172,7 +187,12 @@ impl Plot<'_> {
         Ok(())
     }
 
-    fn quantiles(&self, area: &Area, pairs: &[(f64, usize)], law: &str) -> Result<()> {
+    fn quantiles(
+        &self,
+        area: &DrawingArea<impl Backend, Shift>,
+        pairs: &[(f64, usize)],
+        law: &str,
+    ) -> Result<()> {
         let expected = padded(pairs.iter().map(|(expected, _)| expected.log10()));
         let title = format!("Q–Q plot against the null law ({law})");
         let mut chart =

@@ -4,8 +4,10 @@ use anyhow::Result;
 use mest_io::{ArrayRef, Cell, Destination, OutputFormat};
 use mest_mahalanobis::Report;
 
-use super::{causes, cell_map};
+use super::causes;
+use super::cell_map::CellMap;
 use crate::input::data::Input;
+use crate::pictures::chart::Chart;
 
 pub fn save_rows(destination: &Destination, input: &Input, report: &Report) -> Result<()> {
     let Report { squared_distances, p_values, .. } = report;
@@ -20,8 +22,8 @@ pub fn save_rows(destination: &Destination, input: &Input, report: &Report) -> R
             .write_npz(&columns.map(|(name, values)| (name, ArrayRef::new(shape, values))))?);
     }
     let names = input.column_names();
-    Ok(destination.write_csv(|csv| {
-        csv.row(titles(input).chain(columns.map(|column| column.0)).chain(["causes"]))?;
+    let header = titles(input).chain(columns.map(|column| column.0)).chain(["causes"]);
+    Ok(destination.write_table(header, |table| {
         (0..flags.len()).try_for_each(|row| {
             let own = report.outliers.binary_search(&row).map_or(&[][..], |at| &report.causes[at]);
             let causes = causes::describe(&causes::named(own, &names, input.field()));
@@ -31,14 +33,14 @@ pub fn save_rows(destination: &Destination, input: &Input, report: &Report) -> R
                 flag(flags[row]),
                 Cell::Text(&causes),
             ];
-            csv.row(identity(input, row).chain(values))
+            table.row(identity(input, row).chain(values))
         })
     })?)
 }
 
 /// 0 or 1, and nothing for NaN.
 pub fn flag(value: f64) -> Cell<'static> {
-    if value.is_nan() { Cell::Text("") } else { Cell::Count(value as usize) }
+    if value.is_nan() { Cell::Missing } else { Cell::Count(value as usize) }
 }
 
 pub fn save_cells(
@@ -47,16 +49,14 @@ pub fn save_cells(
     p_values: &[f64],
     pfa: f64,
 ) -> Result<()> {
-    if destination.format() != Some(OutputFormat::Csv) {
-        let picture = cell_map::draw(input, p_values, pfa)?;
-        return Ok(destination.write_with(|out| out.write_all(picture.as_bytes()))?);
+    if matches!(destination.format(), Some(OutputFormat::Svg | OutputFormat::Png)) {
+        return CellMap::new(input, p_values, pfa).save(destination);
     }
     let names = input.column_names();
-    Ok(destination.write_csv(|csv| {
-        csv.row(titles(input).chain(names.iter().map(String::as_str)))?;
+    Ok(destination.write_table(titles(input).chain(names.iter().map(String::as_str)), |table| {
         let mut rows = p_values.chunks(names.len()).enumerate();
         rows.try_for_each(|(row, cells)| {
-            csv.row(identity(input, row).chain(cells.iter().map(|&p| p.into())))
+            table.row(identity(input, row).chain(cells.iter().map(|&p| p.into())))
         })
     })?)
 }

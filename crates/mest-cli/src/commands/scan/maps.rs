@@ -7,6 +7,7 @@ use mest_detect::{Layers, Scores, Status, WholeMaps};
 use mest_io::{ArrayRef, Destination, EnviImage, MapInfo, OutputFormat};
 
 use crate::large_map::Map;
+use crate::output::notice;
 
 /// A map that a scan does not have is empty.
 pub struct Maps {
@@ -133,18 +134,27 @@ impl Maps {
                 );
                 destination.write_npz(&arrays)
             }
-            _ => {
+            format => {
                 let dates = if self.index.0 == "date" { &self.index.1[..] } else { &[] };
                 let mut band = Map::new(dates.len(), destination.path().parent())?;
                 band.iter_mut().zip(dates).for_each(|(real, &date)| *real = date.into());
                 bands.extend(dates.first().map(|_| ("date", &band[..])));
-                destination.write_envi(&EnviImage {
+                let image = &EnviImage {
                     lines: shape[0],
                     samples: self.strata.len() / shape[0],
                     bands: &bands,
                     map_info,
                     ignore_value: Some(f64::NAN),
-                })
+                };
+                if format == Some(OutputFormat::GeoTiff) {
+                    return Ok(destination.write_geotiff(image)?);
+                }
+                if !map_info.suits_envi() {
+                    notice(
+                        "an ENVI header cannot hold this scene's coordinate system: -o OUT.tif keeps it",
+                    );
+                }
+                destination.write_envi(image)
             }
         }?)
     }

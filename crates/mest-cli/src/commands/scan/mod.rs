@@ -1,6 +1,5 @@
 //! `mest scan`: anomalies or targets in an image or a series.
 
-mod canvas;
 mod maps;
 mod objects;
 mod options;

@@ -68,11 +68,11 @@ impl<'a> Objects<'a> {
     }
 
     pub fn save(&self, destination: &Destination) -> Result<()> {
-        if destination.format() == Some(OutputFormat::Csv) {
-            return Ok(destination.write_csv(|csv| {
-                csv.row(self.header().iter().map(|name| Cell::Text(name)))?;
-                self.rows().try_for_each(|cells| csv.row(cells))
-            })?);
+        if matches!(destination.format(), Some(OutputFormat::Csv | OutputFormat::Parquet)) {
+            return Ok(destination
+                .write_table(self.header().iter().map(String::as_str), |table| {
+                    self.rows().try_for_each(|cells| table.row(cells))
+                })?);
         }
         let (is_located, system) = (self.locator().is_some(), self.map_info.coordinate_system());
         match (is_located, &system) {

@@ -17,8 +17,9 @@ use crate::widths::Widths;
 
 #[derive(Args)]
 pub struct ScanArgs {
-    /// An image (rows × columns × bands) or a series (cells × variables)
-    pub(super) cube: PathBuf,
+    /// An image (rows × columns × bands) or a series (cells × variables). Several stack as bands
+    #[arg(required = true)]
+    pub(super) cube: Vec<PathBuf>,
     /// The full, odd width of each pixel's background, or HEIGHTxWIDTH [default: the whole scene,
     /// and for anomalies with no other option a few windows too]
     #[arg(long, value_name = "W")]

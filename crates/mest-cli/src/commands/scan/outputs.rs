@@ -27,17 +27,17 @@ pub struct OutputArgs {
     /// An object within this many pixels of a target finds it, and is no false alarm
     #[arg(long, value_name = "PIXELS", requires = "truth", default_value_t = 0)]
     halo: usize,
-    /// Save the maps (.npz, .npy, or ENVI: .img, .hdr)
+    /// Save the maps (.npz, .npy, GeoTIFF: .tif, or ENVI: .img, .hdr)
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Save the list of flagged pixels
-    #[arg(long, value_name = "OUT.csv")]
+    #[arg(long, value_name = "OUT.csv|OUT.parquet")]
     detections: Option<PathBuf>,
     /// Save the objects that they form, with map coordinates if the scene has any
-    #[arg(long, value_name = "OUT.csv|OUT.geojson")]
+    #[arg(long, value_name = "OUT.csv|OUT.parquet|OUT.geojson")]
     objects: Option<PathBuf>,
     /// Draw the p-values, with the detections in colour
-    #[arg(long, value_name = "OUT.png")]
+    #[arg(long, value_name = "OUT.png|OUT.svg")]
     plot: Option<PathBuf>,
 }
 
@@ -67,19 +67,23 @@ impl OutputArgs {
     pub fn open(&self, scene: &Array, sources: &mut Vec<PathBuf>) -> Result<Outputs> {
         let truth = self.truth.as_ref().map(|name| read_per_row(name, scene, sources));
         let truth = truth.transpose().context("--truth")?;
-        let map_endings = ["npz", "npy", "img", "dat", "bsq", "hdr"];
+        let map_endings = ["npz", "npy", "tif", "tiff", "img", "dat", "bsq", "hdr"];
         Ok(Outputs {
             truth,
             halo: self.halo,
             maps: output::destination(self.output.as_ref(), &map_endings, sources)
                 .context("-o saves the maps, and --detections the list")?,
-            detections: output::destination(self.detections.as_ref(), &["csv"], sources)?,
-            objects: output::destination(
-                self.objects.as_ref(),
-                &["csv", "geojson", "json"],
+            detections: output::destination(
+                self.detections.as_ref(),
+                &["csv", "parquet"],
                 sources,
             )?,
-            plot: output::destination(self.plot.as_ref(), &["png"], sources)?,
+            objects: output::destination(
+                self.objects.as_ref(),
+                &["csv", "parquet", "geojson", "json"],
+                sources,
+            )?,
+            plot: output::destination(self.plot.as_ref(), &["png", "svg"], sources)?,
         })
     }
 }
@@ -99,7 +103,10 @@ impl Outputs {
         let mut maps = Maps::new(shape, scores_each, preparation.layers(), folder)?;
         ensure!(
             maps.shape.len() < 3
-                || self.maps.as_ref().is_none_or(|own| own.format() != Some(OutputFormat::Envi)),
+                || self.maps.as_ref().is_none_or(|own| matches!(
+                    own.format(),
+                    Some(OutputFormat::Npz | OutputFormat::Npy)
+                )),
             "an image's maps of each signature are saved as .npz or .npy"
         );
         Progress::new("scanning", Some(dataset.array.rows())).run(|control| {
@@ -140,8 +147,7 @@ impl Outputs {
         self.detections.iter().try_for_each(|destination| report.save_detections(destination))?;
         self.objects.iter().try_for_each(|destination| objects.save(destination))?;
         if let Some(destination) = &self.plot {
-            destination
-                .write_with(|out| picture::draw(&maps, &objects.found, findings.cutoff, out))?;
+            picture::draw(&maps, &objects.found, findings.cutoff).save(destination)?;
         }
         output::report(global, &report, |out| report.write(out))
     }

@@ -1,13 +1,11 @@
-//! The map of p-values as a PNG: the background in greys and the detections in colour, with axes and a
+//! The map of p-values as a picture: the background in greys and the detections in colour, with axes and a
 //! legend. A series is drawn as bars.
-
-use std::io::{self, Write};
 
 use embedded_graphics::text::Alignment;
 use mest_detect::Object;
 
-use super::canvas::{Canvas, Colour, INK, PAPER};
 use super::maps::Maps;
+use crate::pictures::canvas::{Canvas, Colour, INK, PAPER};
 use crate::testing::probability;
 
 /// A small scene is enlarged to about this many pixels, and a large one reduced to at most that.
@@ -123,7 +121,7 @@ fn levels(p_value: &[f64], [down, across]: [Axis; 2]) -> Vec<f64> {
     least.into_iter().map(|p| -p.log10()).collect()
 }
 
-pub fn draw(maps: &Maps, objects: &[Object], pfa: f64, out: &mut dyn Write) -> io::Result<()> {
+pub fn draw(maps: &Maps, objects: &[Object], pfa: f64) -> Canvas {
     let threshold = -pfa.log10();
     let scale = Scale { threshold, top: threshold.ceil() + DECADES_OF_DETECTIONS };
     let (rows, columns) = (maps.shape[0], maps.shape.get(1).copied().unwrap_or(1));
@@ -184,7 +182,7 @@ pub fn draw(maps: &Maps, objects: &[Object], pfa: f64, out: &mut dyn Write) -> i
         );
     }
     draw_legend(&mut canvas, bottom + 56, scale, pfa);
-    canvas.save(out)
+    canvas
 }
 
 /// Below the line at this `height`.

@@ -173,10 +173,9 @@ impl<'a> Report<'a> {
     }
 
     pub fn save_detections(&self, destination: &Destination) -> Result<()> {
-        Ok(destination.write_csv(|csv| {
-            csv.row(self.detections.header().map(Cell::Text))?;
+        Ok(destination.write_table(self.detections.header(), |table| {
             self.detections.iter().try_for_each(|found| {
-                csv.row(
+                table.row(
                     found
                         .indices()
                         .map(Cell::from)

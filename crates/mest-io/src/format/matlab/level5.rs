@@ -6,7 +6,7 @@ use flate2::bufread::ZlibDecoder;
 
 use crate::Array;
 use crate::array::bytes::{Bytes, corrupt_stream};
-use crate::array::{MAX_AXES, byte_size};
+use crate::array::strided::{MAX_AXES, Strided, byte_size};
 use crate::error::{Error, Result, fault};
 use crate::format::variables::{Contents, Variable, check_nesting};
 use crate::view::element::{Element, NumberType};
@@ -118,7 +118,7 @@ impl Matrix {
         Contents::Other(match self.flags & 0xff {
             class if NUMERIC_CLASSES.contains(&class) => {
                 let (shape, logical) = (self.shape.clone(), self.flags & LOGICAL_FLAG != 0);
-                return Contents::Numeric { shape, logical, load: Box::new(load) };
+                return Contents::numeric(shape, logical, load);
             }
             1 => "a cell array",
             STRUCTURE_CLASS => "an array of structures",
@@ -131,14 +131,14 @@ impl Matrix {
     fn into_array(mut self) -> Result<Array> {
         let real = self.next_part()?;
         Ok(if self.flags & COMPLEX_FLAG == 0 {
-            real
+            real.into()
         } else {
-            real.with_imaginary(self.next_part()?)
+            real.with_imaginary(self.next_part()?).into()
         })
     }
 
     /// Each part is stored in the smallest type that holds it, whatever the matrix's class.
-    fn next_part(&mut self) -> Result<Array> {
+    fn next_part(&mut self) -> Result<Strided> {
         let (kind, data) = self.body.next()?;
         let number = match kind {
             1 => NumberType::I8,
@@ -157,7 +157,7 @@ impl Matrix {
             return Err(corrupt("a matrix's shape disagrees with its size"));
         }
         let element = Element { number, big_endian: self.body.big_endian, complex: false };
-        Array::fortran(&data, element, &self.shape)
+        Strided::fortran(&data, element, &self.shape)
     }
 }
 

@@ -3,30 +3,16 @@
 mod hdf5;
 mod level5;
 
+use super::signature::{MATLAB_HEADER_LENGTH, matlab_version};
 use super::variables;
 use crate::array::bytes::Bytes;
 use crate::error::{Result, fault};
 use crate::{Dataset, ReadOptions};
 
-const HEADER_LENGTH: usize = 128;
-
-/// The version and the byte-order mark that end the header.
-fn version(bytes: &[u8]) -> Option<(u8, bool)> {
-    match *bytes.get(HEADER_LENGTH - 4..HEADER_LENGTH)? {
-        [0, version @ (1 | 2), b'I', b'M'] => Some((version, false)),
-        [version @ (1 | 2), 0, b'M', b'I'] => Some((version, true)),
-        _ => None,
-    }
-}
-
-pub(crate) fn has_header(bytes: &[u8]) -> bool {
-    version(bytes).is_some()
-}
-
 pub(crate) fn read(bytes: &Bytes, options: &ReadOptions) -> Result<Dataset> {
-    let variables = match version(bytes) {
+    let variables = match matlab_version(bytes) {
         Some((1, big_endian)) => {
-            level5::list(&bytes.after(HEADER_LENGTH)?, big_endian, options.inflate_limit)?
+            level5::list(&bytes.after(MATLAB_HEADER_LENGTH)?, big_endian, options.inflate_limit)?
         }
         Some(_) => hdf5::list(bytes, options.inflate_limit)?,
         None if bytes.starts_with(b"MATLAB") => {

@@ -1,11 +1,12 @@
 //! Where a table's header and rows lie, among titles, units, totals and notes.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::cell::Content;
-use super::records::{Records, line_end, line_number};
-use super::sample::{Kind, Line, Sample};
+use super::records::{Dialect, Marked, Records, line_end, line_number};
+use super::sample::{Line, Sample};
+use crate::column::cell::{Content, Kind};
 use crate::error::{Remedy, Result, fault, quote};
 use crate::{Decimal, Delimiter, ReadOptions};
 
@@ -14,6 +15,9 @@ const SUMMARY_LABELS: [&str; 9] =
 
 /// How many lines of totals and notes may follow the rows.
 const MAX_FOOTER_LINES: usize = 50;
+
+/// With fewer rows, any line may be unlike them by chance.
+const FEWEST_TO_COMPARE: usize = 8;
 
 pub(super) struct Layout {
     /// One name for each field, some perhaps empty, or none without a header.
@@ -54,13 +58,7 @@ impl Layout {
                 ),
             });
         }
-        let kind_of_column = |column: usize| {
-            let count = |kind| sample.rows().filter(|line| line.kinds[column] == kind).count();
-            let kinds = [Kind::Text, Kind::Date, Kind::Number].map(|kind| (count(kind), kind));
-            let most = kinds.into_iter().max_by_key(|&(count, _)| count);
-            most.filter(|&(count, _)| count > 0).map_or(Kind::Empty, |(_, kind)| kind)
-        };
-        let columns = (0..sample.width).map(kind_of_column).collect();
+        let columns = (0..sample.width).map(|column| sample.kind_of_column(column)).collect();
         let filled_width = sample.rows().map(Line::filled_width).max().unwrap_or(0);
         let mut seen = HashSet::new();
         let may_have_row_names = sample.rows().all(|row| {
@@ -75,6 +73,28 @@ fn quote_line(text: &str, start: usize) -> String {
     quote(text[start..line_end(text, start)].trim())
 }
 
+/// Whether a `line` that counts from 0 is unlike the rows `below` it: they have fractions where it has
+/// none, or none is that line and it has three fields or lies outside their range.
+fn is_no_row(line: &Line, below: &[&Line]) -> bool {
+    let whole = |row: &Line, column: usize| row.fields[column].parse::<i64>().ok();
+    let has_fractions =
+        below.iter().flat_map(|row| &row.fields).any(|own| own.contains(['.', ',']));
+    if has_fractions {
+        return line.fields.len() > 1 || below.iter().all(|row| whole(row, 0).is_none());
+    }
+    let goes_on_counting = below.iter().zip(1..).all(|(row, next)| whole(row, 0) == Some(next));
+    let is_outside = |column: usize| {
+        let sides = HashSet::<_>::from_iter(
+            below.iter().filter_map(|row| Some(whole(row, column)?.cmp(&(column as i64)))),
+        );
+        sides.len() == 1 && !sides.contains(&Ordering::Equal)
+    };
+    below.len() >= FEWEST_TO_COMPARE
+        && !goes_on_counting
+        && below.iter().all(|row| row.fields != line.fields)
+        && (line.fields.len() > 2 || (0..line.fields.len()).any(is_outside))
+}
+
 impl Search<'_> {
     fn run(mut self, options: &ReadOptions) -> Result<Layout> {
         let lines = &self.sample.lines;
@@ -84,7 +104,7 @@ impl Search<'_> {
             None => {
                 let first = lines.iter().position(|line| !self.is_title(line)).unwrap_or(0);
                 let is_header = match options.header {
-                    Some(stated) => stated,
+                    Some(stated) => stated && self.names_in_comment(&lines[first]).is_empty(),
                     None => self.numbers_are_names(first)?,
                 };
                 (is_header.then_some(first), first + usize::from(is_header))
@@ -107,7 +127,11 @@ impl Search<'_> {
             )
             .with_remedy(Remedy::Delimiter));
         }
-        let start = lines.get(first_row).map_or(self.text.len(), |line| line.start);
+        let start = match header {
+            // Blank lines below it are missing values.
+            Some(_) if self.sample.width == 1 => lines[first_row - 1].end.min(self.text.len()),
+            _ => lines.get(first_row).map_or(self.text.len(), |line| line.start),
+        };
         let named_width =
             names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let width = self.filled_width.max(named_width).max(self.sample.width - 1);
@@ -214,12 +238,11 @@ impl Search<'_> {
         let corner = usize::from(line.kinds[0] == Kind::Empty);
         let mut names = line.fields[..line.filled_width()].iter().skip(corner).enumerate();
         let counts_from_zero = names.all(|(index, name)| *name == index.to_string());
-        let fractions = below.iter().flat_map(|row| &row.fields).any(|f| f.contains(['.', ',']));
         let numbers: Vec<_> = line.fields.iter().map(|field| value(field)).enumerate().collect();
         let numbers: Vec<_> = numbers.into_iter().filter_map(|(c, v)| Some((c, v?))).collect();
         let increasing = numbers.windows(2).all(|pair| pair[0].1 < pair[1].1);
         // pandas numbers unnamed columns from 0, and leaves the corner above its index empty.
-        let from_pandas = counts_from_zero && (corner == 1 || (fractions && numbers.len() > 1));
+        let from_pandas = counts_from_zero && (corner == 1 || is_no_row(line, &below));
         // A word with a digit in it may be a damaged number.
         let titled = words_above_values.iter().any(|word| !word.contains(char::is_numeric));
         let like_names =
@@ -240,7 +263,7 @@ impl Search<'_> {
         }
         let evenly_spaced = numbers.windows(3).all(|w| w[1].1 - w[0].1 == w[2].1 - w[1].1);
         let like_an_axis = increasing && numbers.len() >= if evenly_spaced { 3 } else { 8 };
-        let unlike_rows = below.len() >= 8
+        let unlike_rows = below.len() >= FEWEST_TO_COMPARE
             && numbers.iter().all(|&(column, name)| {
                 values_below(column).all(|v| v < name) || values_below(column).all(|v| v > name)
             });
@@ -258,11 +281,13 @@ impl Search<'_> {
         names
     }
 
-    /// `numpy.savetxt` writes the header as a comment.
+    /// `numpy.savetxt` writes the header as a comment, and "# of visits" looks like one.
     fn names_in_comment(&self, first_row: &Line) -> Vec<String> {
         let comment = first_row.comment.unwrap_or_default();
-        let mut records =
-            Records::new(comment.trim_start_matches(['#', '%']), 0, self.sample.delimiter);
+        let names = comment.trim_start_matches(['#', '%']);
+        let is_name = names.to_lowercase().starts_with(" of ");
+        let dialect = Dialect { delimiter: self.sample.dialect.delimiter, marked: Marked::Record };
+        let mut records = Records::new(if is_name { comment } else { names }, 0, &dialect);
         match Line::read(&mut records) {
             Some(line) if line.fields.len() == self.sample.width && self.is_labels(&line) => {
                 self.names(&line.fields)
@@ -275,7 +300,7 @@ impl Search<'_> {
         let is_number = |row: &Line| {
             Content::parse(&self.text[row.start..row.end - 1], Some(Decimal::Comma)).is_number()
         };
-        self.sample.delimiter == Delimiter::Comma
+        self.sample.dialect.delimiter == Delimiter::Comma
             && (header.fields.len(), self.sample.width) == (1, 2)
             && self.sample.rows().all(is_number)
     }
@@ -286,7 +311,7 @@ impl Search<'_> {
         while end > start && skipped.len() < MAX_FOOTER_LINES {
             let body = self.text[start..end].trim_end_matches(['\n', '\r']);
             let line_start = start + body.rfind(['\n', '\r']).map_or(0, |newline| newline + 1);
-            let mut records = Records::new(&self.text[..end], line_start, self.sample.delimiter);
+            let mut records = Records::new(&self.text[..end], line_start, &self.sample.dialect);
             if let Some(line) = Line::read(&mut records).filter(|line| line.filled_width() > 0) {
                 let ends_quoted_field = body[line_start - start..].matches('"').count() % 2 == 1;
                 if ends_quoted_field || !self.is_footer(&line) {
@@ -304,7 +329,7 @@ impl Search<'_> {
         let is_summary = |field: &&str| {
             let label = field.trim_end_matches(':');
             SUMMARY_LABELS.iter().any(|summary| summary.eq_ignore_ascii_case(label))
-                && self.sample.rows().filter(|row| row.fields.contains(field)).count() <= 1
+                && !self.occurs_before(field, line.start)
         };
         let padded = line.fields.len() == self.sample.width;
         let is_note = line.kinds[0] == Kind::Text
@@ -312,6 +337,16 @@ impl Search<'_> {
             && (!padded
                 || (self.columns[0] != Kind::Text && line.filled_width() < self.filled_width));
         is_note || line.fields.iter().any(is_summary)
+    }
+
+    /// Whether a row before byte `end` has this `field` too, which is then a category and no summary.
+    fn occurs_before(&self, field: &str, end: usize) -> bool {
+        let text = &self.text[..end];
+        text.rmatch_indices(field).take(MAX_FOOTER_LINES).any(|(at, _)| {
+            let start = text[..at].rfind(['\n', '\r']).map_or(0, |newline| newline + 1);
+            let line = Line::read(&mut Records::new(text, start, &self.sample.dialect));
+            line.is_some_and(|own| own.count(Kind::Number) > 0 && own.fields.contains(&field))
+        })
     }
 
     fn report(&mut self, side: &str, starts: &[usize]) {

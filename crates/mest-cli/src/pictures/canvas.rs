@@ -1,16 +1,22 @@
-//! Pixels to draw on, and to save as a PNG.
+//! Pixels to draw on, and to save.
 
 use std::convert::Infallible;
 use std::io::{self, Write};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use embedded_graphics::mono_font::MonoTextStyle;
-use embedded_graphics::mono_font::ascii::FONT_7X13;
+use embedded_graphics::mono_font::iso_8859_1::FONT_7X13;
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Circle, PrimitiveStyle};
 use embedded_graphics::text::{Alignment, Baseline, Text, TextStyleBuilder};
+use mest_io::{Destination, OutputFormat};
 
 pub type Colour = [u8; 3];
+
+/// A character's height and width.
+pub const LETTER: [usize; 2] =
+    [FONT_7X13.character_size.height as usize, FONT_7X13.character_size.width as usize];
 
 pub const PAPER: Colour = [255; 3];
 pub const INK: Colour = [30; 3];
@@ -48,7 +54,7 @@ impl Canvas {
         }
     }
 
-    /// One line of ASCII, whose middle is at the height of `place`.
+    /// One line of Latin-1, whose middle is at the height of `place`.
     pub fn write(&mut self, place: [usize; 2], alignment: Alignment, colour: Colour, text: &str) {
         let placing =
             TextStyleBuilder::new().alignment(alignment).baseline(Baseline::Middle).build();
@@ -61,7 +67,27 @@ impl Canvas {
         let Ok(()) = circle.into_styled(PrimitiveStyle::with_stroke(rgb(colour), 2)).draw(self);
     }
 
-    pub fn save(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// Nothing outside the canvas.
+    pub fn pixel(&mut self, (x, y): (i32, i32)) -> Option<&mut Colour> {
+        let is_inside = self.bounding_box().contains(Point::new(x, y));
+        is_inside.then(|| &mut self.pixels[y as usize * self.width + x as usize])
+    }
+
+    /// As a PNG, or within an SVG if the name asks for that.
+    pub fn save(&self, destination: &Destination) -> anyhow::Result<()> {
+        let (Size { width, height }, mut png) = (self.size(), Vec::new());
+        self.encode(&mut png)?;
+        Ok(destination.write_with(|out| match destination.format() {
+            Some(OutputFormat::Svg) => {
+                let (size, data) = (format!(r#"width="{width}" height="{height}""#), BASE64_STANDARD.encode(png));
+                writeln!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}">"#)?;
+                writeln!(out, r#"<image {size} href="data:image/png;base64,{data}"/></svg>"#)
+            }
+            _ => out.write_all(&png),
+        })?)
+    }
+
+    fn encode(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut encoder = png::Encoder::new(out, self.size().width, self.size().height);
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
@@ -85,11 +111,10 @@ impl DrawTarget for Canvas {
         &mut self,
         pixels: I,
     ) -> Result<(), Infallible> {
-        let bounds = self.bounding_box();
-        for Pixel(Point { x, y }, colour) in pixels.into_iter().filter(|own| bounds.contains(own.0))
-        {
-            self.pixels[y as usize * self.width + x as usize] =
-                [colour.r(), colour.g(), colour.b()];
+        for Pixel(Point { x, y }, colour) in pixels {
+            if let Some(pixel) = self.pixel((x, y)) {
+                *pixel = [colour.r(), colour.g(), colour.b()];
+            }
         }
         Ok(())
     }

@@ -2,48 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Content, is_date};
-use super::records::{Records, line_number};
+use super::records::{Dialect, Marked, Records, line_number};
+use crate::column::cell::{Content, Kind};
+use crate::column::role::HEAD_ROWS;
 use crate::error::{Remedy, Result, fault, quote};
 use crate::{Decimal, Delimiter, ReadOptions};
-
-const MAX_RECORDS: usize = 400;
 
 /// A wide table's sample stops at this many fields, once it has a few records.
 const MAX_FIELDS: usize = 20_000;
 const MIN_RECORDS: usize = 24;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Number,
-    Date,
-    Text,
-    Missing,
-    Empty,
-}
-
-impl Kind {
-    pub fn of(field: &str) -> Self {
-        let under = |decimal| Content::parse(field, Some(decimal));
-        match under(Decimal::Point) {
-            _ if field.is_empty() => Self::Empty,
-            Content::Missing => Self::Missing,
-            Content::Text if under(Decimal::Comma).is_number() => Self::Number,
-            Content::Text if is_date(field) => Self::Date,
-            Content::Text => Self::Text,
-            _ => Self::Number,
-        }
-    }
-}
-
-/// Whether text is a number with a unit, a currency or an accountant's sign, and no label like "2B".
-pub(super) fn is_quantity(text: &str) -> bool {
-    let from_number = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '#');
-    let number = from_number.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let unit = &from_number[number.len()..];
-    let is_label = unit.starts_with(char::is_alphabetic) && !number.contains(['.', ',']);
-    Kind::of(number) == Kind::Number && unit.chars().count() <= 6 && !is_label
-}
 
 pub(super) struct Line<'a> {
     pub start: usize,
@@ -58,7 +25,7 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn read(records: &mut Records<'a>) -> Option<Self> {
+    pub fn read(records: &mut Records<'a, '_>) -> Option<Self> {
         let mut fields = Vec::new();
         let start = records.next(&mut fields)?;
         let kinds: Vec<_> = fields.iter().map(|field| Kind::of(field)).collect();
@@ -79,7 +46,8 @@ impl<'a> Line<'a> {
 }
 
 pub(super) struct Sample<'a> {
-    pub delimiter: Delimiter,
+    pub dialect: Dialect,
+    has_comments: bool,
     pub lines: Vec<Line<'a>>,
     /// The number of fields in the records that hold most of the numbers.
     pub width: usize,
@@ -103,10 +71,37 @@ impl<'a> Sample<'a> {
             .fold(spaced, |best, next| if next.score() >= best.score() { next } else { best })
     }
 
+    /// A line that starts as a comment does is a row if it has the others' shape, or if there are no others.
     fn under(text: &'a str, delimiter: Delimiter) -> Self {
-        let mut records = Records::new(text, 0, delimiter);
+        let mut plain = Self::in_dialect(text, delimiter.into());
+        if plain.rows().next().is_none() {
+            let all = Self::in_dialect(text, Dialect { delimiter, marked: Marked::Record });
+            let has_names = plain.lines.iter().all(|line| line.fields.len() == all.width);
+            if all.rows().nth(1).is_none() || !has_names {
+                return plain;
+            }
+            plain = Self { has_comments: true, ..all };
+        }
+        let is_numeric = |column: usize| plain.kind_of_column(column) == Kind::Number;
+        let dialect = Dialect {
+            delimiter,
+            marked: Marked::RecordLike((0..plain.width).map(is_numeric).collect()),
+        };
+        if plain.has_comments { Self::in_dialect(text, dialect) } else { Self { dialect, ..plain } }
+    }
+
+    /// The kind that most of its filled fields have.
+    pub fn kind_of_column(&self, column: usize) -> Kind {
+        let count = |kind| self.rows().filter(|line| line.kinds[column] == kind).count();
+        let kinds = [Kind::Text, Kind::Date, Kind::Number].map(|kind| (count(kind), kind));
+        let most = kinds.into_iter().max_by_key(|&(count, _)| count);
+        most.filter(|&(count, _)| count > 0).map_or(Kind::Empty, |(_, kind)| kind)
+    }
+
+    fn in_dialect(text: &'a str, dialect: Dialect) -> Self {
+        let mut records = Records::new(text, 0, &dialect);
         let (mut lines, mut fields, mut numbers_by_width) = (Vec::new(), 0, BTreeMap::new());
-        while lines.len() < MAX_RECORDS
+        while lines.len() < HEAD_ROWS
             && (fields < MAX_FIELDS || lines.len() < MIN_RECORDS)
             && let Some(line) = Line::read(&mut records)
         {
@@ -115,7 +110,12 @@ impl<'a> Sample<'a> {
             lines.push(line);
         }
         let most = numbers_by_width.into_iter().max_by_key(|&(_, numbers)| numbers);
-        Self { delimiter, lines, width: most.map_or(0, |(width, _)| width) }
+        Self {
+            has_comments: records.comments > 0,
+            dialect,
+            lines,
+            width: most.map_or(0, |(width, _)| width),
+        }
     }
 
     /// The records of the usual width that hold a number.
@@ -156,7 +156,7 @@ impl<'a> Sample<'a> {
         }
         // Semicolons come from the countries where a point separates thousands.
         let is_doubtful =
-            |field: &str| field.contains(',') || self.delimiter == Delimiter::Semicolon;
+            |field: &str| field.contains(',') || self.dialect.delimiter == Delimiter::Semicolon;
         match either.into_iter().find(|(_, field)| is_doubtful(field)) {
             Some((position, field)) => Err(fault!(
                 Ambiguous,

@@ -3,6 +3,7 @@
 use memchr::{memchr, memchr2};
 
 use crate::Delimiter;
+use crate::column::cell::{Kind, SPREADSHEET_ERRORS};
 
 pub(super) const MAX_COLUMNS: usize = 1 << 20;
 
@@ -18,10 +19,45 @@ impl Delimiter {
     }
 }
 
-/// Whether a line is a comment, a code fence or Excel's `sep=;`. A spreadsheet's `#N/A` is neither.
-pub(super) fn is_comment(line: &str) -> bool {
+/// How a table's lines are split, and which are comments.
+#[derive(Clone, Debug)]
+pub(super) struct Dialect {
+    pub delimiter: Delimiter,
+    pub marked: Marked,
+}
+
+/// What a line is that starts as a comment does.
+#[derive(Clone, Debug)]
+pub(super) enum Marked {
+    Comment,
+    Record,
+    /// A record if it has the rows' shape: this many fields, with values in those that are true.
+    RecordLike(Vec<bool>),
+}
+
+impl From<Delimiter> for Dialect {
+    fn from(delimiter: Delimiter) -> Self {
+        Self { delimiter, marked: Marked::Comment }
+    }
+}
+
+impl Marked {
+    fn is_record(&self, fields: &[&str]) -> bool {
+        let Self::RecordLike(numeric) = self else { return matches!(self, Self::Record) };
+        let suits = |(field, &is_numeric): (&&str, &bool)| {
+            !is_numeric || !matches!(Kind::of(field), Kind::Text | Kind::Date)
+        };
+        fields.len() == numeric.len()
+            && fields.iter().zip(numeric).all(suits)
+            && fields.iter().any(|field| matches!(Kind::of(field), Kind::Number | Kind::Missing))
+            && Kind::of(fields[0]) != Kind::Date
+    }
+}
+
+/// Whether a line starts as a comment, a code fence or Excel's `sep=;` does. A spreadsheet's `#N/A` does not.
+fn is_marked(line: &str) -> bool {
     match line.as_bytes() {
-        [b'#', ..] => !super::cell::SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)),
+        [b'#', ..] => !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)),
         [b'%', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..] => true,
         [b's', b'e', b'p', b'=', _] => true,
         _ => false,
@@ -39,18 +75,29 @@ pub(super) fn line_number(text: &str, position: usize) -> usize {
 }
 
 /// A cursor over records, which passes over blank lines and comments.
-pub(super) struct Records<'a> {
+pub(super) struct Records<'a, 'd> {
     text: &'a str,
     delimiter: Delimiter,
+    marked: &'d Marked,
+    /// As records of one empty field, which is how a single column shows a missing value.
+    pub keeps_blank_lines: bool,
     pub position: usize,
     /// How many comments have been passed, and the last of them.
     pub comments: usize,
     pub last_comment: Option<&'a str>,
 }
 
-impl<'a> Records<'a> {
-    pub fn new(text: &'a str, position: usize, delimiter: Delimiter) -> Self {
-        Self { text, delimiter, position, comments: 0, last_comment: None }
+impl<'a, 'd> Records<'a, 'd> {
+    pub fn new(text: &'a str, position: usize, Dialect { delimiter, marked }: &'d Dialect) -> Self {
+        Self {
+            text,
+            delimiter: *delimiter,
+            marked,
+            keeps_blank_lines: false,
+            position,
+            comments: 0,
+            last_comment: None,
+        }
     }
 
     /// Reads the next record's fields, trimmed and without their quotes, and returns where it
@@ -62,14 +109,31 @@ impl<'a> Records<'a> {
             let line = &self.text[start..end];
             self.position = end + 1;
             let content = line.trim_start();
-            if is_comment(content) {
+            if is_marked(content) {
+                if !matches!(self.marked, Marked::Comment) {
+                    self.split(start, end, fields);
+                    if self.marked.is_record(fields) {
+                        return Some(start);
+                    }
+                    fields.clear();
+                    self.position = end + 1;
+                }
                 (self.comments, self.last_comment) = (self.comments + 1, Some(content));
             } else if !content.is_empty() || line.contains(|c| c == '\t' && self.is_tabbed()) {
                 self.split(start, end, fields);
                 return Some(start);
+            } else if self.keeps_blank_lines && self.starts_line(start) {
+                fields.push("");
+                return Some(start);
             }
         }
         None
+    }
+
+    /// The second half of a line's end, and the cut between two chunks, only look like blank lines.
+    fn starts_line(&self, at: usize) -> bool {
+        let bytes = self.text.as_bytes();
+        at > 0 && (bytes[at - 1] == b'\n' || (bytes[at - 1] == b'\r' && bytes[at] != b'\n'))
     }
 
     fn is_tabbed(&self) -> bool {

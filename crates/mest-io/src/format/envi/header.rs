@@ -1,22 +1,28 @@
-//! ENVI rasters: bare values, and a text header beside them.
+//! What an ENVI header says.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::str::FromStr;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::array::byte_size;
 use crate::array::bytes::Bytes;
-use crate::error::{Result, fault, list, quote};
+use crate::array::part::Scale;
+use crate::array::strided::{Strided, byte_size};
+use crate::error::{Result, fault, quote};
 use crate::view::element::{Element, NumberType};
 use crate::{Array, Dataset, MapInfo, ReadOptions, Wavelengths, table};
 
 const MAX_HEADER: usize = 64 << 20;
 
-/// What a data file beside `name.hdr` may be called, after `name` itself.
-const DATA_EXTENSIONS: [&str; 9] =
-    ["img", "dat", "bsq", "bil", "bip", "raw", "bin", "sli", "hyspex"];
+/// A gain and a reflectance scale factor whose product is this near 1 say the same thing.
+const SAME_SCALE: f64 = 1e-6;
+
+/// In the values of other keys, a semicolon starts a comment.
+const TEXT_KEYS: [&str; 5] =
+    ["description", "band names", "spectra names", "class names", "coordinate system string"];
 
 const MAP_KEYS: [&str; 8] = [
     "map info",
@@ -29,45 +35,22 @@ const MAP_KEYS: [&str; 8] = [
     "y start",
 ];
 
-pub(crate) fn find_header(data: &Path) -> Option<PathBuf> {
-    let added = ["hdr", "HDR"].map(|extension| data.with_added_extension(extension));
-    let replaced = ["hdr", "HDR"].map(|extension| data.with_extension(extension));
-    added.into_iter().chain(replaced).find(|header| header.is_file())
-}
-
-pub(crate) fn find_data(header: &Path) -> Result<PathBuf> {
-    let stem = header.with_extension("");
-    if stem.is_file() {
-        return Ok(stem);
-    }
-    let with_extension = |extension: &&str| {
-        let spellings = [extension.to_string(), extension.to_uppercase()];
-        spellings
-            .map(|extension| header.with_extension(extension))
-            .into_iter()
-            .find(|p| p.is_file())
-    };
-    let found: Vec<_> = DATA_EXTENSIONS.iter().filter_map(with_extension).collect();
-    match &found[..] {
-        [data] => Ok(data.clone()),
-        [] => Err(fault!(Options, "no data file lies beside this header: name the data file")),
-        _ => Err(fault!(
-            Ambiguous,
-            "this header could describe {}: name the data file",
-            list(found.iter().map(|path| path.display().to_string()))
-        )),
-    }
-}
-
-struct Header(HashMap<String, String>);
+pub(super) struct Header(HashMap<String, String>);
 
 impl Header {
+    pub fn read(path: &Path) -> Result<Self> {
+        let read =
+            || Self::parse(&Bytes::take(File::open(path)?.take(MAX_HEADER as u64 + 1), u64::MAX)?);
+        read().map_err(|error| error.in_file(path))
+    }
+
     fn parse(bytes: &[u8]) -> Result<Self> {
         if bytes.len() > MAX_HEADER {
             return Err(fault!(TooLarge, "an ENVI header may have up to {MAX_HEADER} bytes"));
         }
         let text = table::decode(bytes);
-        let mut lines = text.trim_start().split(['\n', '\r']).filter(|line| !line.is_empty());
+        let lines = text.split(['\n', '\r']).map(str::trim);
+        let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(';'));
         if !lines.next().is_some_and(|line| line.starts_with("ENVI")) {
             return Err(fault!(Malformed, "not an ENVI header: its first line is not \"ENVI\""));
         }
@@ -75,18 +58,27 @@ impl Header {
         while let Some(line) = lines.next() {
             let Some((key, value)) = line.split_once('=') else { continue };
             let key = key.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-            let mut value = value.trim().to_owned();
-            let mut open = value.starts_with('{') && !value.contains('}') && !key.starts_with(';');
+            let has_text = TEXT_KEYS.contains(&&key[..]);
+            let uncommented = |line: &str| {
+                line.split(|c| c == ';' && !has_text).next().unwrap_or_default().trim().to_owned()
+            };
+            let mut value = uncommented(value);
+            let mut open = value.starts_with('{') && !value.contains('}');
             while open {
                 let line = lines.next().ok_or_else(|| {
                     fault!(Malformed, "the braces of {} are never closed", quote(&key))
                 })?;
-                value.extend([" ", line.trim()]);
+                let line = uncommented(line);
+                value.extend([" ", &line]);
                 open = !line.contains('}');
             }
             entries.insert(key, value);
         }
         Ok(Self(entries))
+    }
+
+    fn numbers(&self, key: &str) -> Option<Vec<f64>> {
+        self.list(key).iter().map(|own| own.parse().ok()).collect()
     }
 
     fn list(&self, key: &str) -> Vec<&str> {
@@ -119,7 +111,8 @@ impl Header {
             15 => NumberType::U64,
             _ => return Err(fault!(Unsupported, "ENVI has no data type {code}")),
         };
-        let big_endian = match if code == 1 { 0 } else { self.required("byte order")? } {
+        let big_endian = match if code == 1 { 0 } else { self.optional("byte order")?.unwrap_or(0) }
+        {
             0 => false,
             1 => true,
             order => return Err(fault!(Malformed, "\"byte order\" cannot be {order}")),
@@ -151,8 +144,7 @@ impl Header {
     }
 
     fn bad_bands(&self, bands: usize) -> Result<Vec<usize>> {
-        let flags: Option<Vec<f64>> = self.list("bbl").iter().map(|f| f.parse().ok()).collect();
-        match flags {
+        match self.numbers("bbl") {
             Some(flags) if flags.is_empty() => Ok(Vec::new()),
             Some(flags) if flags.len() == bands && flags.iter().any(|&flag| flag != 0.0) => {
                 Ok((0..bands).filter(|&band| flags[band] == 0.0).collect())
@@ -167,9 +159,8 @@ impl Header {
     /// Wavenumbers become nanometres. Other units than those of length are no wavelengths.
     fn wavelengths(&self, bands: usize) -> Option<Wavelengths> {
         let numbers = |key: &str| {
-            let values: Option<Vec<f64>> =
-                self.list(key).iter().map(|own| own.parse().ok()).collect();
-            values.filter(|values| values.len() == bands && values.iter().all(|&own| own > 0.0))
+            self.numbers(key)
+                .filter(|values| values.len() == bands && values.iter().all(|&own| own > 0.0))
         };
         let (mut centres, mut widths) = (numbers("wavelength")?, numbers("fwhm"));
         match self.list("wavelength units").concat().to_lowercase().as_str() {
@@ -184,19 +175,65 @@ impl Header {
         Some(Wavelengths { centres, widths })
     }
 
-    fn describe(&self, mut bytes: Bytes, options: &ReadOptions) -> Result<Dataset> {
-        let (element, (shape, band_axis)) = (self.element()?, self.layout()?);
-        let offset: usize = self.optional("header offset")?.unwrap_or(0);
-        let size = byte_size(&shape, element.size())?.saturating_add(offset);
-        if self.optional("file compression")? == Some(1) {
+    fn offset(&self) -> Result<usize> {
+        Ok(self.optional("header offset")?.unwrap_or(0))
+    }
+
+    /// Of the data with its offset, in bytes.
+    pub fn size(&self) -> Result<usize> {
+        Ok(byte_size(&self.layout()?.0, self.element()?.size())?.saturating_add(self.offset()?))
+    }
+
+    pub fn is_compressed(&self) -> Result<bool> {
+        Ok(self.optional("file compression")? == Some(1))
+    }
+
+    fn scales(&self, bands: usize) -> Result<Vec<Scale>> {
+        let each = |key: &str, usual: f64| match self
+            .numbers(key)
+            .filter(|own| own.iter().all(|x| x.is_finite()))
+        {
+            Some(values) if values.len() <= 1 => {
+                Ok(vec![values.first().copied().unwrap_or(usual); bands])
+            }
+            Some(values) if values.len() == bands => Ok(values),
+            _ => {
+                Err(fault!(Malformed, "\"{key}\" must have a number for each of the {bands} bands"))
+            }
+        };
+        let (gains, offsets) = (each("data gain values", 1.0)?, each("data offset values", 0.0)?);
+        let factor =
+            self.optional("reflectance scale factor")?.filter(|&own: &f64| own.is_normal());
+        let is_repeated =
+            |factor: &f64| gains.iter().all(|gain| (gain * factor - 1.0).abs() < SAME_SCALE);
+        let factor = factor.filter(|own| !is_repeated(own)).unwrap_or(1.0);
+        Ok(gains
+            .iter()
+            .zip(offsets)
+            .map(|(gain, offset)| Scale::new(gain / factor, offset / factor))
+            .collect())
+    }
+
+    pub fn describe(&self, mut bytes: Bytes, options: &ReadOptions) -> Result<Dataset> {
+        let (element, (shape, band_axis), size) = (self.element()?, self.layout()?, self.size()?);
+        if self.is_compressed()? {
             let stream = MultiGzDecoder::new(&bytes[..]);
             bytes = Bytes::inflate(stream, bytes.len(), size as u64, options.inflate_limit)?;
         }
-        let mut array = Array::dense(&bytes.after(offset)?, element, &shape)?;
+        let stored = Strided::dense(&bytes.after(self.offset()?)?, element, &shape)?;
+        let mut array = Array::from(stored.with_last_axis(band_axis));
+        if array.is_empty() {
+            return Ok(Dataset::new(array));
+        }
         if let Some(value) = self.optional("data ignore value")? {
             array = array.with_nodata(value);
         }
-        let mut dataset = Dataset::new(array.with_last_axis(band_axis));
+        let mut dataset = Dataset::new(array.with_scales(&self.scales(shape[band_axis])?));
+        if element.size() > 1 && self.list("byte order").is_empty() {
+            dataset
+                .notices
+                .push("the header has no byte order, so it is taken as little-endian".into());
+        }
         if bytes.len() > size {
             let extra = bytes.len() - size;
             dataset.notices.push(format!("the data is {extra} bytes longer than its header says"));
@@ -206,17 +243,9 @@ impl Header {
             dataset.column_names = names.into_iter().map(str::to_owned).collect();
         }
         let entry = |key| Some((key, self.0.get(key)?.clone()));
-        dataset.map_info = MapInfo(MAP_KEYS.into_iter().filter_map(entry).collect());
+        dataset.map_info = MapInfo::of_envi(MAP_KEYS.into_iter().filter_map(entry).collect());
         dataset.wavelengths = self.wavelengths(bands);
         dataset.bad_columns = self.bad_bands(bands)?;
         Ok(dataset)
     }
-}
-
-pub(crate) fn read(header_path: &Path, data_path: &Path, options: &ReadOptions) -> Result<Dataset> {
-    let header = Header::parse(&Bytes::open(header_path, options.inflate_limit)?)
-        .map_err(|error| error.in_file(header_path))?;
-    let mut dataset = header.describe(Bytes::open(data_path, options.inflate_limit)?, options)?;
-    dataset.sources = vec![header_path.into(), data_path.into()];
-    Ok(dataset)
 }

@@ -2,9 +2,16 @@
 
 use num_complex::Complex64;
 
-use crate::Decimal;
+/// A text table's decimal mark. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
 
-pub(super) const SPREADSHEET_ERRORS: [&str; 7] =
+pub(crate) const SPREADSHEET_ERRORS: [&str; 7] =
     ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"];
 
 const MISSING: [&str; 12] =
@@ -14,7 +21,7 @@ const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Content {
+pub(crate) enum Content {
     Real(f64),
     Complex(Complex64),
     Missing,
@@ -51,6 +58,17 @@ impl Content {
         }
     }
 
+    /// NaN for a missing one, and nothing for text.
+    #[inline]
+    pub fn value(self) -> Option<Complex64> {
+        match self {
+            Self::Real(value) => Some(value.into()),
+            Self::Complex(value) => Some(value),
+            Self::Missing => Some(f64::NAN.into()),
+            Self::Text => None,
+        }
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self, Self::Real(_) | Self::Complex(_))
     }
@@ -58,11 +76,7 @@ impl Content {
 
 /// Parses a real or complex number as NumPy, pandas or MATLAB writes it: `2.5`, `(1+2j)`, `1 - 2i`.
 pub fn parse_number(text: &str) -> Option<Complex64> {
-    match Content::parse(text, None) {
-        Content::Real(value) => Some(value.into()),
-        Content::Complex(value) => Some(value),
-        Content::Missing | Content::Text => None,
-    }
+    Content::parse(text, None).value().filter(|own| !own.is_nan())
 }
 
 /// Reads the commonest fields, such as -12.345. Up to 15 digits and their power of ten are exact
@@ -145,7 +159,7 @@ fn parse_complex(field: &str, decimal: Option<Decimal>) -> Option<Complex64> {
 }
 
 /// Whether text that is no number is a date or a time of day.
-pub(super) fn is_date(field: &str) -> bool {
+pub(crate) fn is_date(field: &str) -> bool {
     let runs = |keep: fn(&char) -> bool| field.split(move |c| !keep(&c)).filter(|r| !r.is_empty());
     let is_month = |word: &str| {
         word.get(..3).is_some_and(|start| MONTHS.iter().any(|m| m.eq_ignore_ascii_case(start)))
@@ -158,4 +172,36 @@ pub(super) fn is_date(field: &str) -> bool {
         && !field.contains([';', '\t', '|'])
         && runs(char::is_ascii_alphabetic).all(|word| is_month(word) || is_time_word(word))
         && if has_month { numbers >= 2 } else { numbers >= 2 && punctuated && !field.contains(',') }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Number,
+    Date,
+    Text,
+    Missing,
+    Empty,
+}
+
+impl Kind {
+    pub fn of(field: &str) -> Self {
+        let under = |decimal| Content::parse(field, Some(decimal));
+        match under(Decimal::Point) {
+            _ if field.is_empty() => Self::Empty,
+            Content::Missing => Self::Missing,
+            Content::Text if under(Decimal::Comma).is_number() => Self::Number,
+            Content::Text if is_date(field) => Self::Date,
+            Content::Text => Self::Text,
+            _ => Self::Number,
+        }
+    }
+}
+
+/// Whether text is a number with a unit, a currency or an accountant's sign, and no label like "2B".
+pub(crate) fn is_quantity(text: &str) -> bool {
+    let from_number = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '#');
+    let number = from_number.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let unit = &from_number[number.len()..];
+    let is_label = unit.starts_with(char::is_alphabetic) && !number.contains(['.', ',']);
+    Kind::of(number) == Kind::Number && unit.chars().count() <= 6 && !is_label
 }

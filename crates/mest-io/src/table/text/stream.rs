@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use num_complex::Complex64;
 
-use super::cell::{Content, is_date};
-use super::records::Records;
-use super::sample::Kind;
+use super::records::{Dialect, Marked, Records};
+use crate::column::cell::{Content, Kind, is_date};
+use crate::column::names as columns;
 use crate::error::{Result, fault, list, quote};
-use crate::{Decimal, Delimiter, ReadOptions, columns};
+use crate::{Decimal, Delimiter, ReadOptions};
 
 const DELIMITERS: [Delimiter; 5] =
     [Delimiter::Tab, Delimiter::Semicolon, Delimiter::Bar, Delimiter::Comma, Delimiter::Spaces];
@@ -28,7 +28,7 @@ pub struct RowStream {
 
 #[derive(Clone, Debug)]
 struct Layout {
-    delimiter: Delimiter,
+    dialect: Dialect,
     width: usize,
     variables: Vec<usize>,
     stamp: Option<usize>,
@@ -45,8 +45,8 @@ pub enum Line<'a> {
     Row(Cow<'a, str>),
 }
 
-fn split<'a>(line: &'a str, delimiter: Delimiter, fields: &mut Vec<&'a str>) -> bool {
-    Records::new(line, 0, delimiter).next(fields).is_some()
+fn split<'a>(line: &'a str, dialect: &Dialect, fields: &mut Vec<&'a str>) -> bool {
+    Records::new(line, 0, dialect).next(fields).is_some()
         && fields.iter().any(|field| !field.is_empty())
 }
 
@@ -71,9 +71,11 @@ impl RowStream {
     pub fn read<'a>(&mut self, line: &'a str, values: &mut Vec<Complex64>) -> Result<Line<'a>> {
         let (line, mut fields) =
             (line.trim_start_matches(['\u{feff}', ' ']), Vec::with_capacity(self.dim + 2));
-        let delimiter = self.layout.as_ref().map_or(Delimiter::Comma, |layout| layout.delimiter);
+        let unknown = Delimiter::Comma.into();
+        let dialect = self.layout.as_ref().map_or(&unknown, |layout| &layout.dialect);
+        let delimiter = dialect.delimiter;
         // As in a file, delimiters alone are a row without values.
-        if !split(line, delimiter, &mut fields) && (self.layout.is_none() || fields.len() < 2) {
+        if !split(line, dialect, &mut fields) && (self.layout.is_none() || fields.len() < 2) {
             return Ok(Line::Blank);
         }
         let Some(Layout { width, variables, stamp, .. }) = &self.layout else {
@@ -92,20 +94,11 @@ impl RowStream {
             .or_else(|| (delimiter != Delimiter::Comma && has_commas()).then_some(Decimal::Comma));
         values.clear();
         for (column, &field) in variables.iter().enumerate() {
-            values.push(match Content::parse(fields[field], decimal) {
-                Content::Real(value) => value.into(),
-                Content::Complex(value) => value,
-                Content::Missing => f64::NAN.into(),
-                Content::Text => {
-                    let name =
-                        self.names.get(column).map_or((column + 1).to_string(), |name| quote(name));
-                    return Err(fault!(
-                        Malformed,
-                        "column {name}: {} is not a number",
-                        quote(fields[field])
-                    ));
-                }
-            });
+            values.push(Content::parse(fields[field], decimal).value().ok_or_else(|| {
+                let name =
+                    self.names.get(column).map_or((column + 1).to_string(), |name| quote(name));
+                fault!(Malformed, "column {name}: {} is not a number", quote(fields[field]))
+            })?);
         }
         // A point in a later row then separates thousands.
         self.decimal = decimal;
@@ -124,7 +117,7 @@ impl RowStream {
         for delimiter in
             DELIMITERS.into_iter().filter(|&own| stated.is_none_or(|stated| stated == own))
         {
-            split(line, delimiter, &mut fields);
+            split(line, &delimiter.into(), &mut fields);
             let kinds = Vec::from_iter(fields.iter().map(|field| Kind::of(field)));
             let width =
                 kinds.iter().rposition(|&kind| kind != Kind::Empty).map_or(0, |last| last + 1);
@@ -144,7 +137,10 @@ impl RowStream {
             if let Some(variables) = named.or(is_row.then_some(numbers)) {
                 let width = width.max(variables.iter().max().map_or(0, |last| last + 1));
                 let stamp = (0..width).find(|field| !variables.contains(field));
-                self.layout = Some(Layout { delimiter, width, variables, stamp });
+                let mut numeric = vec![false; fields.len().max(width)];
+                variables.iter().for_each(|&field| numeric[field] = true);
+                let dialect = Dialect { delimiter, marked: Marked::RecordLike(numeric) };
+                self.layout = Some(Layout { dialect, width, variables, stamp });
                 return Ok(is_header);
             }
             let is_words = width >= self.dim.max(2)

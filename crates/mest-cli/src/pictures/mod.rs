@@ -1,0 +1,4 @@
+//! Pictures, as PNG and as SVG.
+
+pub mod canvas;
+pub mod chart;

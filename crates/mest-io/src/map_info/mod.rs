@@ -1,0 +1,106 @@
+//! Where an image lies on the ground.
+
+mod envi;
+#[cfg(feature = "geotiff")]
+pub(crate) mod geotiff;
+
+/// GDAL's six numbers: x at the image's outer corner, its steps across and down, and then the same for y.
+type Transform = [f64; 6];
+
+/// A coordinate system.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct System {
+    /// In the EPSG register.
+    code: Option<u16>,
+    is_geographic: bool,
+    /// Its well-known text.
+    text: Option<String>,
+}
+
+impl System {
+    pub const LONGITUDE_LATITUDE: Self = Self { code: Some(4326), is_geographic: true, text: None };
+
+    const fn projected(code: u16) -> Self {
+        Self { code: Some(code), is_geographic: false, text: None }
+    }
+
+    /// A text that ends in its own code has that one. Those within it are its parts'.
+    pub fn of_text(text: &str) -> Self {
+        let last = text.trim_end().strip_suffix("]]").and_then(|own| own.rsplit_once("[\"EPSG\","));
+        let code = last.and_then(|(_, code)| code.trim_matches(['"', ' ']).parse().ok());
+        Self { code, is_geographic: text.trim_start().starts_with("GEO"), text: Some(text.into()) }
+    }
+}
+
+/// Where an ENVI, GeoTIFF or netCDF image lies on the ground. Empty for other formats.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MapInfo {
+    transform: Option<Transform>,
+    system: Option<System>,
+    /// As an ENVI header has them, or would.
+    entries: Vec<(&'static str, String)>,
+    /// As a GeoTIFF has them.
+    #[cfg(feature = "geotiff")]
+    tags: Vec<(u16, geotiff::Values)>,
+}
+
+/// All its numbers are finite.
+impl Eq for MapInfo {}
+
+impl MapInfo {
+    pub(crate) fn of_grid(transform: Transform, system: Option<System>) -> Self {
+        let transform = Some(transform).filter(|own| own.iter().all(|value| value.is_finite()));
+        let entries = transform.map(|own| envi::entries(own, system.as_ref())).unwrap_or_default();
+        let mut info = Self::default();
+        (info.transform, info.system, info.entries) = (transform, system, entries);
+        info
+    }
+
+    /// The entries of an ENVI header: each key with its value as the header spells it, braces included.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.entries.iter().map(|(key, value)| (*key, value.as_str()))
+    }
+
+    /// Whether those entries hold the grid and the coordinate system. They cannot hold a bare EPSG code.
+    pub fn suits_envi(&self) -> bool {
+        let kept = Self::of_envi(self.entries.clone());
+        (kept.transform.is_some(), kept.system.is_some())
+            == (self.transform.is_some(), self.system.is_some())
+    }
+
+    /// The map's x and y at a position in the image, where (0, 0) is the first pixel's centre.
+    /// `None` without a grid.
+    pub fn locator(&self) -> Option<impl Fn(f64, f64) -> [f64; 2] + use<>> {
+        let own = self.transform?;
+        Some(move |row: f64, column: f64| {
+            [0, 3].map(|at| own[at] + own[at + 1] * (column + 0.5) + own[at + 2] * (row + 0.5))
+        })
+    }
+
+    /// The coordinate system's name in OGC's register where that is plain, or else its well-known text.
+    pub fn coordinate_system(&self) -> Option<String> {
+        match self.system.as_ref()? {
+            System { code: Some(4326), .. } => Some("urn:ogc:def:crs:OGC:1.3:CRS84".into()),
+            System { code: Some(code), .. } => Some(format!("urn:ogc:def:crs:EPSG::{code}")),
+            System { text, .. } => text.clone(),
+        }
+    }
+
+    /// In words, why an `other` image of this `shape` is not on the same grid, if both say where they lie.
+    pub fn difference(&self, other: &Self, shape: &[usize]) -> Option<String> {
+        let code = |own: &Self| own.system.as_ref()?.code;
+        if let Some((first, second)) = code(self).zip(code(other)).filter(|(a, b)| a != b) {
+            return Some(format!(
+                "their coordinate systems are EPSG:{first} and EPSG:{second}: warp one"
+            ));
+        }
+        let (place, other_place) = self.locator().zip(other.locator())?;
+        let apart = |[x, y]: [f64; 2], [u, v]: [f64; 2]| (x - u).hypot(y - v);
+        let pixel = apart(place(0.0, 0.0), place(0.0, 1.0));
+        let corners = [(0.0, 0.0), (*shape.first()? as f64, *shape.get(1)? as f64)];
+        let shifts = corners
+            .map(|(row, column)| apart(place(row, column), other_place(row, column)) / pixel);
+        let shift = shifts.into_iter().find(|&own| own > 0.5)?;
+        Some(format!("their grids are {shift:.1} pixels apart: resample it to the other's"))
+    }
+}
