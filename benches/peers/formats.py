@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import polars as pl
+import rasterio
 import scipy.io
 from spectral import envi
 
@@ -18,12 +19,26 @@ Reader = Callable[[Path], Array]
 
 
 def read_csv(path: Path) -> Array:
-    return np.asarray(pd.read_csv(path, header=None))
+    return pl.read_csv(path, has_header=False).to_numpy()
+
+
+def read_parquet(path: Path) -> Array:
+    return pl.read_parquet(path).to_numpy()
+
+
+def read_geotiff(path: Path) -> Array:
+    with rasterio.open(path) as file:
+        return np.asarray(file.read().reshape(DIM, -1).T)
 
 
 FILES: list[tuple[str, str, str, Reader]] = [
-    ("CSV, 4 decimals", "short.csv", "pandas", read_csv),
-    ("CSV, 17 digits", "long.csv", "pandas", read_csv),
+    ("CSV, 4 decimals", "short.csv", "polars", read_csv),
+    ("CSV, 17 digits", "long.csv", "polars", read_csv),
+    ("Parquet, Zstandard", "zstd.parquet", "polars", read_parquet),
+    ("Parquet, Snappy", "snappy.parquet", "polars", read_parquet),
+    ("GeoTIFF, float32", "plain.tif", "rasterio", read_geotiff),
+    ("GeoTIFF, float32, Deflate tiles", "deflate.tif", "rasterio", read_geotiff),
+    ("GeoTIFF, int16, LZW", "lzw.tif", "rasterio", read_geotiff),
     (".npy", "data.npy", "NumPy", np.load),
     ("MATLAB v7", "data.mat", "SciPy", lambda path: scipy.io.loadmat(path)["data"]),
     (
@@ -36,12 +51,24 @@ FILES: list[tuple[str, str, str, Reader]] = [
 
 
 def write_files(folder: Path) -> None:
-    # Formatting and compressing are slow, so the rows repeat.
+    # Formatting is slow, so the rows repeat.
     rows, repeats = heavy_tailed((20_000, DIM)), LINES * SAMPLES // 20_000
     for name, pattern in [("short.csv", "%.4f"), ("long.csv", "%.17g")]:
         text = "".join(",".join(pattern % value for value in row) + "\n" for row in rows)
         (folder / name).write_text(text * repeats)
-    data = np.tile(rows, (repeats, 1))
+    # A codec would find those repeats.
+    data = heavy_tailed((LINES * SAMPLES, DIM))
+    pl.DataFrame(data).write_parquet(folder / "zstd.parquet")
+    pl.DataFrame(data).write_parquet(folder / "snappy.parquet", compression="snappy")
+    bands, place = data.T.reshape(DIM, LINES, SAMPLES), rasterio.Affine.scale(30, -30)
+    for name, values, options in [
+        ("plain.tif", bands.astype("f4"), {}),
+        ("deflate.tif", bands.astype("f4"), {"compress": "deflate", "tiled": True}),
+        ("lzw.tif", (50 * bands).astype("i2"), {"compress": "lzw", "predictor": 2}),
+    ]:
+        size = (SAMPLES, LINES, DIM, None, place, values.dtype)
+        with rasterio.open(folder / name, "w", "GTiff", *size, **options) as file:
+            file.write(values)
     np.save(folder / "data.npy", data)
     scipy.io.savemat(folder / "data.mat", {"data": data}, do_compression=True)
     envi.save_image(

@@ -20,19 +20,20 @@ from ._signatures import doppler_steering, space_time_steering
 from ._study import Figure, Simulation, simulate
 
 if TYPE_CHECKING:
+    from ._drop_ins import EllipticEnvelope, MinCovDet
     from ._estimators import MCD, MM, Huber, Student, Tyler
     from ._inference.pca import PCA
     from ._outliers import OutlierDetector
 
 __all__ = [
     "MCD", "MM", "PCA", "BatchFit", "Causes", "Change", "Coefficients", "ConvergenceError",
-    "DataWarning", "Evaluation", "Figure", "Fit", "Group", "Huber", "Interval", "MestError",
-    "Mixture", "Object", "ObjectEvaluation", "OutlierDetector", "Report", "RollingFit", "Scan",
-    "ScatterMap", "ScatterTest", "Simulation", "SinrLoss", "StandardErrors", "Status", "Student",
-    "Threshold", "Tyler", "__version__", "change", "channel_scatter", "coefficients",
-    "count_sources", "doppler_steering", "equal_scatter_test", "fit", "fit_mixture", "rolling",
-    "sample", "scan", "scatter_map", "simulate", "space_time_steering", "sphericity_test",
-    "threshold",
+    "DataWarning", "EllipticEnvelope", "Evaluation", "Figure", "Fit", "Group", "Huber", "Interval",
+    "MestError", "MinCovDet", "Mixture", "Object", "ObjectEvaluation", "OutlierDetector", "Report",
+    "RollingFit", "Scan", "ScatterMap", "ScatterTest", "Simulation", "SinrLoss", "StandardErrors",
+    "Status", "Student", "Threshold", "Tyler", "__version__", "change", "channel_scatter",
+    "coefficients", "count_sources", "doppler_steering", "equal_scatter_test", "fit", "fit_mixture",
+    "rolling", "sample", "scan", "scatter_map", "simulate", "space_time_steering",
+    "sphericity_test", "threshold",
 ]  # fmt: skip
 
 
@@ -42,6 +43,7 @@ def __getattr__(name: str) -> object:
         return import_module(f".{name}", __name__)
     if name in __all__:
         modules = {"OutlierDetector": "._outliers", "PCA": "._inference.pca"}
+        modules |= dict.fromkeys(["MinCovDet", "EllipticEnvelope"], "._drop_ins")
         return getattr(import_module(modules.get(name, "._estimators"), __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -10,11 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
-from ._boundary.data import Floats, Values, as_table
+from ._boundary.data import Floats, Values, as_weights
 from ._boundary.errors import MestError
 from ._boundary.job import job
 from ._boundary.options import Missing, NumberOrAuto, Scale, Shrinkage, ShrinkTarget, with_estimator
 from ._boundary.stored import Attributes, Stored
+from ._boundary.tables import Table, as_table
 from ._fit.table import fit_table
 from ._results import Fit
 
@@ -30,10 +31,11 @@ class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _table(self, X: ArrayLike, *, training: bool = False) -> Values:
+    def _table(self, X: ArrayLike, *, training: bool = False) -> Table:
         if not training:
             check_is_fitted(self)
-        values = as_table(X)
+        table = as_table(X, None if training else self._columns())
+        values = table.values
         if values.ndim > 2:
             raise MestError(f"X has the shape {values.shape}; mest.fit takes a stack of problems")
         if values.shape[1] == 0:
@@ -42,9 +44,18 @@ class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
             )
         if training and len(values) == 1:
             raise MestError("1 sample is too few to fit")
-        named = X if hasattr(X, "columns") else values
+        named = values if table.frame is None else table.frame
         validate_data(self, named, skip_check_array=True, reset=training)
-        return values
+        return table
+
+    def _columns(self) -> list[Any] | None:
+        return self.fit_.columns
+
+    def _values(self, X: ArrayLike) -> Values:
+        return self._table(X).values
+
+    def _weights(self, sample_weight: ArrayLike | None, table: Table) -> Floats | None:
+        return None if sample_weight is None else as_weights(sample_weight, table.values)
 
     def _keep(self, fit: Fit) -> None:
         self.fit_, self.location_, self.covariance_ = fit, fit.location, fit.scatter
@@ -57,7 +68,7 @@ class FittedToTable(Stored, BaseEstimator):  # type: ignore[misc]
 
     def mahalanobis(self, X: ArrayLike) -> Floats:
         """The squared Mahalanobis distance of each row."""
-        values = self._table(X)
+        values = self._values(X)
         return self._fit().mahalanobis(values, n_jobs=self.n_jobs)
 
     def _fit(self) -> Fit:
@@ -97,20 +108,33 @@ class ScatterEstimator(FittedToTable):
     _migrations = (_add_rank_and_name_the_target,)
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        for name in self._get_param_names():
+        for name in self._own_parameters():
             setattr(self, name, arguments[name])
 
+    def _own_parameters(self) -> list[str]:
+        """Those of this package's class, whatever a subclass takes."""
+        own: Any = next(kind for kind in type(self).__mro__ if "_name" in vars(kind))
+        return list(own._get_param_names())
+
     def _options(self) -> _native.Options:
-        options = self.get_params()
+        options = {name: getattr(self, name) for name in self._own_parameters()}
         del options["n_jobs"]
         options.pop("missing", None)
         return with_estimator(self._name, options)
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Fits the rows of `X`, real or complex."""
-        values = self._table(X, training=True)
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the rows of `X`, real or complex. Whole weights act as repetitions."""
+        table = self._table(X, training=True)
         screening = (False, getattr(self, "missing", "drop"))
-        self._keep(fit_table(X, values, None, self._options(), job(self.n_jobs), screening))
+        self._keep(
+            fit_table(
+                table,
+                self._weights(sample_weight, table),
+                self._options(),
+                job(self.n_jobs),
+                screening,
+            )
+        )
         return self
 
     def score(self, X: ArrayLike, y: object = None) -> float:

@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._boundary.data import Floats, Indices, Values, as_table
+from ._boundary.data import Floats, Indices, Values
 from ._boundary.errors import MestError, warn
 from ._boundary.job import job
+from ._boundary.labelled import Labelled
 from ._boundary.options import whole
 from ._boundary.stored import Stored
+from ._boundary.tables import as_table
 
 
 @dataclass(eq=False, kw_only=True)
-class Mixture(Stored):
+class Mixture(Labelled, Stored):
     """Student laws with the same degrees of freedom, the commonest first.
 
     Attributes
@@ -35,12 +37,12 @@ class Mixture(Stored):
 
     def log_density(self, X: ArrayLike) -> Floats:
         """The logarithm of the density at each row, or NaN if it has a missing value."""
-        values = as_table(X)
+        values = self._same_variables(X)
         return self._model.ln_densities(values).reshape(values.shape[:-1])
 
     def predict(self, X: ArrayLike) -> Indices:
         """The component that each row most likely comes from, or -1 if it has a missing value."""
-        values = as_table(X)
+        values = self._same_variables(X)
         return self._model.likeliest(values).reshape(values.shape[:-1])
 
 
@@ -58,7 +60,8 @@ def fit_mixture(X: ArrayLike, components: int, *, nu: float = 4.0, seed: int = 0
     >>> mixture.shares.round(2), mixture.predict([[0, 1], [19, 20]])
     (array([0.8, 0.2]), array([0, 1]))
     """
-    values = as_table(X)
+    table = as_table(X)
+    values = table.values
     if values.ndim > 2:
         raise MestError(f"X has the shape {values.shape}, but a mixture takes one table")
     counts = whole("components", components), whole("seed", seed)
@@ -66,4 +69,6 @@ def fit_mixture(X: ArrayLike, components: int, *, nu: float = 4.0, seed: int = 0
     if missing := np.count_nonzero(np.isnan(values).any(axis=1)):
         warn(f"left out {missing} of the rows, which have a missing value")
     model = found.pop("_model")
-    return Mixture(**{name: np.array(parts) for name, parts in found.items()}, nu=nu, _model=model)
+    mixture = Mixture(**{name: np.array(own) for name, own in found.items()}, nu=nu, _model=model)
+    mixture._columns = table.columns
+    return mixture

@@ -5,6 +5,7 @@ from ._boundary.data import Floats, Indices, Values
 from ._boundary.job import Job
 
 VERSION: str
+HEAD_ROWS: int
 
 # A result's fields, under the names that its class gives them.
 Fields: TypeAlias = dict[str, Any]
@@ -118,8 +119,16 @@ class Preparation:
     def score(self, chunk: Fields, first: int, end: int, job: Job) -> Fields: ...
     def calibrate(self, maps: Fields, clean: Fields | None, job: Job) -> Fields: ...
 
+def roles_of_numbers(
+    data: Values, names: list[str], leads: bool, alone: bool
+) -> list[str | None]: ...
+def role_of_texts(cells: list[str], name: str) -> tuple[str | None, Values]: ...
+def axes_by_name(names: list[str], shape: Sequence[int]) -> tuple[list[int] | None, int | None]: ...
+def no_data_values(value: float) -> list[float]: ...
+def mcd_subset(data: Values, weights: Floats | None, size: float, job: Job) -> Indices: ...
 def detect(
     data: Values,
+    weights: Floats | None,
     labels: list[str] | None,
     options: Options,
     policy: Fields,

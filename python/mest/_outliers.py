@@ -12,11 +12,12 @@ from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._boundary.data import Floats, Values, as_labels, as_table, column_names, name_column
+from ._boundary.data import Floats, Values, as_labels
 from ._boundary.errors import MestError, warn
 from ._boundary.job import Job, job
 from ._boundary.options import Missing, whole, with_estimator
 from ._boundary.stored import Attributes
+from ._boundary.tables import Table, as_table, is_frame
 from ._estimators import FittedToTable, ScatterEstimator
 from ._fit.table import as_fit
 from ._report import Causes, Report, as_report
@@ -106,20 +107,28 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         self.correction, self.seed, self.n_jobs = correction, seed, n_jobs
         self.groups, self.keep_repeats, self.missing = groups, keep_repeats, missing
 
-    def fit(self, X: ArrayLike, y: object = None, *, by: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        by: ArrayLike | None = None,
+    ) -> Self:
         """Fits, calibrates, and tests the training rows.
 
         With a label for each row in `by`, each label gets its own background. One with few rows
         borrows the pooled scatter. New rows then need their labels too.
         """
-        values = self._table(X, training=True)
+        table = self._table(X, training=True)
+        values, weights = table.values, self._weights(sample_weight, table)
         try:
-            found = _native.detect(values, _each_label(by), *self._settings())
+            found = _native.detect(values, weights, _each_label(by), *self._settings())
         except MestError as error:
-            name_column(error, X)
+            table.name_columns(error)
             raise
-        self._keep(as_fit(found["fit"], X))
-        self.report_ = as_report(found["report"], column_names(X))
+        self._keep(as_fit(found["fit"], table))
+        self.report_ = as_report(found["report"], table)
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
         self.groups_ = self.report_.groups
         self._test_with(found["trained"])
@@ -130,27 +139,33 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         return self
 
     def fit_predict(
-        self, X: ArrayLike, y: object = None, *, by: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        by: ArrayLike | None = None,
     ) -> NDArray[np.intp]:
         """-1 for the training rows in `outliers_`, and 1 for the others."""
-        labels = np.ones(len(self.fit(X, by=by).p_values_), np.intp)
+        labels = np.ones(len(self.fit(X, y, sample_weight, by=by).p_values_), np.intp)
         labels[self.outliers_] = -1
         return labels
 
     def trailing(self, X: ArrayLike, window: int) -> Report:
         """Tests each row against the `window` rows before it, and no later one, without `fit`."""
-        values = as_table(X)
+        table = as_table(X)
+        values = table.values
         if values.ndim > 2:
             raise MestError(f"a series has the shape (samples, variables), not {values.shape}")
         found = _native.trailing(values, whole("window", window), *self._settings())
-        return as_report(found, column_names(X))
+        return as_report(found, table)
 
     def conformalize(self, X: ArrayLike) -> Self:
         """Takes new rows' p-values from their rank among `X`, so that they hold under any law.
 
         `X` holds clean rows that took no part in the fit, at least ``1 / pfa`` of them.
         """
-        values = self._table(X)
+        values = self._values(X)
         self._test_with(self._trained.conformal(values, self._screening()))
         self.law_ = "conformal"
         return self
@@ -167,32 +182,32 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         With ``persist=(K, N)``, a row is flagged if K of the last N are far out. `pfa` is then the
         share of clean rows that are in such an alarm.
         """
-        values = self._table(X)
+        table = self._table(X)
         self._check_labels(by)
         if by is not None and persist is not None:
             raise MestError("give by or persist, not both")
-        found = self._trained.test(values, self._screening(), _each_label(by), persist)
-        return as_report(found, column_names(X))
+        found = self._trained.test(table.values, self._screening(), _each_label(by), persist)
+        return as_report(found, table)
 
     def p_values(self, X: ArrayLike, *, by: ArrayLike | None = None) -> Floats:
         """The p-values of rows that took no part in the fit. A row without a value gets NaN."""
-        return self._score(self._table(X))[1] if by is None else self.test(X, by=by).p_values
+        return self._score(self._values(X))[1] if by is None else self.test(X, by=by).p_values
 
     def causes(self, X: ArrayLike) -> Causes:
         """The few cells without which each row is ordinary: at least one, even if it is already."""
-        values = self._table(X)
+        values = self._values(X)
         self._check_labels(None)
         return Causes(**self._trained.causes(values))
 
     def explain(self, X: ArrayLike) -> Floats:
         """The `score` of each of the `causes`, and 0 for the other cells, as rows × columns."""
-        causes, scores = self.causes(X), np.zeros((np.shape(X)[0], self.n_features_in_))
+        causes, scores = self.causes(X), np.zeros((len(self._values(X)), self.n_features_in_))
         scores[causes.row, causes.column] = causes.score
         return scores
 
     def cell_p_values(self, X: ArrayLike) -> Floats:
         """The p-value of each cell against the rest of its row, and NaN for a missing one."""
-        values = self._table(X)
+        values = self._values(X)
         return self._trained.cell_p_values(values).reshape(values.shape)
 
     def score_samples(self, X: ArrayLike) -> Floats:
@@ -200,7 +215,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
 
         It is continuous, and beyond `offset_` for training rows whose p-value is below `pfa`.
         """
-        values = self._table(X)
+        values = self._values(X)
         distances = self._score(values)[0]
         if self._seen is not None:
             self._seen.move(values, distances)
@@ -247,11 +262,16 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
             detector.feature_names_in_ = np.array(saved["columns"], object)
         return detector
 
-    def _table(self, X: Any, *, training: bool = False) -> Values:
-        is_loaded = not (training or hasattr(self, "fit_"))
-        names = list(getattr(self, "feature_names_in_", ()))
-        if is_loaded and names and set(names) <= set(column_names(X) or ()):
-            X = X[names]
+    def _columns(self) -> list[Any] | None:
+        return self.fit_.columns if hasattr(self, "fit_") else self._saved_columns()
+
+    def _saved_columns(self) -> list[Any] | None:
+        return list(getattr(self, "feature_names_in_", ())) or None
+
+    def _table(self, X: Any, *, training: bool = False) -> Table:
+        names = None if training or hasattr(self, "fit_") else self._saved_columns()
+        if names and is_frame(X) and set(names) <= set(getattr(X, "column_names", X.columns)):
+            X = X.select(names) if hasattr(X, "column_names") else X[names]
         return super()._table(X, training=training)
 
     def _settings(self) -> tuple[_native.Options, _native.Fields, _native.Screening, Job]:

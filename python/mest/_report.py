@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _native
 from ._boundary.data import Floats, Indices, Values
+from ._boundary.labelled import Labelled
 from ._boundary.notices import warn_of
 from ._boundary.stored import Attributes, Stored
+from ._boundary.tables import Table
 
 
 class Group(NamedTuple):
@@ -79,7 +81,7 @@ def _add_law_and_cutoff(attributes: Attributes) -> None:
 
 
 @dataclass(eq=False, kw_only=True)
-class Report(Findings):
+class Report(Labelled, Findings):
     """Each row's distance and p-value, and which rows are outliers, beside the `Findings`.
 
     Attributes
@@ -90,6 +92,8 @@ class Report(Findings):
         The flagged rows, counted from 0.
     causes : Causes
         The cells that explain them.
+    columns, index
+        The labels of a frame's variables and rows, or None.
     """
 
     squared_distances: Floats = field(repr=False)
@@ -100,9 +104,21 @@ class Report(Findings):
 
     _migrations = (_add_law_and_cutoff,)
 
+    def to_frame(self) -> Any:
+        """Each row's verdict under its label, in a frame of the data's kind or else of pandas."""
+        is_outlier, causes = np.zeros(len(self.p_values), bool), [""] * len(self.p_values)
+        is_outlier[self.outliers] = True
+        for row, column in zip(self.causes.row, self.causes.column, strict=True):
+            name = self._columns[column] if self._columns else column
+            causes[row] += f", {name}" if causes[row] else str(name)
+        figures = {"squared_distance": self.squared_distances, "p_value": self.p_values}
+        return self._as_frame({**figures, "outlier": is_outlier, "causes": causes}, self.index)
 
-def as_report(fields: _native.Fields, columns: list[object] | None) -> Report:
+
+def as_report(fields: _native.Fields, table: Table) -> Report:
     """The engine's result, with a warning for each of its notices."""
-    warn_of(fields.pop("notices"), columns)
+    warn_of(fields.pop("notices"), table.columns)
     fields["causes"] = Causes(**fields["causes"])
-    return Report(**fields)
+    report = Report(**fields)
+    vars(report).update(table.labels)
+    return report

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,8 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._boundary.data import Floats, Indices, Values, as_values
 from ._boundary.errors import MestError
+from ._boundary.grids import is_xarray
 from ._boundary.job import job
+from ._boundary.labelled import Labelled
 from ._boundary.stored import Attributes, Stored
+from ._boundary.tables import is_frame
 from ._inference.derived import Derived
 from ._signatures import as_signatures
 
@@ -23,7 +26,7 @@ def _add_later_results(attributes: Attributes) -> None:
 
 
 @dataclass(eq=False)
-class Fit(Derived, Stored):
+class Fit(Derived, Labelled, Stored):
     """The estimate of one problem. Rows count from 0.
 
     It also gives its eigen-decomposition, correlations and adaptive weights, and intervals.
@@ -56,6 +59,8 @@ class Fit(Derived, Stored):
         Rows left out for being one repeated value that would distort the fit.
     zero_samples : int
         How many rows Tyler's estimator left out for being exactly at the known location.
+    columns, index
+        The labels of a frame's variables and rows, or None.
     """
 
     scatter: Values
@@ -75,7 +80,6 @@ class Fit(Derived, Stored):
     covariance_factor: float | None = field(repr=False)
     _wrong_cells: Indices | None = field(repr=False)
     _ellipsoid: _native.Ellipsoid = field(repr=False)
-    _columns: list[object] | None = field(default=None, repr=False)
 
     _migrations = (_add_later_results,)
 
@@ -112,9 +116,31 @@ class Fit(Derived, Stored):
         >>> fit.mahalanobis([[2, 1], [0, 0]]).round(9)
         array([4., 0.])
         """
-        if self._columns and hasattr(X, "columns") and list(X.columns) != self._columns:
-            raise MestError(f"the columns are {list(X.columns)}, but the fit's {self._columns}")
+        if is_frame(X) or (is_xarray(X) and np.ndim(X) > 1):
+            X = self._same_variables(X)
         return self._ellipsoid.squared_distances(as_values(X), job(n_jobs))
+
+    def to_frame(self, attribute: str = "scatter") -> Any:
+        """One of its arrays with its labels, as a frame of the data's own kind, or else of pandas.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame(mest.sample(5000, 2, correlation=0.8, seed=0), columns=["a", "b"])
+        >>> mest.fit(frame).to_frame("correlation").round(1)
+             a    b
+        a  1.0  0.8
+        b  0.8  1.0
+        """
+        values, names = getattr(self, attribute), self._names(len(self.location))
+        if attribute in ("squared_distances", "weights"):
+            return self._as_frame({attribute: values}, self.index)
+        if attribute in ("location", "eigenvalues"):
+            return self._as_frame({attribute: values}, names if attribute == "location" else None)
+        if np.shape(values) != self.scatter.shape:
+            raise MestError(f"{attribute} is no array with an entry for each row or variable")
+        across = range(len(names)) if attribute == "eigenvectors" else names
+        return self._as_frame(dict(zip(across, values.T, strict=True)), names, "variable")
 
 
 def _name_the_summaries(attributes: Attributes) -> None:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._boundary.data import Floats, Indices, Values, as_table, column_names
+from ._boundary.data import Floats, Indices, Values
 from ._boundary.errors import MestError
 from ._boundary.job import Progress, job
+from ._boundary.labelled import Labelled
 from ._boundary.notices import warn_of
 from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
 from ._boundary.stored import Stored
+from ._boundary.tables import as_table
 
 
 @dataclass(eq=False)
-class RollingFit(Stored):
+class RollingFit(Labelled, Stored):
     """The estimates of a series' windows. Every array starts with an axis for them.
 
     Attributes
@@ -27,8 +29,8 @@ class RollingFit(Stored):
         NaN for a window that could not be fitted.
     rows : ndarray of int
         The last row of each window, counted from 0.
-    index : pandas Index or None
-        Those rows' dates, if the series was a DataFrame.
+    index, columns
+        Those rows' dates and the variables' names, if the series was a frame.
     covariance_factor : ndarray
         As in `Fit`, with NaN for no covariance.
     errors : dict
@@ -38,7 +40,6 @@ class RollingFit(Stored):
     scatter: Values
     location: Values
     rows: Indices = field(repr=False)
-    index: Any = field(repr=False)
     covariance_factor: Floats = field(repr=False)
     errors: dict[int, str]
 
@@ -71,19 +72,20 @@ def rolling(
     >>> fits.scatter.shape, fits.rows
     ((3, 3, 3), array([249, 274, 299]))
     """
-    values = as_table(X)
+    table = as_table(X)
+    values = table.values
     if values.ndim > 2:
         raise MestError(f"a series has the shape (samples, variables), not {values.shape}")
     windows, dim = (whole("window", window), whole("step", step), half_life), values.shape[1]
     chosen, how = with_estimator(estimator, options), job(n_jobs, progress)
     found = _native.rolling(values, windows, chosen, (keep_repeats, missing), how)
-    warn_of(found["notices"], column_names(X))
-    dates: Any = getattr(X, "index", None)
-    return RollingFit(
+    warn_of(found["notices"], table.columns)
+    fits = RollingFit(
         scatter=found["scatter"].reshape(-1, dim, dim),
         location=found["location"].reshape(-1, dim),
         rows=found["rows"],
-        index=dates[found["rows"]] if hasattr(X, "iloc") else None,
         covariance_factor=found["covariance_factor"],
         errors=dict(found["errors"]),
     )
+    vars(fits).update(table.labels, index=None if table.rows is None else table.rows[fits.rows])
+    return fits

@@ -16,6 +16,7 @@ from ._boundary.job import Progress, job
 from ._boundary.notices import warn_of
 from ._boundary.options import Missing, whole
 from ._boundary.stored import Attributes
+from ._boundary.tables import as_scene
 from ._report import Findings
 from ._scenes.scanning import Scanning, ScanOptions
 from ._scenes.steps import as_chunk, per_pixel
@@ -70,6 +71,8 @@ def _add_findings(attributes: Attributes) -> None:
 class Scan(Findings):
     """The maps of a scan, each in the shape of the scene without its bands, and its `Findings`.
 
+    Those of an xarray scene are `DataArray`s on its coordinates.
+
     Attributes
     ----------
     score, p_value : ndarray
@@ -96,8 +99,9 @@ class Scan(Findings):
     @property
     def detections(self) -> Indices:
         """One row of indices for each flagged pixel, the smallest p-value first."""
-        flagged = self.p_value <= self.cutoff
-        return np.argwhere(flagged)[np.argsort(self.p_value[flagged], kind="stable")]
+        p_value = np.asarray(self.p_value)
+        flagged = p_value <= self.cutoff
+        return np.argwhere(flagged)[np.argsort(p_value[flagged], kind="stable")]
 
     @cached_property
     def objects(self) -> list[Object]:
@@ -147,7 +151,8 @@ def scan(
     Parameters
     ----------
     cube : (rows, columns, bands) or (cells, variables) array
-        An image or a series. A memory-mapped one is read piece by piece.
+        An image or a series. A memory-mapped one is read piece by piece. In an xarray, the names of
+        the dimensions say which holds the bands.
     estimator : str, default "tyler" for a single background
         With the options of `fit`. For windows, `tol` is 1e-4 by default.
     window, guard : int or (int, int), optional
@@ -202,7 +207,9 @@ def scan(
     array([12, 30])
     """
     may_combine = calibration is None and by is None
-    steps = Scanning(as_values(cube), estimator, options, may_combine=may_combine)
+    values, grid = as_scene(cube)
+    mask, background, by = map(grid.aligned, (mask, background, by))
+    steps = Scanning(values, estimator, options, may_combine=may_combine)
     has_data = None if mask is None else per_pixel("mask", as_values(mask), steps.shape)
     chunk = as_chunk(steps.cube, has_data, nodata, missing)
     if background is not None:
@@ -217,4 +224,4 @@ def scan(
         preparation, notices = preparation.by_labels(chunk, names, job(n_jobs))
         warn_of(notices, noun="pixel")
     maps = preparation.score(chunk, 0, steps.shape[0], job(n_jobs, progress))
-    return Scan(**steps.finish(preparation, [maps], clean, job(n_jobs)))
+    return Scan(**grid.label(steps.finish(preparation, [maps], clean, job(n_jobs))))

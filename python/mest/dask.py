@@ -17,14 +17,15 @@ from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
 from . import _native, _study
-from ._boundary.data import Values, as_table, blank_out
+from ._boundary.data import Values, as_values, blank_out
 from ._boundary.errors import MestError
+from ._boundary.grids import Grid
 from ._boundary.job import job
 from ._boundary.options import EstimatorOptions, Missing, whole, with_estimator
 from ._fit.stack import as_batch_fit
 from ._results import BatchFit
 from ._scan import Scan
-from ._scenes.change import Change, ChangeOptions, Comparing, as_dated_chunk
+from ._scenes.change import Change, ChangeOptions, Comparing, as_dated_chunk, as_grids
 from ._scenes.scanning import Scanning, ScanOptions
 from ._scenes.steps import Steps, as_chunk, per_pixel
 
@@ -43,16 +44,19 @@ def scan(
     **options: Unpack[ScanOptions],
 ) -> Scan:
     """`mest.scan`, with a task for each chunk of rows. Only the maps come back."""
-    steps = Scanning(da.asarray(cube), estimator, options, may_combine=calibration is None)
+    grid = Grid(cube)
+    steps = Scanning(da.asarray(grid.data), estimator, options, may_combine=calibration is None)
     cube = steps.cube
     training, clean = (steps.clean(other, nodata, missing) for other in (train, calibration))
-    has_data = None if mask is None else per_pixel("mask", da.asarray(mask), steps.shape)
+    has_data = (
+        None if mask is None else per_pixel("mask", da.asarray(grid.aligned(mask)), steps.shape)
+    )
 
     def rows(top: int, bottom: int) -> Any:
         own_mask = None if has_data is None else has_data[top:bottom]
         return delayed(as_chunk)(cube[top:bottom], own_mask, nodata, missing)
 
-    return Scan(**_scan_chunks(steps, rows, _spans(cube), training, clean))
+    return Scan(**grid.label(_scan_chunks(steps, rows, _spans(cube), training, clean)))
 
 
 def change(
@@ -63,14 +67,17 @@ def change(
     **options: Unpack[ChangeOptions],
 ) -> Change:
     """`mest.change`, with a task for each of the first date's chunks of rows."""
-    steps = Comparing([da.asarray(date) for date in dates], options)
-    has_data = None if mask is None else per_pixel("mask", da.asarray(mask), steps.shape)
+    grids = as_grids(dates)
+    steps, grid = Comparing([da.asarray(own.data) for own in grids], options), grids[0]
+    has_data = (
+        None if mask is None else per_pixel("mask", da.asarray(grid.aligned(mask)), steps.shape)
+    )
 
     def rows(top: int, bottom: int) -> Any:
         own_mask = None if has_data is None else has_data[top:bottom]
         return delayed(as_dated_chunk)([date[top:bottom] for date in steps.dates], own_mask, nodata)
 
-    return Change(**_scan_chunks(steps, rows, _spans(steps.dates[0]), None, None))
+    return Change(**grid.label(_scan_chunks(steps, rows, _spans(steps.dates[0]), None, None)))
 
 
 def fit(
@@ -159,5 +166,5 @@ def _fit_chunk(
     screening: _native.Screening,
     per_sample: bool,
 ) -> _native.Fields:
-    values = as_table(chunk) if nodata is None else blank_out(as_table(chunk), nodata)
+    values = as_values(chunk) if nodata is None else blank_out(as_values(chunk), nodata)
     return _native.fit_batch(values, None, options, screening, per_sample, _ONE_THREAD)

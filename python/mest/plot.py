@@ -64,10 +64,11 @@ def cell_map(p_values: Floats, ax: Axes | None = None, *, pfa: float = 0.01) -> 
 def scan_map(scan: Scan, ax: Axes | None = None) -> Axes:
     """The p-values of an image or a series, with the strongest objects marked."""
     ax = ax or pyplot.figure().gca()
-    surprise = -np.log10(np.maximum(scan.p_value, np.finfo(float).tiny))
+    p_value = np.asarray(scan.p_value)
+    surprise = -np.log10(np.maximum(p_value, np.finfo(float).tiny))
     label, bar = "−log₁₀ of the p-value", -np.log10(scan.cutoff)
     if surprise.ndim == 1:
-        _draw_rows(ax, np.arange(len(surprise), dtype=float), surprise, scan.p_value <= scan.cutoff)
+        _draw_rows(ax, np.arange(len(surprise), dtype=float), surprise, p_value <= scan.cutoff)
         ax.axhline(bar, color="black", linewidth=1, label="threshold")
         ax.set(xlabel="cell", ylabel=label)
         ax.legend()

@@ -7,8 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pyriemann.classification import MDM
 from pyriemann.estimation import Covariances
+from pyriemann.tangentspace import TangentSpace
 from sklearn.base import clone
 from sklearn.covariance import EmpiricalCovariance
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -76,3 +78,13 @@ def test_a_pyriemann_pipeline_classifies_epochs_with_artefacts():
     epochs, labels = np.concatenate(classes).swapaxes(1, 2), np.repeat([0, 1], 30)
     pipeline = make_pipeline(Covariances(estimator=mest.channel_scatter), MDM())
     assert pipeline.fit(epochs[::2], labels[::2]).score(epochs[1::2], labels[1::2]) == 1
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_average_referenced_eeg_goes_through_the_tangent_space(dtype):
+    classes = [mest.sample((30, 200), 8, law="student:3", correlation=rho) for rho in (0, 0.7)]
+    epochs, labels = 1e-5 * np.concatenate(classes).swapaxes(1, 2), np.repeat([0, 1], 30)
+    epochs = (epochs - epochs.mean(1, keepdims=True)).astype(dtype)
+    steps = Covariances(estimator=mest.channel_scatter), TangentSpace(), LogisticRegression()
+    pipeline = make_pipeline(*steps).fit(epochs[::2], labels[::2])
+    assert pipeline.score(epochs[1::2], labels[1::2]) == 1

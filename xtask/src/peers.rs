@@ -42,8 +42,8 @@ impl Peers {
 
     /// One section's tables. Every library gets one thread.
     pub fn run(&self, section: &str) -> Result<String> {
-        let one_thread =
-            ["OMP", "OPENBLAS", "MKL"].map(|name| (format!("{name}_NUM_THREADS"), "1"));
+        let one_thread = ["OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX"]
+            .map(|name| (format!("{name}_THREADS"), "1"));
         output(
             Command::new(&self.python)
                 .args(["-m", "peers", section])

@@ -85,6 +85,9 @@ pub enum FitError {
     )]
     NotConverged { iterations: usize, residual: f64, tolerance: f64, last: LastIterate },
 
+    #[error("there is no memory for {} MB more", bytes.div_ceil(1_000_000))]
+    OutOfMemory { bytes: usize },
+
     #[error("this processor has no {0} instructions")]
     MissingInstructionSet(InstructionSet),
 

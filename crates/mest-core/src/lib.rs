@@ -51,6 +51,7 @@ pub use estimator::weight::{RationalWeight, Weight};
 pub use estimator::written::WrittenEstimator;
 pub use estimator::{Estimator, MAX_DIM};
 pub use format_version::FormatVersion;
+pub use memory::require_memory;
 pub use model::derived::Eigen;
 pub use model::ellipsoid::Ellipsoid;
 pub use model::fit::Fit;

@@ -7,6 +7,8 @@ use std::ops::{Deref, DerefMut, RangeInclusive};
 
 use bytemuck::Pod;
 
+use crate::FitError;
+
 const CACHE_LINE: usize = 64;
 /// A thread keeps this many buffers of these lengths for its next fit. The allocator would hand
 /// their pages back to the system, and faulting them in again takes longer than the fit.
@@ -15,6 +17,22 @@ const SPARE_LENGTHS: RangeInclusive<usize> = 1 << 10..=1 << 18;
 
 thread_local! {
     static SPARES: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Checks that so many `bytes` can be had, before work that would abort the process without them.
+///
+/// # Errors
+/// [`FitError::OutOfMemory`].
+#[inline]
+pub fn require_memory(bytes: usize) -> Result<(), FitError> {
+    /// Asking for less would cost small jobs more than they take.
+    const LEAST: usize = 1 << 24;
+    // The optimiser would take an unused allocation to succeed.
+    let is_granted = || {
+        let mut trial = Vec::<u8>::new();
+        trial.try_reserve_exact(bytes).is_ok() && !std::hint::black_box(trial.as_ptr()).is_null()
+    };
+    if bytes < LEAST || is_granted() { Ok(()) } else { Err(FitError::OutOfMemory { bytes }) }
 }
 
 /// Starts to load values that will be needed soon.

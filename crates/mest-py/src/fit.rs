@@ -1,7 +1,7 @@
 //! One problem.
 
 use mest_core::{Estimator, FitError, Screened};
-use numpy::{PyReadonlyArrayDyn, PyUntypedArray};
+use numpy::{IntoPyArray, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::intern;
 use pyo3::prelude::*;
 
@@ -37,10 +37,14 @@ pub fn fit<'py>(
         let samples = samples.with_any_weights(faded.as_deref());
         let fit = if cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let extent = Extent::of_data(rows.count(), rows.dim());
-        match job.run(py, extent, |control| fit(&estimator, &samples, control))? {
-            Ok(screened) => {
+        let found = job.run(py, extent, |control| match fit(&estimator, &samples, control) {
+            Err(FitError::OutOfMemory { .. }) => fit(&estimator, &samples.clone().without_row_results(), control),
+            found => found,
+        });
+        match found? {
+            Ok(mut screened) => {
                 let factor = estimator.covariance_factor(&screened.fit, &samples, &screened.wrong_cells);
-                let fields = fit_fields(py, &screened, factor)?;
+                let fields = fit_fields(py, &mut screened, factor)?;
                 let origin = (samples.weights().map(|own| vector(py, own)), screened.has_partial_rows());
                 fields.set_item(intern!(py, "_origin"), origin)?;
                 Ok(fields)
@@ -58,15 +62,35 @@ pub fn fit<'py>(
     })
 }
 
+/// The rows of MCD's subset.
+#[pyfunction]
+pub fn mcd_subset<'py>(
+    data: &Bound<'py, PyUntypedArray>,
+    weights: Weights<'py>,
+    size: f64,
+    job: Job,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, rows) = (data.py(), Rows::new(data)?);
+    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    let (samples, extent) = (
+        rows.samples_of_fit::<f64>()?.with_any_weights(weights),
+        Extent::of_data(rows.count(), rows.dim()),
+    );
+    let subset = job.run(py, extent, |control| Estimator::mcd_subset(&samples, size, control))?;
+    Ok(indices(py, &subset.map_err(from_fit)?))
+}
+
 /// The fields of Python's `Fit`.
 pub fn fit_fields<'py, T: NumpyScalar>(
     py: Python<'py>,
-    screened: &Screened<T>,
+    screened: &mut Screened<T>,
     covariance_factor: Option<f64>,
 ) -> PyResult<Fields<'py>>
 where
     Ellipsoid: From<mest_core::Ellipsoid<T>>,
 {
+    let [squared_distances, weights] =
+        screened.fit.take_row_results().map(|own| own.into_pyarray(py));
     let fit = &screened.fit;
     Ok(fields!(py, {
         scatter: square(py, fit.ellipsoid().scatter_entries())?,
@@ -78,8 +102,8 @@ where
         nu: fit.nu(),
         raw_log_determinant: fit.raw_ln_det(),
         shrinkage: fit.shrinkage(),
-        squared_distances: vector(py, fit.squared_distances()),
-        weights: vector(py, fit.weights()),
+        squared_distances: squared_distances,
+        weights: weights,
         missing_rows: indices(py, &screened.missing),
         fill_rows: indices(py, &screened.fill_rows()),
         notices: Notices::any(screened.notices.clone()),

@@ -60,7 +60,7 @@ impl Job {
     ) -> PyResult<R> {
         let Self { n_jobs, progress } = self;
         if *n_jobs == Some(0) {
-            return Err(invalid("n_jobs must not be 0: 1 is one thread, and -1 or None is all"));
+            return Err(invalid("n_jobs must not be 0: 1 is one thread, and -1 is all"));
         }
         let watch = Watch {
             progress: progress.as_ref(),
@@ -68,8 +68,13 @@ impl Job {
             done: AtomicUsize::new(0),
             raised: OnceLock::new(),
         };
-        let result = if extent.threaded && *n_jobs != Some(1) {
-            let pool = pool(py, *n_jobs)?;
+        let n_jobs = match n_jobs {
+            _ if !extent.threaded => Some(1),
+            None => py.import("mest._boundary.job")?.call_method0("default_jobs")?.extract()?,
+            given => *given,
+        };
+        let result = if n_jobs != Some(1) {
+            let pool = pool(py, n_jobs)?;
             py.detach(|| watch.in_pool(&pool, work))
         } else {
             py.detach(|| watch.on_this_thread(work))

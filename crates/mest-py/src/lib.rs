@@ -20,9 +20,10 @@ mod _native {
     #[pymodule_export]
     use crate::{
         batch::fit_batch,
+        convert::frame::{axes_by_name, no_data_values, role_of_texts, roles_of_numbers},
         ellipsoid::Ellipsoid,
         findings::Notices,
-        fit::fit,
+        fit::{fit, mcd_subset},
         inference::{Inference, SinrLoss, test_scatter},
         mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
@@ -34,6 +35,9 @@ mod _native {
         scan::steps::{Preparation, Scanner, Survey},
         study::Results,
     };
+
+    #[pymodule_export]
+    const HEAD_ROWS: usize = mest_io::HEAD_ROWS;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -15,7 +15,7 @@ use crate::convert::rows::Rows;
 use crate::convert::screening::Screening;
 use crate::convert::stored::pickled_methods;
 use crate::findings::{Notices, PolicyKeywords, findings_fields};
-use crate::fit::fit_fields;
+use crate::fit::{Weights, fit_fields};
 use crate::job::{Extent, Job};
 
 #[pyclass(frozen, module = "mest._native")]
@@ -37,6 +37,7 @@ fn detector(options: &Options, policy: &PolicyKeywords) -> PyResult<Detector> {
 #[pyfunction]
 pub fn detect<'py>(
     data: &Bound<'py, PyUntypedArray>,
+    weights: Weights<'py>,
     labels: Option<Vec<String>>,
     options: Options,
     policy: PolicyKeywords,
@@ -45,15 +46,15 @@ pub fn detect<'py>(
 ) -> PyResult<Fields<'py>> {
     let (py, rows, detector) = (data.py(), Rows::new(data)?, detector(&options, &policy)?);
     with_scalar!(rows.field(), T, wrap => {
-        let samples = screening.apply(rows.samples::<T>(), None);
+        let samples = screening.apply(rows.samples::<T>(), weights.as_ref().map(|own| own.as_slice()).transpose()?);
         let found = job.run(py, Extent::OPEN, |control| match &labels {
             Some(labels) => detector.fit_by(&samples, labels, control),
             None => detector.fit(&samples, control),
         });
-        let Detection { screened, report, detector, .. } = found?.map_err(from_detection)?;
+        let Detection { mut screened, report, detector, .. } = found?.map_err(from_detection)?;
         let factor = Estimator::tyler().covariance_factor(&screened.fit, &samples, &[]);
         Ok(fields!(py, {
-            fit: fit_fields(py, &screened, factor)?,
+            fit: fit_fields(py, &mut screened, factor)?,
             report: report_fields::<T>(py, report, None)?,
             trained: FittedDetector(wrap(detector)),
         }))

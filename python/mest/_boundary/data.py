@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import _native
 from .errors import MestError
 
 Values = NDArray[Any]
@@ -22,9 +24,12 @@ def as_values(data: ArrayLike) -> Values:
         return data
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         return np.where(data.mask, np.nan, as_values(data.data))
+    if isinstance(data, list | tuple) and _holds_masks(data):
+        return np.array([as_values(item) for item in data])
     if hasattr(data, "toarray"):
         raise TypeError("sparse data is not supported: pass X.toarray()")
-    values = _frame_values(data) if hasattr(data, "iloc") else np.asarray(data)
+    # pandas' nullable columns would give objects that are no numbers.
+    values = _pandas_values(data) if hasattr(data, "iloc") else np.asarray(data)
     if values.dtype.kind not in "biufcO":
         raise MestError(f"the data must be numbers, but its type is {values.dtype}")
     if values.dtype in _READ_IN_PLACE:
@@ -35,36 +40,33 @@ def as_values(data: ArrayLike) -> Values:
     return values.astype(np.complex128 if is_complex else np.float64)
 
 
-def _frame_values(frame: Any) -> Values:
-    types = frame.dtypes.items() if frame.ndim == 2 else [(frame.name, frame.dtype)]
-    kinds = [(name, dtype.kind, isinstance(dtype, np.dtype)) for name, dtype in types]
-    if others := [repr(name) for name, kind, _ in kinds if kind not in "biufc"]:
-        raise MestError(
-            f"these columns are not numeric: {', '.join(others)}. "
-            "Leave them out, for example with X.select_dtypes('number')"
-        )
-    if all(plain and kind != "b" for _, kind, plain in kinds):
+def _holds_masks(items: Sequence[Any]) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        return True
+    return bool(kinds & {list, tuple}) and any(
+        _holds_masks(item) for item in items if isinstance(item, list | tuple)
+    )
+
+
+def _pandas_values(frame: Any) -> Values:
+    types = set(frame.dtypes) if frame.ndim == 2 else {frame.dtype}
+    if others := {str(dtype) for dtype in types if dtype.kind not in "biufcO"}:
+        raise MestError(f"the data must be numbers, but its type is {min(others)}")
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iufc" for dtype in types):
         return np.asarray(frame)
-    dtype = np.complex128 if any(kind == "c" for _, kind, _ in kinds) else np.float64
+    dtype = np.complex128 if any(dtype.kind == "c" for dtype in types) else np.float64
     return np.asarray(frame.to_numpy(dtype=dtype, na_value=np.nan))
-
-
-def as_table(data: ArrayLike) -> Values:
-    """Values with samples in their last axis but one, and variables in their last."""
-    values = as_values(data)
-    if values.ndim < 2:
-        raise MestError(
-            f"the data must have the shape (samples, variables), not {values.shape}. "
-            "Reshape your data with X.reshape(-1, 1) if it is a single variable"
-        )
-    return values
 
 
 def is_marked(values: Values, nodata: ArrayLike) -> NDArray[np.bool_]:
     markers = np.asarray(nodata)
     if values.dtype.kind in "fc":
+        if markers.dtype.kind == "f":
+            markers = np.array([own for x in markers.flat for own in _native.no_data_values(x)])
         # float32 data holds a marker such as -9999.9 only as rounded.
-        markers = markers.astype(values.dtype)
+        with np.errstate(over="ignore"):
+            markers = markers.astype(values.dtype)
     return np.isin(values, markers)
 
 
@@ -82,18 +84,6 @@ def as_weights(sample_weight: ArrayLike, values: Values) -> Floats:
             f"not {weights.dtype} of shape {weights.shape}"
         )
     return np.require(np.broadcast_to(weights, shape), np.float64, ["C", "A"])
-
-
-def name_column(error: MestError, data: object) -> None:
-    """Adds a DataFrame's names for the columns at fault to the message."""
-    if error.column is not None and hasattr(data, "columns"):
-        names = ", ".join(repr(data.columns[column]) for column in error.columns)
-        subject = "that column is" if len(error.columns) == 1 else "those columns are"
-        error.args = (f"{error}; {subject} {names}",)
-
-
-def column_names(data: object) -> list[object] | None:
-    return list(data.columns) if hasattr(data, "columns") else None
 
 
 def as_labels(labels: ArrayLike) -> tuple[list[str], NDArray[np.uint32]]:

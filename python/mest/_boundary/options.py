@@ -55,6 +55,12 @@ def with_estimator(estimator: str | None, options: Mapping[str, Any]) -> dict[st
     return {"estimator": estimator, **options}
 
 
+def check_keywords(options: Mapping[str, Any], known: type) -> None:
+    """Against the keys of a `TypedDict`."""
+    if unknown := options.keys() - known.__annotations__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
 def whole(name: str, value: int) -> int:
     """A count or a seed, checked here so that the message can name it."""
     if not hasattr(value, "__index__") or not 0 <= value < 2**64:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._boundary.data import Values, as_table, as_weights, blank_out
+from .._boundary.data import Values, as_values, as_weights, blank_out
 from .._boundary.errors import MestError
 from .._boundary.job import Progress, job
 from .._boundary.options import EstimatorOptions, Missing, with_estimator
+from .._boundary.tables import as_table
 from .._results import BatchFit, Fit
 from .stack import as_batch_fit
 from .table import fit_table
@@ -35,8 +37,8 @@ def fit(
 
     Parameters
     ----------
-    X : (K, m) or (..., K, m) array or DataFrame
-        Real or complex samples, one to a row.
+    X : (K, m) or (..., K, m) array, or frame
+        Real or complex samples, one to a row. A frame's dates, names and text are left out.
     estimator : {"tyler", "huber", "student", "mcd", "s", "mm", "scm"}
     q : float, default 0.95
         Huber: the share of Gaussian samples that keep their full weight.
@@ -87,7 +89,8 @@ def fit(
     per_sample : bool
         For a stack, keep each sample's squared distance and weight. A single fit always does.
     n_jobs : int, optional
-        Threads, by default one for each core. The result does not depend on them.
+        Threads, by default one for each core, or as joblib or ``OMP_NUM_THREADS`` limit them.
+        The result does not depend on them.
     progress : bool or callable
         True shows progress on standard error. A callable gets ``(done, total)``.
 
@@ -109,12 +112,15 @@ def fit(
     >>> mest.fit(X[20:].reshape(10, 98, 2), "huber", q=0.9).scatter.shape
     (10, 2, 2)
     """
-    values = as_table(X) if nodata is None else blank_out(as_table(X), nodata)
+    table = as_table(X)
+    if nodata is not None:
+        table = table._replace(values=blank_out(table.values, nodata))
+    values = table.values
     weights = None if sample_weight is None else as_weights(sample_weight, values)
     chosen, how = with_estimator(estimator, options), job(n_jobs, progress)
     screening = (keep_repeats, missing)
     if values.ndim == 2:
-        return fit_table(X, values, weights, chosen, how, screening, half_life, cellwise)
+        return fit_table(table, weights, chosen, how, screening, half_life, cellwise)
     if cellwise:
         raise MestError("cellwise takes one problem, and not a stack")
     if half_life is not None:
@@ -128,7 +134,9 @@ def fit(
 def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> Values:
     """The scatter of signals of shape (..., channels, times), with the options of `fit`.
 
-    It is an estimator for pyRiemann: ``Covariances(estimator=mest.channel_scatter)``.
+    It is an estimator for pyRiemann: ``Covariances(estimator=mest.channel_scatter)``. Riemannian
+    methods need a positive definite matrix, so a direction in which the signals do not vary, as
+    after an average reference, gets the geometric mean of the other eigenvalues.
 
     Examples
     --------
@@ -136,4 +144,15 @@ def channel_scatter(X: ArrayLike, estimator: str = "tyler", **options: Any) -> V
     >>> mest.channel_scatter(epochs, "huber").shape
     (5, 8, 8)
     """
-    return fit(as_table(X).swapaxes(-1, -2), estimator, **options).scatter
+    signals = as_table(as_values(X)).values
+    fits = fit(signals.swapaxes(-1, -2), estimator, **options)
+    scatter, ranks = fits.scatter, np.asarray(fits.rank)
+    is_singular = (ranks > 0) & (ranks < signals.shape[-2])
+    if is_singular.any():
+        values, vectors = np.linalg.eigh(scatter[is_singular])
+        rank = ranks[is_singular][:, None]
+        is_spanned = np.arange(signals.shape[-2], 0, -1) <= rank
+        typical = np.exp(np.log(np.where(is_spanned, values, 1)).sum(-1, keepdims=True) / rank)
+        added = vectors * np.sqrt(np.where(is_spanned, 0, typical))[:, None]
+        scatter[is_singular] += added @ added.conj().swapaxes(-1, -2)
+    return scatter

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from .. import _native
-from .._boundary.data import Floats, Values, column_names, name_column
-from .._boundary.errors import MestError
+from .._boundary.data import Floats
+from .._boundary.errors import MestError, warn
 from .._boundary.job import Job
 from .._boundary.notices import warn_of
+from .._boundary.tables import Table
 from .._results import Fit
 
 
 def fit_table(
-    X: object,
-    values: Values,
+    table: Table,
     weights: Floats | None,
     options: _native.Options,
     how: Job,
@@ -20,20 +20,22 @@ def fit_table(
     half_life: float | None = None,
     cellwise: bool = False,
 ) -> Fit:
-    """One problem. `X` is what the user passed, whose column names an error can use."""
     try:
-        fields = _native.fit(values, weights, options, screening, half_life, cellwise, how)
+        fields = _native.fit(table.values, weights, options, screening, half_life, cellwise, how)
     except MestError as error:
-        name_column(error, X)
+        table.name_columns(error)
         raise
     fields["_origin"] = (options, *fields["_origin"])
-    return as_fit(fields, X)
+    return as_fit(fields, table)
 
 
-def as_fit(fields: _native.Fields, X: object) -> Fit:
+def as_fit(fields: _native.Fields, table: Table) -> Fit:
     """The engine's result, with a warning for whatever it left out."""
-    fields["_columns"] = columns = column_names(X)
-    warn_of(fields.pop("notices"), columns)
+    warn_of(fields.pop("notices"), table.columns)
+    if table.columns:
+        fields |= table.labels
+    if not fields["weights"].size:
+        warn("there is no memory for each row's distance and weight, so the fit has none")
     # As `Fit(**fields)`, whose matching of keywords would be 3% of a small fit's time.
     fit = object.__new__(Fit)
     fit.__dict__ = fields

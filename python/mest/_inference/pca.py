@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._boundary.data import Floats, Values, as_table
+from .._boundary.data import Floats, Values, as_values
 from .._boundary.errors import MestError
 from .._boundary.job import job
 from .._boundary.options import with_estimator
@@ -70,12 +70,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedToTable):  # 
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the rows of `X`."""
-        values, chosen = self._table(X, training=True), self.estimator
+        table, chosen = self._table(X, training=True), self.estimator
         options = with_estimator(chosen, {}) if isinstance(chosen, str) else chosen._options()
         screening = (False, getattr(chosen, "missing", "use"))
-        fit = fit_table(X, values, None, options, job(self.n_jobs), screening)
+        fit = fit_table(
+            table, self._weights(sample_weight, table), options, job(self.n_jobs), screening
+        )
         shares = fit.eigenvalues / fit.eigenvalues.sum()
         count = self._count(shares[: fit.rank])
         self._keep(fit)
@@ -99,7 +101,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedToTable):  # 
         )
 
     def _project(self, X: ArrayLike) -> list[Values]:
-        values = self._table(X)
+        values = self._values(X)
         variances = self.explained_variance_.tolist()
         return self.fit_._ellipsoid.project(values, variances, self.components_)
 
@@ -113,7 +115,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedToTable):  # 
     def inverse_transform(self, X: ArrayLike) -> Values:
         """The rows that have these scores, and nothing off the components."""
         check_is_fitted(self)
-        return np.asarray((as_table(X) * self._spreads()) @ self.components_ + self.mean_)
+        return np.asarray((as_values(X) * self._spreads()) @ self.components_ + self.mean_)
 
     def score_distances(self, X: ArrayLike) -> Floats:
         """Each row's Mahalanobis distance within the components, not squared."""

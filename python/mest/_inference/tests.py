@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Unpack
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._boundary.data import as_table, blank_out, column_names
+from .._boundary.data import blank_out
 from .._boundary.errors import MestError
 from .._boundary.job import job
 from .._boundary.notices import warn_of
-from .._boundary.options import TestOptions, whole, with_estimator
+from .._boundary.options import TestOptions, check_keywords, whole, with_estimator
+from .._boundary.tables import as_table
 from .._fit import fit
 from .._results import Fit
 
@@ -66,9 +67,6 @@ def equal_scatter_test(
     >>> [mest.equal_scatter_test(X, 3 * Y, shape=own).p_value < 0.001 for own in (False, True)]
     [True, False]
     """
-    named = [names for names in map(column_names, samples) if names is not None]
-    if other := next((names for names in named if names != named[0]), None):
-        raise MestError(f"one sample has the columns {named[0]}, and another {other}")
     return _test(samples, bool(shape), options)
 
 
@@ -89,9 +87,12 @@ def count_sources(X: ArrayLike, estimator: str = "tyler", **options: Any) -> int
 
 
 def _test(samples: Sequence[ArrayLike], shape: bool | None, options: TestOptions) -> ScatterTest:
-    if unknown := options.keys() - TestOptions.__annotations__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    nodata, tables = options.get("nodata"), list(map(as_table, samples))
+    check_keywords(options, TestOptions)
+    nodata, found_tables = options.get("nodata"), list(map(as_table, samples))
+    tables, columns = [own.values for own in found_tables], [own.columns for own in found_tables]
+    named = list(filter(None, columns))
+    if other := next((names for names in named if names != named[0]), None):
+        raise MestError(f"one sample has the columns {named[0]}, and another {other}")
     if stack := next((table.shape for table in tables if table.ndim > 2), None):
         raise MestError(f"a sample has the shape (rows, variables), not {stack}")
     located = {key: own for key, own in options.items() if key in ("assume_centered", "location")}
@@ -100,6 +101,6 @@ def _test(samples: Sequence[ArrayLike], shape: bool | None, options: TestOptions
         shape, with_estimator("tyler", located), (options.get("keep_repeats", False), "drop"),
         whole("seed", options.get("seed", 0)), job(options.get("n_jobs")),
     )  # fmt: skip
-    for notices, sample in zip(found.pop("notices"), samples, strict=True):
-        warn_of(notices, column_names(sample))
+    for notices, names in zip(found.pop("notices"), columns, strict=True):
+        warn_of(notices, names)
     return ScatterTest(**found)

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _native
 from .._boundary.data import Values, as_values
 from .._boundary.errors import MestError
+from .._boundary.grids import Grid, is_xarray
 from .._boundary.job import Progress, job
+from .._boundary.options import check_keywords
 from .._scan import Scan
 from .steps import Steps, Widths, as_chunk, as_widths, per_pixel, take_policy
 
@@ -52,8 +54,7 @@ class Comparing(Steps):
     """For `dates` of NumPy's or of Dask's, which it holds with an axis for their bands."""
 
     def __init__(self, dates: Sequence[Any], options: ChangeOptions) -> None:
-        if unknown := options.keys() - ChangeOptions.__annotations__:
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        check_keywords(options, ChangeOptions)
         if len(dates) < 2:
             raise MestError(f"a change needs at least 2 dates, not {len(dates)}")
         self.dates = [date[..., None] if date.ndim == 2 else date for date in dates]
@@ -76,6 +77,13 @@ class Comparing(Steps):
             "keep_repeats": options.get("keep_repeats", False),
         }
         self.scanner = _native.Scanner.of_change(fields.pop(), self.bands, arguments, policy)
+
+
+def as_grids(dates: Any) -> list[Grid]:
+    """An xarray's dates are along its dimension "time", or else its first."""
+    if is_xarray(dates) and "time" in dates.dims:
+        dates = [dates.isel(time=at, drop=True) for at in range(dates.sizes["time"])]
+    return [Grid(date) for date in dates]
 
 
 def as_dated_chunk(
@@ -124,9 +132,10 @@ def change(
     >>> found.objects[0].centre, found.objects[0].area
     ((24.5, 44.5), 100)
     """
-    steps = Comparing([as_values(date) for date in dates], options)
+    grids = as_grids(dates)
+    steps, mask = Comparing([as_values(own.data) for own in grids], options), grids[0].aligned(mask)
     has_data = None if mask is None else per_pixel("mask", as_values(mask), steps.shape)
     chunk = as_dated_chunk(steps.dates, has_data, nodata)
     preparation = steps.scanner.prepare_whole(chunk, None, job(n_jobs))
     maps = preparation.score(chunk, 0, steps.shape[0], job(n_jobs, progress))
-    return Change(**steps.finish(preparation, [maps], None, job(n_jobs)))
+    return Change(**grids[0].label(steps.finish(preparation, [maps], None, job(n_jobs))))

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._boundary.data import Values, as_values
+from .._boundary.data import Values
 from .._boundary.errors import MestError, warn
-from .._boundary.options import EstimatorOptions, Missing, whole, with_estimator
+from .._boundary.options import EstimatorOptions, Missing, check_keywords, whole, with_estimator
+from .._boundary.tables import as_scene
 from .._signatures import as_signatures, resampled, steered
 from .steps import Steps, Widths, as_chunk, take_policy
 
@@ -46,6 +47,7 @@ class Scanning(Steps):
     def __init__(
         self, cube: Any, estimator: str | None, options: ScanOptions, *, may_combine: bool
     ) -> None:
+        check_keywords(options, ScanOptions)
         own: dict[str, Any] = {**options}
         policy = take_policy(own)
         shared = {key: own.pop(key) for key in EstimatorOptions.__annotations__ if key in own}
@@ -99,7 +101,7 @@ class Scanning(Steps):
         """Another scene, if there is one."""
         if values is None:
             return None
-        return as_chunk(self.arranged(as_values(values)), None, nodata, missing)
+        return as_chunk(self.arranged(as_scene(values)[0]), None, nodata, missing)
 
     def _signatures(self, own: dict[str, Any], bands: int) -> Values | None:
         keys = ("target", "target_wavelengths", "wavelengths", "bandwidths")

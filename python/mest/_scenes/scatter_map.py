@@ -15,6 +15,7 @@ from .._boundary.job import Progress, job
 from .._boundary.notices import warn_of
 from .._boundary.options import EstimatorOptions, with_estimator
 from .._boundary.stored import Stored
+from .._boundary.tables import as_scene
 from .steps import Widths, as_chunk, as_widths, per_pixel
 
 
@@ -70,7 +71,7 @@ def scatter_map(
     >>> np.allclose(found.scatter[8, 11], single.scatter)
     True
     """
-    values = as_values(cube)
+    values, grid = as_scene(cube)
     if values.ndim not in (2, 3):
         raise MestError(f"a map takes (rows, columns, bands) or (cells, bands), not {values.shape}")
     pixels, shape = values.shape[:-1], (*values.shape, values.shape[-1])
@@ -78,11 +79,12 @@ def scatter_map(
     scatter = np.empty(shape, dtype) if out is None else out
     if (scatter.shape, scatter.dtype) != (shape, dtype) or not scatter.flags.carray:
         raise MestError(f"out must be a writable {dtype} array of shape {shape}, in C order")
-    has_data = None if mask is None else per_pixel("mask", as_values(mask), pixels)
+    has_data = None if mask is None else per_pixel("mask", as_values(grid.aligned(mask)), pixels)
     found = _native.scatter_map(
         as_chunk(values, has_data, nodata, "drop"), scatter, as_widths(window),
         with_estimator(estimator, options), keep_repeats, job(n_jobs, progress),
     )  # fmt: skip
     warn_of(found["notices"], noun="pixel")
-    counts = (found[key].reshape(pixels) for key in ("samples_used", "status"))
-    return ScatterMap(scatter, found["location"].reshape(values.shape), *counts)
+    maps = {key: found[key].reshape(pixels) for key in ("samples_used", "status")}
+    maps |= {"scatter": scatter, "location": found["location"].reshape(values.shape)}
+    return ScatterMap(**grid.label(maps, scatter=("band", "other_band"), location=("band",)))

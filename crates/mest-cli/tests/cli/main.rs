@@ -2,6 +2,7 @@
 
 mod cells;
 mod change;
+mod files;
 mod fit;
 mod harness;
 mod inference;

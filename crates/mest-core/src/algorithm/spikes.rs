@@ -16,6 +16,21 @@ const FITTED_ROWS: usize = 1 << 12;
 const STEPS: usize = 2;
 
 impl<T: Scalar> Samples<'_, T> {
+    /// The number of whole rows, and at most `most` of them, without a list of them all.
+    fn spread_whole_rows(&self, most: usize) -> (usize, Vec<usize>) {
+        let is_whole = |row: &[f64]| !row.iter().any(|value| value.is_nan());
+        let (mut count, mut passed, mut rows) = (0, 0, Vec::new());
+        self.rows.for_each_used(|_, row| count += usize::from(is_whole(row)));
+        let mut ranks = spread_rows(count, most).peekable();
+        self.rows.for_each_used(|index, row| {
+            if is_whole(row) {
+                rows.extend(ranks.next_if_eq(&passed).map(|_| index));
+                passed += 1;
+            }
+        });
+        (count, rows)
+    }
+
     /// The occurrences of each row that repeats far more often than the others do, and than the
     /// fitted density times the columns' resolution explains: no-data markers, zero padding, a
     /// sensor that is stuck. The usual values of discrete data are no spikes.
@@ -25,9 +40,7 @@ impl<T: Scalar> Samples<'_, T> {
         if repeats.is_empty() {
             return repeats;
         }
-        let complete = self.whole_rows().usable;
-        let mut rows: Vec<usize> =
-            spread_rows(complete.len(), FITTED_ROWS).map(|index| complete[index]).collect();
+        let (complete, mut rows) = self.spread_whole_rows(FITTED_ROWS);
         rows.extend(repeats.iter().map(|repeats| repeats[0]));
         rows.sort_unstable();
         rows.dedup();
@@ -44,7 +57,7 @@ impl<T: Scalar> Samples<'_, T> {
         repeats.retain(|repeats| {
             let row = rows.partition_point(|&row| row < repeats[0]);
             let share = (ln_density(fit.distances[row]) + table.ln_cell_volume()).exp();
-            repeats.len() as f64 > EXCESS * share * complete.len() as f64
+            repeats.len() as f64 > EXCESS * share * complete as f64
                 && has_a_value_of_its_own(&table, row)
         });
         repeats

@@ -18,7 +18,7 @@ use crate::{Fit, FitError, Samples, Shrinkage, Target};
 ///
 /// On the calling thread, a block of the same size as the last allocates nothing. The exceptions are
 /// a block that fails, overflows or lies in a subspace, an estimated ν, a low-rank structure, a given shrinkage
-/// target, non-linear shrinkage, loading, and 128 or more real variables (64 complex ones).
+/// target, non-linear shrinkage, loading, a block so long that it is swept in place, and 128 or more real variables (64 complex ones).
 ///
 /// ```
 /// use mest_core::{Control, Estimator, Samples};
@@ -184,7 +184,7 @@ impl<T: Scalar> Refitter<T> {
                 spanned_frame(known, plan.rank, samples)
             }
             Route::Direct(engine) => {
-                match engine.result(lane, &mut fit.output(samples.len(), plan.dim)) {
+                match engine.result(lane, samples.len(), &mut fit.output(plan.dim)) {
                     // A frame mixes the columns, which could hide such ties from the search.
                     Err(Failure::Degenerate)
                         if plan.method.is_high_breakdown()

@@ -27,6 +27,8 @@ pub(crate) struct RealRows<'a> {
     pub start: Option<Start<'a>>,
     pub keeps_repeats: bool,
     pub drops_incomplete: bool,
+    /// Whether a fit must give each row its distance and its weight.
+    pub needs_row_results: bool,
     source: Source<'a>,
 }
 
@@ -152,6 +154,13 @@ impl<'a, T: Scalar> Samples<'a, T> {
         self
     }
 
+    /// Lets a fit of very many rows leave its [distances](crate::Fit::squared_distances) and weights empty.
+    /// It then takes no memory that grows with the rows.
+    pub fn without_row_results(mut self) -> Self {
+        self.rows.needs_row_results = false;
+        self
+    }
+
     /// Checks that there are samples, and that their weights are valid.
     ///
     /// # Errors
@@ -238,8 +247,17 @@ impl<'a, T: Scalar> Samples<'a, T> {
 
 impl<'a> RealRows<'a> {
     fn new(count: usize, width: usize, source: Source<'a>) -> Self {
-        let (keeps_repeats, drops_incomplete) = (false, false);
-        Self { count, width, weights: None, start: None, keeps_repeats, drops_incomplete, source }
+        let (keeps_repeats, drops_incomplete, needs_row_results) = (false, false, true);
+        Self {
+            count,
+            width,
+            weights: None,
+            start: None,
+            keeps_repeats,
+            drops_incomplete,
+            needs_row_results,
+            source,
+        }
     }
 
     /// Without weights or a start.
@@ -264,6 +282,14 @@ impl<'a> RealRows<'a> {
                 }
                 buffer
             }
+        }
+    }
+
+    /// The values from this `row` on if they lie in a slice, and otherwise none.
+    pub fn lying_from(&self, row: usize) -> &[f64] {
+        match self.source {
+            Source::Slice(values) => &values[row * self.width..],
+            Source::Singles(_) | Source::Reader(_) => &[],
         }
     }
 

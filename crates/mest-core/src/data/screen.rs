@@ -6,6 +6,7 @@ use ces_models::Scalar;
 
 use super::repeats::{prominent_repeats, repeats};
 use crate::algorithm::relations;
+use crate::memory::require_memory;
 use crate::{
     Amount, CellFit, Control, Estimator, Fit, FitError, Fitter, Notice, Omission, Presence,
     Problems, Samples, Shrinkage, Target,
@@ -78,6 +79,11 @@ impl<T: Scalar> Screened<T> {
     }
 }
 
+/// About the bytes that a fit of single cells takes: two copies of the values, and four numbers for each row.
+fn copies<T: Scalar>(samples: &Samples<T>) -> usize {
+    samples.len().saturating_mul(2 * samples.dim() * size_of::<T>() + 4 * size_of::<f64>())
+}
+
 fn weights_without<'a, T: Scalar>(
     samples: &Samples<T>,
     rows: impl Iterator<Item = &'a usize>,
@@ -110,6 +116,7 @@ impl Estimator {
             if gaps.partial.is_empty() {
                 return self.fit_with(&samples.clone().with_weights(&weights), control);
             }
+            require_memory(copies(samples))?;
             let rows =
                 Vec::from_iter(gaps.usable.iter().copied().filter(|&row| weights[row] > 0.0));
             let mut fit = self.fit_cells(samples, &rows, control)?;
@@ -130,6 +137,8 @@ impl Estimator {
         let mut gaps = Presence::default();
         let mut result = fit_without(&gaps, &once);
         if let Err(FitError::NotFinite { .. }) = result {
+            // For the rows' numbers and weights.
+            require_memory(samples.len().saturating_mul(2 * size_of::<f64>()))?;
             gaps = if self.uses_cells() { samples.presence() } else { samples.whole_rows() };
             result = fit_without(&gaps, &once);
         }
@@ -169,6 +178,7 @@ impl Estimator {
                 "works with SCM, Tyler, Huber and Student, without a structure, loading or a rank";
             return Err(FitError::invalid("a cellwise fit", requirement));
         }
+        require_memory(2 * copies(samples))?;
         let (dim, gaps) = (samples.dim(), samples.presence());
         let needed = self.fewest_samples(dim);
         if gaps.usable.len() < needed {

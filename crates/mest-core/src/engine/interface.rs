@@ -15,9 +15,9 @@ pub trait Engine: Send {
     /// Fits from one to [`Self::capacity`] problems, none of them empty.
     fn fit(&mut self, problems: &[&RealRows], poll: Poll) -> ControlFlow<()>;
 
-    /// Takes one result of the last call. An unconverged problem also writes its last iterate,
+    /// Takes one result of the last call, which had so many `rows`. An unconverged problem also writes its last iterate,
     /// and a degenerate one its last distances.
-    fn result(&mut self, problem: usize, output: &mut Output) -> Result<(), Failure>;
+    fn result(&mut self, problem: usize, rows: usize, output: &mut Output) -> Result<(), Failure>;
 }
 
 /// The parts of a fit, with complex numbers as pairs.
@@ -25,8 +25,8 @@ pub struct Output<'a> {
     pub location: &'a mut [f64],
     pub scatter: &'a mut [f64],
     pub whitener: &'a mut [f64],
-    pub squared_distances: &'a mut [f64],
-    pub weights: &'a mut [f64],
+    pub squared_distances: &'a mut Vec<f64>,
+    pub weights: &'a mut Vec<f64>,
     pub summary: &'a mut Summary,
 }
 

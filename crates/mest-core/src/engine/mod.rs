@@ -83,3 +83,21 @@ pub fn measure(
         kernel::distances::measure::<AcrossSamples<S>>(rows, ellipsoids, &plan, visit)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::simd::lanes::{Lanes, Narrow, Wide};
+    use super::*;
+
+    #[test]
+    fn minima_and_maxima_with_nan_are_the_second_operand() {
+        fn check<V: Lanes>() {
+            let (nan, one) = (V::splat(f64::NAN), V::one());
+            assert_eq!([nan.min(one), nan.max(one)].map(|own| own.lane(0)), [1.0; 2]);
+            assert!(one.min(nan).lane(0).is_nan() && one.max(nan).lane(0).is_nan());
+        }
+        for set in InstructionSet::available() {
+            with_isa!(set, S => (check::<Wide<S>>(), check::<Narrow<S>>())).unwrap();
+        }
+    }
+}

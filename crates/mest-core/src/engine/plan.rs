@@ -2,6 +2,7 @@
 
 use ces_models::Field;
 
+use crate::data::samples::RealRows;
 use crate::{
     Amount, FitError, InstructionSet, Loading, Method, Shrinkage, Structure, Target, TylerScale,
 };
@@ -44,6 +45,8 @@ pub struct Plan {
     pub instruction_set: InstructionSet,
     /// The data is known to have full rank, so a nearly singular iterate may go on for longer.
     pub full_rank: bool,
+    /// MCD stops at its subset, which has exactly the `support_fraction`.
+    pub stops_at_subset: bool,
 }
 
 impl Plan {
@@ -68,6 +71,7 @@ impl Plan {
             parallel: false,
             instruction_set: InstructionSet::widest(),
             full_rank: false,
+            stops_at_subset: false,
         }
     }
 
@@ -140,6 +144,48 @@ impl Plan {
             | Method::S
             | Method::Mm { .. } => true,
         }
+    }
+
+    /// Whether so many `samples` are swept where they lie, from the fit of a few of them. That pays where a
+    /// working copy would be read only once or twice, would cost more to read than to use, or may not fit.
+    pub fn sweeps_in_place(&self, samples: usize) -> bool {
+        const FEWEST_FOR_SCM: usize = 1 << 16;
+        const FEWEST_OF_LOW_ORDER: usize = 1 << 18;
+        const LOW_ORDER: usize = 4;
+        const FEWEST_VALUES: usize = 1 << 25;
+        let order = self.order();
+        let is_many = samples.saturating_mul(order) >= FEWEST_VALUES
+            || (order <= LOW_ORDER && samples >= FEWEST_OF_LOW_ORDER);
+        samples >= 8 * self.pilot_size()
+            && match self.method {
+                Method::Scm => is_many || samples >= FEWEST_FOR_SCM,
+                Method::Tyler => is_many && order > 1,
+                Method::Huber { .. } | Method::Student { nu: Some(_) } | Method::Custom(_) => {
+                    is_many
+                }
+                Method::Student { nu: None } | Method::Mcd | Method::S | Method::Mm { .. } => false,
+            }
+    }
+
+    /// The number of those few.
+    pub fn pilot_size(&self) -> usize {
+        (if self.method == Method::Scm { 1 << 10 } else { 1 << 14 }).max(64 * self.order())
+    }
+
+    /// Whether a fit of the `rows` must have each one's distance and weight.
+    pub fn needs_row_results(&self, rows: &RealRows) -> bool {
+        rows.needs_row_results || self.loading.is_some() || self.shrinks_eigenvalues()
+    }
+
+    /// About the bytes that a fit of the `rows` takes for them.
+    pub fn memory_for(&self, rows: &RealRows) -> usize {
+        /// Shares, distances, weights, a copy for quantiles, and the two results.
+        const COPIED: usize = 6;
+        let each = match self.sweeps_in_place(rows.count) {
+            true => 2 * usize::from(self.needs_row_results(rows)),
+            false => self.order() + COPIED,
+        };
+        rows.count.saturating_mul(each * size_of::<f64>())
     }
 
     /// How many directions `samples` can span.

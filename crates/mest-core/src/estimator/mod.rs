@@ -113,6 +113,32 @@ impl Estimator {
         Ok(fitter.fit)
     }
 
+    /// The rows of MCD's subset of this `size`, before any reweighting, in ascending order. Rows that tie
+    /// at its edge are all in it.
+    ///
+    /// # Errors
+    /// As [`Self::fit`], or unless the size is within the rows' number or total weight.
+    pub fn mcd_subset<T: Scalar>(
+        samples: &Samples<T>,
+        size: f64,
+        control: &Control,
+    ) -> Result<Vec<usize>, FitError> {
+        let total = samples.weights().map_or(samples.len() as f64, |own| own.iter().sum());
+        let mut plan = Self::mcd().plan(T::FIELD, samples.dim(), control)?;
+        samples.validate()?;
+        if !(size > 0.0 && size <= total) {
+            return Err(FitError::invalid(
+                "the subset's size",
+                format!("must be up to {total}, not {size}"),
+            ));
+        }
+        (plan.support_fraction, plan.stops_at_subset) = (Some(size / total), true);
+        let (mut fitter, poll) = (Refitter::new(plan, false)?, || control.report(0));
+        fitter.run(&[&samples.rows], &poll)?;
+        fitter.finish(0, samples, &poll)?;
+        Ok((0..samples.len()).filter(|&row| fitter.fit.weights()[row] > 0.0).collect())
+    }
+
     /// A fitter to keep, for blocks of `dim` variables. Of `control`, it takes the instruction set
     /// and whether a large block uses threads.
     ///
@@ -152,6 +178,7 @@ impl Estimator {
             parallel: control.parallel,
             instruction_set: control.instruction_set,
             full_rank: false,
+            stops_at_subset: false,
         })
     }
 

@@ -75,6 +75,16 @@ impl HighBreakdownTuning {
             s_cutoff: find_positive_root(excess, 4.0 * m, 1e-13).unwrap_or(f64::NAN),
         }
     }
+
+    /// For a subset with exactly this `share` of the samples, which reweighting leaves as it is.
+    pub fn of_subset(self, share: f64) -> Self {
+        Self {
+            mcd_fraction: share,
+            core_fraction: self.core_fraction.min(share),
+            reweighting_reach: 1.0,
+            ..self
+        }
+    }
 }
 
 /// The biweight cutoff whose estimate of shape has this efficiency on Gaussian data.

@@ -6,7 +6,6 @@ use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Output, Summary};
-use crate::memory::set_length;
 use crate::{AnyFloat, Ellipsoid, FormatVersion, LastIterate, Samples, TylerScale};
 
 /// An estimate, with what it made of each sample. It serialises with a format version.
@@ -52,6 +51,11 @@ impl<T: Scalar> Fit<T> {
         &self.weights
     }
 
+    /// Moves the [distances](Self::squared_distances) and the weights out, which spares a copy of each.
+    pub fn take_row_results(&mut self) -> [Vec<f64>; 2] {
+        [&mut self.squared_distances, &mut self.weights].map(std::mem::take)
+    }
+
     /// The number of sweeps over the data.
     pub fn iterations(&self) -> usize {
         self.summary.iterations
@@ -59,7 +63,8 @@ impl<T: Scalar> Fit<T> {
 
     /// How far the estimate is from solving its equations: ‖L⁻¹·F·L⁻ᴴ − I‖/√m, where M = L·Lᴴ and
     /// F is the weighted mean of the samples' products, combined with the whitened step that an
-    /// estimated location would still take. It is zero for MCD, which has no such equation.
+    /// estimated location would still take. It is zero for MCD, which has no such equation, and for the
+    /// sample covariance of very many rows, which takes one sweep.
     pub fn residual(&self) -> f64 {
         self.summary.residual
     }
@@ -116,15 +121,13 @@ impl<T: Scalar> Fit<T> {
 
     /// Makes room for a fit of full rank.
     #[inline]
-    pub(crate) fn output(&mut self, samples: usize, dim: usize) -> Output<'_> {
+    pub(crate) fn output(&mut self, dim: usize) -> Output<'_> {
         let Ellipsoid { location, scatter, whitener, normals, ln_det } = &mut self.ellipsoid;
         location.resize(dim, T::default());
         scatter.resize(dim * dim, T::default());
         whitener.resize(dim * dim, T::default());
         normals.clear();
         *ln_det = None;
-        set_length(&mut self.squared_distances, samples);
-        set_length(&mut self.weights, samples);
         Output {
             location: cast_slice_mut(location),
             scatter: cast_slice_mut(scatter),
@@ -152,6 +155,7 @@ impl<T: Scalar> Fit<T> {
             .weights()
             .unwrap_or_default()
             .iter()
+            .take(self.squared_distances.len())
             .enumerate()
             .filter(|&(_, &weight)| weight == 0.0)
         {
@@ -171,6 +175,9 @@ impl<T: Scalar> Fit<T> {
 
     /// The engine sees only a row's part within a stated subspace, however far off it the row is.
     pub(crate) fn mark_rows_off_subspace(&mut self, samples: &Samples<T>) {
+        if self.squared_distances.is_empty() {
+            return;
+        }
         let whole = self.ellipsoid.squared_distances(samples).unwrap_or_default();
         for (own, whole) in self.squared_distances.iter_mut().zip(whole) {
             if whole == f64::INFINITY {
@@ -272,7 +279,7 @@ impl<T> TryFrom<SavedFit<T>> for Fit<T> {
         let [squared_distances, weights]: [Vec<f64>; 2] =
             [stored.squared_distances, stored.weights]
                 .map(|all| all.into_iter().map(|value| value.0).collect());
-        if weights.len() != squared_distances.len() || samples_used > weights.len() {
+        if weights.len() != squared_distances.len() || (1..samples_used).contains(&weights.len()) {
             return Err("the fit's distances, weights and count of samples do not match");
         }
         let (residual, nu) = (stored.residual.0, stored.nu.map(|nu| nu.0));

@@ -114,6 +114,7 @@ fn related_columns<T: Scalar>(
     samples: &Samples<T>,
     distances: &[f64],
 ) -> Option<FitError> {
+    distances.first()?;
     let mut used: Vec<usize> =
         (0..distances.len()).filter(|&row| samples.rows.weight(row) > 0.0).collect();
     used.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));

@@ -60,12 +60,13 @@ impl<T: Scalar> Frame<T> {
                 coordinates.copy_from_slice(&self.forward.of_points(points));
             });
         transformed.rows.weights = samples.weights();
+        transformed.rows.needs_row_results = samples.rows.needs_row_results;
 
         let mut engine = engine::build(plan.in_frame(rank), false).map_err(Failure::Refused)?;
         if engine.fit(&[&transformed.rows], poll).is_break() {
             return Err(Failure::Refused(FitError::Cancelled));
         }
-        let outcome = engine.result(0, &mut fit.output(samples.len(), rank));
+        let outcome = engine.result(0, samples.len(), &mut fit.output(rank));
         if matches!(outcome, Ok(()) | Err(Failure::Unconverged)) {
             fit.ellipsoid = self.carry_back(&fit.ellipsoid);
             fit.summary.raw_ln_det = fit.summary.raw_ln_det.map(|inner| inner + self.ln_det);

@@ -112,7 +112,27 @@ pub(crate) fn with_room<T>(count: usize) -> Result<Vec<T>> {
     values
         .try_reserve_exact(count)
         .map_err(|_| fault!(TooLarge, "there is no memory for {size} bytes"))?;
+    ask_for_huge_pages(&values);
     Ok(values)
+}
+
+/// Faulting in small pages takes as long as filling them.
+pub(crate) fn ask_for_huge_pages<T>(values: &Vec<T>) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, size) = (values.as_ptr().cast::<u8>(), values.capacity() * size_of::<T>());
+    #[cfg(target_os = "linux")]
+    if size > 2 * HUGE_PAGE {
+        let skipped = start.align_offset(HUGE_PAGE);
+        let (first, length) =
+            (start.wrapping_add(skipped), (size - skipped) / HUGE_PAGE * HUGE_PAGE);
+        // SAFETY: the range is the vector's, and this advice leaves its contents alone.
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::madvise(first.cast_mut().cast(), length, libc::MADV_HUGEPAGE)
+        };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (start, size, HUGE_PAGE);
 }
 
 pub(crate) fn corrupt_stream(error: impl std::fmt::Display) -> crate::Error {

@@ -1,7 +1,7 @@
 //! Where a compressed raster goes, strip by strip. A large one takes a temporary file, and no memory.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use super::bytes::{Bytes, check_limit, with_room};
 use crate::error::{Error, Result};
@@ -10,7 +10,7 @@ const MOST_IN_MEMORY: usize = 512 << 20;
 
 pub(crate) enum Spool {
     Memory(Vec<u8>),
-    File(File),
+    File(BufWriter<File>),
 }
 
 impl Spool {
@@ -19,7 +19,10 @@ impl Spool {
         check_limit(size as u64, limit)?;
         Ok(match (size <= MOST_IN_MEMORY).then(|| with_room(size)) {
             Some(Ok(memory)) => Self::Memory(memory),
-            _ => Self::File(tempfile::tempfile().map_err(in_temporary_folder)?),
+            _ => Self::File(BufWriter::with_capacity(
+                1 << 20,
+                tempfile::tempfile().map_err(in_temporary_folder)?,
+            )),
         })
     }
 
@@ -34,7 +37,9 @@ impl Spool {
     pub fn finish(self) -> Result<Bytes> {
         match self {
             Self::Memory(memory) => Ok(Bytes::new(memory)),
-            Self::File(file) => Bytes::map(&file),
+            Self::File(file) => {
+                Bytes::map(&file.into_inner().map_err(|own| in_temporary_folder(own.into_error()))?)
+            }
         }
     }
 }

@@ -173,9 +173,18 @@ impl Convert for Run<'_> {
             let height = (TILE_VALUES / dim).max(16);
             for (top, tile) in (0..).step_by(height).zip(out.chunks_mut(height * dim)) {
                 let count = tile.len() / dim;
-                for column in 0..dim {
-                    let values = packed(start + top * stride + offset(column), count);
-                    tile[column..].chunks_mut(dim).zip(values).for_each(|(to, x)| to[0] = x);
+                let column = |at: usize| packed(start + top * stride + offset(at), count);
+                for left in (0..dim - 1).step_by(2) {
+                    for (row, (a, b)) in
+                        tile.chunks_exact_mut(dim).zip(column(left).zip(column(left + 1)))
+                    {
+                        (row[left], row[left + 1]) = (a, b);
+                    }
+                }
+                if dim % 2 == 1 {
+                    tile.chunks_exact_mut(dim)
+                        .zip(column(dim - 1))
+                        .for_each(|(row, x)| row[dim - 1] = x);
                 }
             }
         } else if view.picked.is_none() && view.columns.stride.abs() < stride.abs() {

@@ -1,7 +1,10 @@
 //! Tests of every reader and writer.
 
 mod containers;
+mod misreadings;
 mod mutation;
+#[cfg(all(feature = "geotiff", feature = "netcdf", feature = "parquet", feature = "workbooks"))]
+mod products;
 mod public_data;
 mod rasters;
 mod signals;

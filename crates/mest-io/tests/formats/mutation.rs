@@ -66,7 +66,7 @@ fn mutate(original: &[u8], rng: &mut ChaCha8Rng) -> Vec<u8> {
     bytes
 }
 
-fn survives(original: &[u8], open: impl Fn(Vec<u8>) -> Result<Dataset>) {
+pub fn survives(original: &[u8], open: impl Fn(Vec<u8>) -> Result<Dataset>) {
     let count = std::env::var("MEST_MUTATIONS").map_or(300, |count| count.parse().unwrap());
     let mut rng = ChaCha8Rng::seed_from_u64(original.len() as u64);
     for _ in 0..count {

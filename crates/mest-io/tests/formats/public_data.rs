@@ -1,4 +1,4 @@
-//! Other projects' files, against what NumPy, SciPy, h5py and spectral read (`make_digests.py`).
+//! Other projects' files, against what NumPy, SciPy, h5py, spectral, rasterio and xarray read (`make_digests.py`).
 
 use std::path::PathBuf;
 

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use mest_core::FitError;
 use mest_detect::DetectError;
 use mest_inference::InferenceError;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::{PyErr, PyResult, import_exception};
 
 import_exception!(mest._boundary.errors, MestError);
@@ -48,6 +49,7 @@ fn columns_at_fault(error: &FitError) -> Vec<usize> {
 pub fn from_fit(error: FitError) -> PyErr {
     match (&error, columns_at_fault(&error)) {
         (FitError::NotConverged { .. }, _) => ConvergenceError::new_err(error.to_string()),
+        (FitError::OutOfMemory { .. }, _) => PyMemoryError::new_err(error.to_string()),
         (_, columns) => MestError::new_err((describe(&error), columns.first().copied(), columns)),
     }
 }

@@ -4,6 +4,7 @@ pub mod array;
 pub mod error;
 pub mod field;
 pub mod fields;
+pub mod frame;
 pub mod keywords;
 pub mod options;
 pub mod rows;

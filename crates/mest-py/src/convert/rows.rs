@@ -77,6 +77,11 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Fills `values` with one column's, from row `first` on.
+    pub fn read_column(&self, column: usize, first: usize, values: &mut [f64]) {
+        self.0.clone().with_columns(&[column]).read_rows(first, values);
+    }
+
     /// Fills `rows` with whole rows, from row `first` on.
     pub fn read<T: NumpyScalar>(&self, first: usize, rows: &mut [T]) {
         self.0.read_rows(first, rows);

@@ -61,6 +61,10 @@ enum Values<T> {
 }
 
 impl DerivedArgs {
+    pub fn has_inference(&self) -> bool {
+        self.intervals || self.target.is_some() || !self.doppler.is_empty()
+    }
+
     /// The steering vectors, if there are any. A file of them is added to `sources`.
     pub fn steering(&self, dim: usize, sources: &mut Vec<PathBuf>) -> Result<Vec<Complex64>> {
         let Some(name) = &self.target else { return Ok(doppler_steering(dim, &self.doppler)) };

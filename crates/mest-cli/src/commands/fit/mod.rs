@@ -142,7 +142,12 @@ impl FitArgs {
         let samples =
             start.iter().fold(input.samples::<T>(), |samples, start| samples.with_start(start));
         let faded = self.half_life.map(|half_life| samples.faded_weights(half_life)).transpose()?;
-        let samples = samples.with_any_weights(faded.as_deref());
+        let mut samples = samples.with_any_weights(faded.as_deref());
+        if !self.derived.has_inference()
+            && destination.is_none_or(|own| own.format() != Some(OutputFormat::Npz))
+        {
+            samples = samples.without_row_results();
+        }
         let fit = if self.cellwise { Estimator::fit_cellwise } else { Estimator::fit_screened };
         let screened = Progress::new("fitting", None)
             .run(|control| fit(estimator, &samples, control))

@@ -53,7 +53,7 @@ impl Files {
         let (names, label) = trained.as_ref().map_or((&[][..], by), |own| (own.names, own.label));
         let alike =
             |input: Result<Input>| trained.iter().try_fold(input?, |input, own| own.matched(input));
-        let tested = Some(&args.file).filter(|_| !args.follow);
+        let tested = (!args.follow).then_some(&args.file);
         let tested =
             tested.map(|path| alike(args.input.load_tested(path, names, label))).transpose()?;
         let calibration =

@@ -4,7 +4,7 @@ use super::standardiser::Standardiser;
 use super::tiles::DEPTH;
 use crate::data::samples::RealRows;
 use crate::engine::plan::Plan;
-use crate::engine::simd::lanes::{Lanes, Narrow};
+use crate::engine::simd::lanes::{Isa, Lanes, Narrow, Wide};
 use crate::engine::simd::layout::{Layout, MAX_PROBLEMS, Vector, vectorized};
 
 /// Sums over the samples that were loaded.
@@ -40,6 +40,31 @@ impl<E: Lanes> LoadSums<E> {
     }
 }
 
+impl<S: Isa> LoadSums<Wide<S>> {
+    /// Standardises a vector of samples, and counts it. Unless it is `WHOLE`, some may be absent.
+    #[inline(always)]
+    fn take<L: Layout<Isa = S>, const WHOLE: bool>(
+        &mut self,
+        values: &mut [Wide<S>],
+        weight: &mut Wide<S>,
+        (centre, inverse_scale, drops_zeros): (&[L::Entry], &[L::Entry], bool),
+    ) {
+        let (zero, one, mut size) = (Wide::<S>::zero(), Wide::<S>::one(), Wide::<S>::zero());
+        for ((value, &centre), &inverse) in values.iter_mut().zip(centre).zip(inverse_scale) {
+            let standard = (*value - L::spread(centre)) * L::spread(inverse);
+            *value = if WHOLE { standard } else { weight.if_positive(standard, zero) };
+            size = size + value.abs();
+        }
+        self.offered = self.offered + weight.if_positive(one, zero);
+        if drops_zeros {
+            *weight = size.if_positive(*weight, zero);
+        }
+        self.weight = self.weight + *weight;
+        self.used = self.used + weight.if_positive(one, zero);
+        self.probe = self.probe + size * zero;
+    }
+}
+
 /// Fills `values` with the standardised samples from the vector `first` on, and `weights` with
 /// their weights.
 pub fn load<L: Layout>(
@@ -56,7 +81,7 @@ pub fn load<L: Layout>(
             (standardiser.order(), &problems[..L::PROBLEMS], plan.drops_zero_samples());
         let (centre, inverse_scale) =
             (&standardiser.centre()[..order], &standardiser.inverse_scale()[..order]);
-        let (zero, one) = (Vector::<L>::zero(), Vector::<L>::one());
+        let (one, scales) = (Vector::<L>::one(), (centre, inverse_scale, drops_zeros));
         let mut sums = LoadSums::<Vector<L>>::zero();
         for (block, (values, weights)) in
             values.chunks_mut(DEPTH * order).zip(weights.chunks_mut(DEPTH)).enumerate()
@@ -71,24 +96,29 @@ pub fn load<L: Layout>(
                     (rows.read(range.clone(), buffer), rows.weights.map(|weights| &weights[range]));
             }
             let sample = |vector: usize, lane: usize| vector * L::SPAN + lane / L::PROBLEMS;
-            if whole {
-                // The common case needs no test for each sample.
-                weights.fill(one);
-                if L::SPAN == 1 {
-                    transpose::<L>(
-                        std::array::from_fn(|lane| sources[lane % L::PROBLEMS].0),
-                        values,
-                    );
-                } else {
-                    for (vector, values) in values.chunks_exact_mut(order).enumerate() {
-                        let row = |lane| &sources[0].0[sample(vector, lane % L::SPAN) * order..];
-                        transpose::<L>(std::array::from_fn(row), values);
+            // The common cases need no test for each sample.
+            if whole && L::SPAN == 1 {
+                transpose::<L>(std::array::from_fn(|lane| sources[lane % L::PROBLEMS].0), values);
+            }
+            let vectors = values.chunks_exact_mut(order).zip(weights).enumerate();
+            if whole && L::SPAN > 1 && order == 2 {
+                for ((_, (values, weight)), rows) in
+                    vectors.zip(sources[0].0.chunks_exact(2 * L::SPAN))
+                {
+                    let (mut pair, mut own) = (Vector::<L>::unzipped(rows), one);
+                    sums.take::<L, true>(&mut pair, &mut own, scales);
+                    (values[0], values[1], *weight) = (pair[0], pair[1], own);
+                }
+            } else if whole {
+                for (vector, (values, weight)) in vectors {
+                    if L::SPAN > 1 {
+                        transpose_packed::<L>(&sources[0].0[sample(vector, 0) * order..], values);
                     }
+                    *weight = one;
+                    sums.take::<L, true>(values, weight, scales);
                 }
             } else {
-                for (vector, (values, weight)) in
-                    values.chunks_exact_mut(order).zip(&mut *weights).enumerate()
-                {
+                for (vector, (values, weight)) in vectors {
                     let mut rows = [standardiser.blank_row(); MAX_PROBLEMS];
                     *weight = Lanes::from_fn(|lane| {
                         let ((source, weights), sample) =
@@ -100,24 +130,8 @@ pub fn load<L: Layout>(
                         weights.map_or(1.0, |weights| weights[sample])
                     });
                     transpose::<L>(rows, values);
+                    sums.take::<L, false>(values, weight, scales);
                 }
-            }
-            for (values, weight) in values.chunks_exact_mut(order).zip(weights) {
-                let mut size = zero;
-                for (j, value) in values.iter_mut().enumerate() {
-                    *value = weight.if_positive(
-                        (*value - L::spread(centre[j])) * L::spread(inverse_scale[j]),
-                        zero,
-                    );
-                    size = size + value.abs();
-                }
-                sums.offered = sums.offered + weight.if_positive(one, zero);
-                if drops_zeros {
-                    *weight = size.if_positive(*weight, zero);
-                }
-                sums.weight = sums.weight + *weight;
-                sums.used = sums.used + weight.if_positive(one, zero);
-                sums.probe = sums.probe.add_product(size, zero);
             }
         }
         LoadSums {
@@ -127,6 +141,28 @@ pub fn load<L: Layout>(
             probe: L::fold(sums.probe),
         }
     })
+}
+
+/// Puts each of the first `rows`, which follow each other, into its lane of `values`.
+#[inline(always)]
+fn transpose_packed<L: Layout>(rows: &[f64], values: &mut [Vector<L>]) {
+    let (lanes, order) = (Vector::<L>::COUNT, values.len());
+    if order < lanes {
+        let rows = &rows[..lanes * order];
+        for (j, value) in values.iter_mut().enumerate() {
+            *value = Lanes::from_fn(|lane| rows[lane * order + j]);
+        }
+        return;
+    }
+    // The last square overlaps the one before.
+    for square in 0..order.div_ceil(lanes) {
+        let first = (square * lanes).min(order - lanes);
+        let columns = Vector::<L>::columns(
+            #[inline(always)]
+            |lane| &rows[lane * order + first..],
+        );
+        values[first..][..lanes].copy_from_slice(&columns[..lanes]);
+    }
 }
 
 /// Puts the start of each of the rows into its lane of `values`.

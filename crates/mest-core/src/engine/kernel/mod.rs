@@ -6,7 +6,8 @@
 
 pub mod distances;
 pub mod exchange;
-pub mod loading;
+pub mod in_place;
+mod loading;
 pub mod matrix;
 pub mod quantile;
 pub mod standardiser;

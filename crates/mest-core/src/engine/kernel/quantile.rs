@@ -116,16 +116,21 @@ impl<L: Layout> Quantiles<L> {
         samples.reserve(shares.len());
         samples.extend(values.zip(shares).filter(|&(_, share)| share > 0.0));
         samples.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let first_past = |fraction: f64| {
-            let mut below = 0.0;
-            let found = samples.iter().find(|(_, share)| {
-                below += share;
-                below > fraction
-            });
-            found.or(samples.last()).map_or(f64::NAN, |&(value, _)| value)
-        };
-        first_past(fraction - SHARE_ROUNDING).midpoint(first_past(fraction + SHARE_ROUNDING))
+        let last = samples.last().map_or(f64::NAN, |own| own.0);
+        let [low, high] = [-SHARE_ROUNDING, SHARE_ROUNDING]
+            .map(|side| first_past(samples, fraction + side).unwrap_or(last));
+        low.midpoint(high)
     }
+}
+
+/// The value at which `sorted` values' weights add up to more than `weight`.
+pub fn first_past(sorted: &[(f64, f64)], weight: f64) -> Option<f64> {
+    let mut below = 0.0;
+    let found = sorted.iter().find(|(_, own)| {
+        below += own;
+        below > weight
+    });
+    found.map(|own| own.0)
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ pub struct Sweeper<L: Layout> {
     order: usize,
 }
 
-struct Worker<L: Layout> {
+pub struct Worker<L: Layout> {
     double: Scratch<L, Double>,
     single: Scratch<L, Single>,
     narrowed: Vec<Narrow<L::Isa>>,
@@ -90,6 +90,20 @@ struct Run<'a, L: Layout, V> {
     weights: &'a mut [V],
 }
 
+impl<L: Layout> Sums<L> {
+    pub fn zeros(order: usize) -> Self {
+        Self { moments: Matrix::zeros(order), totals: Totals::zero() }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, other: &Self) {
+        self.totals.add(other.totals);
+        for (total, &part) in self.moments.vectors_mut().iter_mut().zip(other.moments.vectors()) {
+            *total = *total + part;
+        }
+    }
+}
+
 impl<L: Layout> Sweeper<L> {
     pub fn new(order: usize) -> Self {
         Self { sums: Vec::new(), workers: Vec::new(), order }
@@ -99,6 +113,14 @@ impl<L: Layout> Sweeper<L> {
     #[inline(always)]
     pub fn sums(&mut self) -> &mut Sums<L> {
         &mut self.sums[0]
+    }
+
+    /// Takes the result of a pass that was made elsewhere.
+    pub fn exchange(&mut self, sums: &mut Sums<L>) {
+        if self.sums.is_empty() {
+            self.sums.push(Sums::zeros(self.order));
+        }
+        std::mem::swap(self.sums(), sums);
     }
 
     pub fn run(&mut self, data: &mut WorkingCopy<L>, pass: Pass<L>) {
@@ -121,10 +143,7 @@ impl<L: Layout> Sweeper<L> {
         let (order, chunks) =
             (self.order, if *chunk == shares.len() { 1 } else { shares.len().div_ceil(*chunk) });
         if (self.sums.len(), self.workers.len()) != (chunks, *threads) {
-            self.sums.resize_with(chunks, || Sums {
-                moments: Matrix::zeros(order),
-                totals: Totals::zero(),
-            });
+            self.sums.resize_with(chunks, || Sums::zeros(order));
             self.workers.resize_with(*threads, Worker::new);
         }
         if *threads == 1 {
@@ -157,12 +176,7 @@ impl<L: Layout> Sweeper<L> {
             // In a fixed order, so that the thread count changes no bit.
             vectorized!(L, {
                 for partial in partials {
-                    total.totals.add(partial.totals);
-                    for (total, &part) in
-                        total.moments.vectors_mut().iter_mut().zip(partial.moments.vectors())
-                    {
-                        *total = *total + part;
-                    }
+                    total.add(partial);
                 }
             })
         }
@@ -170,7 +184,7 @@ impl<L: Layout> Sweeper<L> {
 }
 
 impl<L: Layout> Worker<L> {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { double: Scratch::new(), single: Scratch::new(), narrowed: Vec::new() }
     }
 
@@ -181,6 +195,27 @@ impl<L: Layout> Worker<L> {
             self.run_in_strips::<4>(inputs, portion, pass);
         } else {
             self.run_in_strips::<3>(inputs, portion, pass);
+        }
+    }
+
+    /// Adds samples that are no part of a working copy to the `sums`, in `f64`. All calls are of one pass.
+    /// Meanwhile it fetches the `upcoming` ones.
+    pub fn add(
+        &mut self,
+        [values, shares, upcoming]: [&[Vector<L>]; 3],
+        [distances, weights]: [&mut [Vector<L>]; 2],
+        pass: Pass<L>,
+        sums: &mut Sums<L>,
+    ) {
+        let (run, scratch) =
+            (Run { values, upcoming, shares, distances, weights }, &mut self.double);
+        let is_new = scratch.map.is_empty();
+        if const { L::Isa::REGISTER_COUNT >= 32 } {
+            vectorized!(L, is_new.then(|| scratch.prepare::<4>(pass.map)));
+            scratch.run::<4>(run, pass, sums);
+        } else {
+            vectorized!(L, is_new.then(|| scratch.prepare::<3>(pass.map)));
+            scratch.run::<3>(run, pass, sums);
         }
     }
 

@@ -59,7 +59,7 @@ pub struct Census {
 
 impl Census {
     #[inline]
-    fn of<E: Lanes>(rows: &RealRows, sums: &LoadSums<E>, lane: usize) -> Self {
+    pub fn of<E: Lanes>(rows: &RealRows, sums: &LoadSums<E>, lane: usize) -> Self {
         let used = sums.used.lane(lane) as usize;
         let weights = rows.weights.unwrap_or_default();
         let mut positive = weights.iter().filter(|&&weight| weight > 0.0);

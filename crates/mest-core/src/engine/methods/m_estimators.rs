@@ -40,7 +40,7 @@ impl<L: Layout> Solver<L> {
         weighting: Weighting<'a, L::Entry>,
         scale: Scale<L::Entry>,
     ) -> Equations<'a, L::Entry> {
-        Equations { weighting, scale, located: Flags::all(true) }
+        Equations { weighting, scale, located: Flags::all(true), rows: None }
     }
 
     /// The mean and covariance of the samples within a squared distance.

@@ -5,4 +5,5 @@ pub mod degrees_of_freedom;
 pub mod dispatch;
 pub mod high_breakdown;
 pub mod m_estimators;
+mod many_rows;
 mod subset_search;

@@ -19,6 +19,8 @@ pub trait Isa: Simd {
     type Alignment: Copy + Send + Sync;
     /// Whether a fused multiply-add is one instruction.
     const FUSED: bool = true;
+    /// Whether its own minimum and maximum are the second operand where one is NaN. NEON's are NaN.
+    const PICKS_SECOND: bool = false;
 
     fn token() -> Self;
 
@@ -79,6 +81,7 @@ pub trait Isa: Simd {
 #[cfg(target_arch = "x86_64")]
 impl Isa for pulp::x86::V4 {
     type Alignment = std::arch::x86_64::__m512;
+    const PICKS_SECOND: bool = true;
 
     #[inline(always)]
     fn token() -> Self {
@@ -116,6 +119,7 @@ impl Isa for pulp::x86::V4 {
 #[cfg(target_arch = "x86_64")]
 impl Isa for pulp::x86::V3 {
     type Alignment = std::arch::x86_64::__m256;
+    const PICKS_SECOND: bool = true;
 
     #[inline(always)]
     fn token() -> Self {
@@ -178,6 +182,7 @@ pub trait Lanes:
     fn add_product(self, a: Self, b: Self) -> Self;
     /// `self - a * b`
     fn sub_product(self, a: Self, b: Self) -> Self;
+    /// Like [`Self::max`], it is `other` where either is NaN.
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
     fn abs(self) -> Self;
@@ -307,11 +312,17 @@ macro_rules! register {
         impl<S: Isa> Lanes for $name<S> {
             type Element = $float;
             #[inline(always)] fn splat(value: f64) -> Self { Self(S::token().$splat(value as _), []) }
-            #[inline(always)] fn min(self, other: Self) -> Self { Self(S::token().$min(self.0, other.0), []) }
-            #[inline(always)] fn max(self, other: Self) -> Self { Self(S::token().$max(self.0, other.0), []) }
             #[inline(always)] fn abs(self) -> Self { Self(S::token().$abs(self.0), []) }
             #[inline(always)] fn sqrt(self) -> Self { Self(S::token().$sqrt(self.0), []) }
             #[inline(always)] fn sum(self) -> f64 { S::token().$sum(self.0).into() }
+            #[inline(always)]
+            fn min(self, other: Self) -> Self {
+                if S::PICKS_SECOND { Self(S::token().$min(self.0, other.0), []) } else { self.if_less(other, self, other) }
+            }
+            #[inline(always)]
+            fn max(self, other: Self) -> Self {
+                if S::PICKS_SECOND { Self(S::token().$max(self.0, other.0), []) } else { other.if_less(self, self, other) }
+            }
             #[inline(always)]
             fn add_product(self, a: Self, b: Self) -> Self {
                 if S::FUSED { Self(S::token().$fma(a.0, b.0, self.0), []) } else { self + a * b }
@@ -375,6 +386,13 @@ impl<S: Isa> Wide<S> {
             }
         }
         square
+    }
+
+    /// The even and the odd ones of two registers' worth of `values`.
+    #[inline(always)]
+    pub fn unzipped(values: &[f64]) -> [Self; 2] {
+        let pair: [Self; 2] = bytemuck::pod_read_unaligned(cast_slice(&values[..2 * Self::COUNT]));
+        S::unzip([pair[0].0, pair[1].0]).map(|own| Self(own, []))
     }
 
     /// To the nearest values that `f32` holds.

@@ -5,7 +5,8 @@ use crate::engine::Output;
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;
-use crate::engine::simd::layout::{Layout, vectorized};
+use crate::engine::simd::layout::{Layout, Vector, vectorized};
+use crate::memory::set_length;
 
 pub struct Results<L: Layout> {
     whitener: Matrix<L>,
@@ -97,13 +98,18 @@ impl<L: Layout> Results<L> {
                 }
             }
         }
-        for (target, source) in [
-            (&mut *output.squared_distances, &solver.data.distances),
-            (output.weights, &solver.data.weights),
-        ] {
-            for (target, source) in target.iter_mut().zip(L::entries(source)) {
-                *target = source.lane(lane);
-            }
-        }
+    }
+}
+
+/// Sets `target` to one problem's values for so many `rows`.
+pub fn write_rows<L: Layout>(
+    source: &[Vector<L>],
+    lane: usize,
+    rows: usize,
+    target: &mut Vec<f64>,
+) {
+    set_length(target, rows);
+    for (target, source) in target.iter_mut().zip(L::entries(source)) {
+        *target = source.lane(lane);
     }
 }

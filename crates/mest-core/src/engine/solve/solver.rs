@@ -13,9 +13,10 @@ use super::safeguard::{Moves, Safeguard};
 use super::scale::{self, Scale};
 use super::step::{Equations, Stepper};
 use crate::Structure;
+use crate::data::samples::RealRows;
+use crate::engine::kernel::in_place::{self, Kept, Swept};
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::kernel::sweep::{Pass, Sweeper};
-use crate::engine::kernel::weighting::Weighting;
 use crate::engine::kernel::working_copy::WorkingCopy;
 use crate::engine::plan::Plan;
 use crate::engine::simd::flags::Flags;
@@ -151,21 +152,42 @@ impl<L: Layout> Solver<L> {
         );
     }
 
+    pub fn set_identity_map(&mut self) {
+        self.map.clear();
+        for i in 0..self.plan.order() {
+            self.map[(i, i)] = L::Entry::uniform(1.0);
+        }
+    }
+
     /// Multiplies the scatter.
     pub fn inflate(&mut self, factor: L::Entry) {
         vectorized!(L, self.map.scale(factor.sqrt().recip()));
     }
 
     fn sweep(&mut self, equations: &Equations<L::Entry>, narrow: bool) -> L::Entry {
-        let weighting: &Weighting<_> = &equations.weighting;
-        let pass = Pass {
-            map: &self.map,
-            weighting: Some(weighting),
-            located: self.plan.located(),
-            narrow,
-        };
-        self.sweeper.run(&mut self.data, pass);
+        if let Some(rows) = equations.rows {
+            return self.sweep_in_place(rows, equations, Kept::default()).0;
+        }
+        let (weighting, located) = (Some(&equations.weighting), self.plan.located());
+        self.sweeper.run(&mut self.data, Pass { map: &self.map, weighting, located, narrow });
         self.stepper.measure(self.sweeper.sums(), &self.map, equations, &self.data, &self.plan)
+    }
+
+    /// The residual on these `rows`, and what was `kept` of them.
+    pub fn sweep_in_place(
+        &mut self,
+        rows: &RealRows,
+        equations: &Equations<L::Entry>,
+        kept: Kept,
+    ) -> (L::Entry, Swept<L>) {
+        let (weighting, located) = (Some(&equations.weighting), self.plan.located());
+        let pass = Pass { map: &self.map, weighting, located, narrow: false };
+        let mut swept = in_place::sweep(rows, (&self.data.standardiser, &self.plan), pass, kept);
+        self.sweeper.exchange(&mut swept.sums);
+        (
+            self.stepper.measure(self.sweeper.sums(), &self.map, equations, &self.data, &self.plan),
+            swept,
+        )
     }
 
     fn plain_step(&mut self) -> L::Entry {
@@ -179,6 +201,11 @@ impl<L: Layout> Solver<L> {
         active: Flags<L::Entry>,
     ) -> Flags<L::Entry> {
         self.sweep(equations, false);
+        self.take_step(active)
+    }
+
+    /// The same from the sweep that has just been made.
+    pub fn take_step(&mut self, active: Flags<L::Entry>) -> Flags<L::Entry> {
         let condition = self.plain_step();
         vectorized!(L, {
             self.iterations = self.iterations + active.count();
@@ -288,7 +315,7 @@ impl<L: Layout> Solver<L> {
         safeguard: &Safeguard<L::Entry>,
         narrow: bool,
     ) -> L::Entry {
-        if (moving & safeguard.exact_scale).any() {
+        if equations.rows.is_none() && (moving & safeguard.exact_scale).any() {
             self.settle_scale(equations, moving & safeguard.exact_scale);
         }
         self.iterations = self.iterations + moving.count();

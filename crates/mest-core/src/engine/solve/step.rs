@@ -5,6 +5,7 @@
 
 use super::constraint::Constraint;
 use super::scale::{self, Scale};
+use crate::data::samples::RealRows;
 use crate::engine::kernel::matrix::{Matrix, Part};
 use crate::engine::kernel::sweep::Sums;
 use crate::engine::kernel::weighting::Weighting;
@@ -24,6 +25,8 @@ pub struct Equations<'a, E> {
     pub scale: Scale<E>,
     /// Flags the problems whose location is an unknown.
     pub located: Flags<E>,
+    /// Rows to sweep where they lie, in place of the working copy.
+    pub rows: Option<&'a RealRows<'a>>,
 }
 
 pub struct Stepper<L: Layout> {

@@ -1,9 +1,11 @@
 //! The values of one image of a TIFF: in place where they are stored plainly, or else strip by strip.
 
+use flate2::{Decompress, FlushDecompress, Status};
 use half::f16;
 use rayon::prelude::*;
 use tiff_reader::filters::{decompress, fix_endianness_and_predict};
 use tiff_reader::{ByteOrder, Ifd, TiffError, TiffFile};
+use weezl::decode::Decoder;
 
 use crate::array::bytes::{Bytes, check_limit};
 use crate::array::spool::Spool;
@@ -13,8 +15,12 @@ use crate::format::signature::not_read;
 use crate::view::element::{Element, NumberType};
 
 const UNCOMPRESSED: u16 = 1;
-/// LZW, Deflate under both its codes, PackBits and Zstandard. The others give pixels, and not bytes.
-const BYTE_CODECS: [u16; 6] = [UNCOMPRESSED, 5, 8, 32946, 32773, 50000];
+const LZW: u16 = 5;
+const DEFLATE: u16 = 8;
+/// With Deflate's older code, PackBits and Zstandard. The others give pixels, and not bytes.
+const BYTE_CODECS: [u16; 6] = [UNCOMPRESSED, LZW, DEFLATE, 32946, 32773, 50000];
+/// No stream of the first two expands by more than this factor.
+const MOST_EXPANSION: usize = 4096;
 const YCBCR: u16 = 6;
 /// Each thread inflates about so many bytes at a time.
 const WAVE_BYTES: usize = 1 << 20;
@@ -164,41 +170,56 @@ impl Image<'_> {
         let mut spool = Spool::new(blocks.planes * height * width * pixel, self.limit)?;
         let (across, threads) = (width.div_ceil(blocks.block[1]), rayon::current_num_threads());
         let wave = (threads * WAVE_BYTES.div_ceil(block_size)).next_multiple_of(across);
+        let mut decoded = vec![Vec::new(); wave.min(blocks.places.len())];
         for first in (0..blocks.places.len()).step_by(wave) {
-            let indices = first..blocks.places.len().min(first + wave);
-            let decoded: Vec<_> =
-                indices.into_par_iter().map(|at| self.block(blocks, at)).collect::<Result<_>>()?;
+            decoded.truncate(blocks.places.len() - first);
+            let each = decoded.par_iter_mut().enumerate();
+            each.try_for_each_init(
+                || None,
+                |lzw, (at, bytes)| self.block(blocks, first + at, bytes, lzw),
+            )?;
             for (strip, tiles) in (first / across..).zip(decoded.chunks(across)) {
-                let (line, rows) = (blocks.block[1] * pixel, blocks.rows_in(strip));
-                let mut joined = Vec::new();
-                if line != width * pixel {
-                    for (row, (at, tile)) in (0..rows)
-                        .flat_map(|row| tiles.iter().enumerate().map(move |own| (row, own)))
-                    {
-                        joined.extend_from_slice(
-                            &tile[row * line..][..line.min(width * pixel - at * line)],
-                        );
+                let line = blocks.block[1] * pixel;
+                for row in 0..blocks.rows_in(strip) {
+                    for (at, tile) in tiles.iter().enumerate() {
+                        spool.append(&tile[row * line..][..line.min(width * pixel - at * line)])?;
                     }
                 }
-                spool.append(if joined.is_empty() { &tiles[0][..rows * line] } else { &joined })?;
             }
         }
         spool.finish()
     }
 
-    /// With at least its rows that are within the image.
-    fn block(&self, blocks: &Blocks, index: usize) -> Result<Vec<u8>> {
+    /// Sets `bytes` to at least its rows that are within the image.
+    fn block(
+        &self,
+        blocks: &Blocks,
+        index: usize,
+        bytes: &mut Vec<u8>,
+        lzw: &mut Option<Decoder>,
+    ) -> Result<()> {
         let Blocks { element, block: [high, wide], samples, .. } = *blocks;
         let ((offset, length), line) = (blocks.places[index], wide * blocks.pixel());
         let needed = line * blocks.rows_in(index / blocks.size[1].div_ceil(wide));
         if length == 0 {
-            return Ok(encoded(self.fill, element).repeat(needed / element.size()));
+            *bytes = encoded(self.fill, element).repeat(needed / element.size());
+            return Ok(());
         }
         let (compression, order) = (self.directory.compression(), self.tiff.byte_order());
         let stored = self.file.part(offset as usize, length as usize)?;
-        let mut bytes =
-            decompress(compression, &stored, index, None, (high * line).max(stored.len()))
+        // The usual codecs fill a buffer that is kept, which is a third quicker.
+        if matches!(compression, LZW | DEFLATE) {
+            bytes.resize((high * line).min(MOST_EXPANSION * stored.len()), 0);
+            let filled = if compression == LZW {
+                unpack_lzw(&stored, bytes, lzw)
+            } else {
+                inflate(&stored, bytes)
+            };
+            bytes.truncate(filled?);
+        } else {
+            *bytes = decompress(compression, &stored, index, None, (high * line).max(stored.len()))
                 .map_err(undecoded)?;
+        }
         let rows = bytes
             .get_mut(..needed)
             .ok_or_else(|| corrupt(format_args!("block {index} is too short")))?;
@@ -216,7 +237,7 @@ impl Image<'_> {
             fix_endianness_and_predict(row, bits, samples as u16, order, predictor)
                 .map_err(corrupt)?;
         }
-        Ok(bytes)
+        Ok(())
     }
 
     /// For packed bits, JPEG and LERC.
@@ -254,6 +275,32 @@ impl Blocks {
     fn rows_in(&self, strip: usize) -> usize {
         let (height, high) = (self.size[0], self.block[0]);
         high.min(height - strip % height.div_ceil(high) * high)
+    }
+}
+
+/// How much of `out` a stream fills.
+fn inflate(stream: &[u8], out: &mut [u8]) -> Result<usize> {
+    let mut decoder = Decompress::new(true);
+    match decoder.decompress(stream, out, FlushDecompress::Finish).map_err(corrupt)? {
+        Status::StreamEnd => Ok(decoder.total_out() as usize),
+        _ => Err(corrupt("a block does not end where it should")),
+    }
+}
+
+/// The same, with a decoder that is `kept`.
+fn unpack_lzw(mut stream: &[u8], out: &mut [u8], kept: &mut Option<Decoder>) -> Result<usize> {
+    let (decoder, mut filled) =
+        (kept.get_or_insert_with(|| Decoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8)), 0);
+    decoder.reset();
+    loop {
+        let step = decoder.decode_bytes(stream, &mut out[filled..]);
+        (stream, filled) = (&stream[step.consumed_in..], filled + step.consumed_out);
+        if filled == out.len()
+            || !matches!(step.status.map_err(corrupt)?, weezl::LzwStatus::Ok)
+            || step.consumed_in + step.consumed_out == 0
+        {
+            return Ok(filled);
+        }
     }
 }
 

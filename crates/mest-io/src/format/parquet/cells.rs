@@ -40,6 +40,42 @@ pub(super) enum Cell<'a> {
     Bytes(&'a [u8]),
 }
 
+/// Takes cells a batch at a time, so that its loop is compiled for each stored type.
+pub(super) trait Sink {
+    fn take<'a>(&mut self, cells: impl ExactSizeIterator<Item = Cell<'a>>);
+}
+
+/// Fills a slice with a numeric column.
+pub(super) struct Numbers<'a> {
+    pub meaning: Meaning,
+    pub unfilled: &'a mut [f64],
+    pub missing: usize,
+}
+
+impl Sink for Numbers<'_> {
+    #[inline]
+    fn take<'a>(&mut self, cells: impl ExactSizeIterator<Item = Cell<'a>>) {
+        let (meaning, values) =
+            (self.meaning, self.unfilled.split_off_mut(..cells.len()).unwrap_or_default());
+        values.iter_mut().zip(cells).for_each(|(value, cell)| *value = meaning.number(cell));
+        self.missing += values.iter().filter(|own| own.is_nan()).count();
+    }
+}
+
+/// Gives each cell's text to a function.
+pub(super) struct Texts<'a>(pub Meaning, pub &'a mut dyn FnMut(&str));
+
+impl Sink for Texts<'_> {
+    fn take<'a>(&mut self, cells: impl ExactSizeIterator<Item = Cell<'a>>) {
+        let mut text = String::new();
+        for cell in cells {
+            text.clear();
+            self.0.write(cell, &mut text);
+            self.1(&text);
+        }
+    }
+}
+
 impl Meaning {
     pub fn of(column: &ColumnDescriptor) -> Self {
         use ConvertedType::{
@@ -78,7 +114,7 @@ impl Meaning {
     }
 
     /// Of a numeric column's `cell`.
-    #[inline]
+    #[inline(always)]
     pub fn number(self, cell: Cell) -> f64 {
         match (cell, self) {
             (Cell::Double(value), _) => value,
@@ -133,39 +169,33 @@ impl Meaning {
         written.expect("a string takes any text");
     }
 
-    /// Gives the first `rows` of a column chunk to `take`.
-    pub fn for_each(
-        self,
-        reader: ColumnReader,
-        rows: usize,
-        mut take: impl FnMut(Cell),
-    ) -> Result<()> {
+    /// Gives the first `rows` of a column chunk to a `sink`.
+    pub fn for_each(self, reader: ColumnReader, rows: usize, sink: &mut impl Sink) -> Result<()> {
         let is_unsigned = matches!(self, Self::Number { unsigned: true, .. });
-        let take = &mut take;
         match reader {
             ColumnReader::DoubleColumnReader(own) => {
-                each(own, rows, take, |&value| Cell::Double(value))
+                each(own, rows, sink, |&value| Cell::Double(value))
             }
             ColumnReader::FloatColumnReader(own) => {
-                each(own, rows, take, |&value| Cell::Single(value))
+                each(own, rows, sink, |&value| Cell::Single(value))
             }
-            ColumnReader::Int32ColumnReader(own) => each(own, rows, take, |&value| {
+            ColumnReader::Int32ColumnReader(own) => each(own, rows, sink, |&value| {
                 Cell::Whole(if is_unsigned { value.cast_unsigned().into() } else { value.into() })
             }),
-            ColumnReader::Int64ColumnReader(own) => each(own, rows, take, |&value| {
+            ColumnReader::Int64ColumnReader(own) => each(own, rows, sink, |&value| {
                 Cell::Whole(if is_unsigned { value.cast_unsigned().into() } else { value.into() })
             }),
             ColumnReader::Int96ColumnReader(own) => {
-                each(own, rows, take, |value| Cell::Whole(value.to_nanos().into()))
+                each(own, rows, sink, |value| Cell::Whole(value.to_nanos().into()))
             }
             ColumnReader::BoolColumnReader(own) => {
-                each(own, rows, take, |&value| Cell::Bytes(if value { b"True" } else { b"False" }))
+                each(own, rows, sink, |&value| Cell::Bytes(if value { b"True" } else { b"False" }))
             }
             ColumnReader::ByteArrayColumnReader(own) => {
-                each(own, rows, take, |value| Cell::Bytes(value.as_bytes()))
+                each(own, rows, sink, |value| Cell::Bytes(value.as_bytes()))
             }
             ColumnReader::FixedLenByteArrayColumnReader(own) => {
-                each(own, rows, take, |value| Cell::Bytes(value.as_bytes()))
+                each(own, rows, sink, |value| Cell::Bytes(value.as_bytes()))
             }
         }
     }
@@ -174,7 +204,7 @@ impl Meaning {
 fn each<T: DataType>(
     mut reader: ColumnReaderImpl<T>,
     mut rows: usize,
-    take: &mut impl FnMut(Cell),
+    sink: &mut impl Sink,
     cell: impl Fn(&T::T) -> Cell,
 ) -> Result<()> {
     let (mut levels, mut values) = (Vec::new(), Vec::new());
@@ -187,17 +217,18 @@ fn each<T: DataType>(
             .filter(|&own| own > 0)
             .ok_or_else(|| ParquetError::EOF("a column ends early".into()))?;
         if values.len() == read {
-            values.iter().for_each(|value| take(cell(value)));
+            sink.take(values.iter().map(&cell));
         } else {
             // A value that is there has the highest level.
             let (highest, mut values) = (levels.iter().copied().max(), values.iter());
-            for &level in &levels {
-                take(if Some(level) == highest {
+            let next = |&level: &i16| {
+                if Some(level) == highest {
                     values.next().map_or(Cell::Null, &cell)
                 } else {
                     Cell::Null
-                });
-            }
+                }
+            };
+            sink.take(levels.iter().map(next));
         }
     }
     Ok(())

@@ -6,8 +6,8 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 use rayon::prelude::*;
 
-use self::cells::{Cell, Meaning};
-use crate::array::bytes::{Bytes, check_limit, with_room};
+use self::cells::{Meaning, Numbers, Sink, Texts};
+use crate::array::bytes::{Bytes, ask_for_huge_pages, check_limit, with_room};
 use crate::column::cell::Kind;
 use crate::column::role::HEAD_ROWS;
 use crate::error::{Error, Result, fault, list, quote};
@@ -96,8 +96,8 @@ pub(crate) fn read(file: &Bytes, options: &ReadOptions) -> Result<Dataset> {
 }
 
 impl Parquet<'_> {
-    /// Gives a field's first `rows` to `take`.
-    fn for_each(&self, field: usize, mut rows: usize, mut take: impl FnMut(Cell)) -> Result<()> {
+    /// Gives a field's first `rows` to a `sink`.
+    fn for_each(&self, field: usize, mut rows: usize, sink: &mut impl Sink) -> Result<()> {
         let (column, meaning) = self.columns[field];
         for index in 0..self.file.num_row_groups() {
             let own = rows.min(self.file.metadata().row_group(index).num_rows() as usize);
@@ -106,44 +106,39 @@ impl Parquet<'_> {
                     .file
                     .get_row_group(index)
                     .and_then(|group| group.get_column_reader(column));
-                meaning.for_each(reader.map_err(corrupt)?, own, &mut take).map_err(corrupt)?;
+                meaning.for_each(reader.map_err(corrupt)?, own, sink).map_err(corrupt)?;
                 rows -= own;
             }
         }
         Ok(())
     }
 
-    fn for_each_text(&self, field: usize, rows: usize, take: &mut dyn FnMut(&str)) -> Result<()> {
-        let mut text = String::new();
-        self.for_each(field, rows, |cell| {
-            text.clear();
-            self.columns[field].1.write(cell, &mut text);
-            take(&text);
-        })
-    }
-
     fn texts(&self, field: usize, rows: usize) -> Result<RowNames> {
         let mut texts = RowNames::default();
-        self.for_each_text(field, rows, &mut |text| texts.push(text))?;
+        self.for_each(
+            field,
+            rows,
+            &mut Texts(self.columns[field].1, &mut |text| texts.push(text)),
+        )?;
         Ok(texts)
     }
 
     /// Fills `values` with one or two floats for each row.
     fn numbers(&self, field: usize, values: &mut [f64], tally: &mut Tally) -> Result<()> {
         let (meaning, parts, mut row) = (self.columns[field].1, values.len() / self.rows, 0);
-        if !meaning.is_numeric() {
-            return self.for_each_text(field, self.rows, &mut |text| {
-                let value = tally.parse(text, row, self.options.decimal);
-                values[row * parts..][..parts].copy_from_slice(&[value.re, value.im][..parts]);
-                row += 1;
-            });
+        if meaning.is_numeric() && parts == 1 {
+            let mut numbers = Numbers { meaning, unfilled: values, missing: 0 };
+            return self
+                .for_each(field, self.rows, &mut numbers)
+                .map(|()| tally.missing = numbers.missing);
         }
-        self.for_each(field, self.rows, |cell| {
-            values[row * parts] = meaning.number(cell);
+        let decimal = self.options.decimal.filter(|_| !meaning.is_numeric());
+        let mut parse = |text: &str| {
+            let value = tally.parse(text, row, decimal);
+            values[row * parts..][..parts].copy_from_slice(&[value.re, value.im][..parts]);
             row += 1;
-        })?;
-        tally.missing = values.iter().filter(|own| own.is_nan()).count();
-        Ok(())
+        };
+        self.for_each(field, self.rows, &mut Texts(meaning, &mut parse))
     }
 }
 
@@ -174,6 +169,7 @@ impl Table for Parquet<'_> {
         drop(with_room::<u8>(size)?);
         (body.rows, body.is_columnar, body.values) =
             (self.rows, true, vec![0.0; length * plan.fields.len()]);
+        ask_for_huge_pages(&body.values);
         let columns =
             body.values.par_chunks_mut(length.max(1)).zip(&mut body.tallies).zip(&plan.fields);
         columns.try_for_each(|((values, tally), &field)| self.numbers(field, values, tally))?;

@@ -26,6 +26,9 @@ use crate::{Dataset, Decimal, ReadOptions};
 const HEAD_BYTES: usize = 1 << 12;
 
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.trim_start_matches('\u{feff}').into();
+    }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let first_unusual = encoding_rs::Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
     let rest = &bytes[first_unusual..];

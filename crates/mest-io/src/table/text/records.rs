@@ -180,7 +180,13 @@ impl<'a, 'd> Records<'a, 'd> {
 
 /// The first of two bytes in `from..end`, or `end`. Fields are too short for memchr to pay, so
 /// this tests eight bytes at a time.
-fn find_either(bytes: &[u8], mut from: usize, end: usize, first: u8, second: u8) -> usize {
+pub(super) fn find_either(
+    bytes: &[u8],
+    mut from: usize,
+    end: usize,
+    first: u8,
+    second: u8,
+) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
     while let Some(&word) = bytes[from..].first_chunk().filter(|_| from < end) {
