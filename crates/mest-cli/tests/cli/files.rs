@@ -115,7 +115,7 @@ fn a_signal_leaves_no_temporary_file() {
 #[test]
 fn naming_a_studys_estimator_keeps_its_tuning() {
     let folder = Folder::new();
-    folder.write("study.toml", "field = 'real'\ndim = 2\nsamples = 20\ntrials = 50\n[estimator]\nname = 'huber'\nq = 0.7\n");
+    folder.write("study.toml", "field = 'real'\ndim = 2\nsamples = 20\ntrials = 50\n[estimator]\nmethod = { name = 'huber', q = 0.7 }\n");
     assert_eq!(
         folder.json("simulate study.toml --estimator huber"),
         folder.json("simulate study.toml")

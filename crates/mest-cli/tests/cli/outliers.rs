@@ -65,7 +65,7 @@ fn mistakes_name_their_cause() {
     let sizes = "threshold --field real --dim 5";
     for (arguments, cause) in [
         ("outliers x.csv -o x.csv", "replace the input"),
-        ("outliers x.csv --plot x.png", "must end in .svg"),
+        ("outliers x.csv --plot x.pdf", "must end in .svg or .png"),
         ("outliers x.csv --pfa 5", "between 0 and 1"),
         ("outliers x.csv --train other.csv", "its columns are x2, x1, x4"),
         (&format!("{sizes} --samples 4"), "too few"),

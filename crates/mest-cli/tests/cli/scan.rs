@@ -148,7 +148,7 @@ fn mistakes_name_their_cause_and_lose_nothing() {
     for (options, cause) in [
         ("-o cube.npy", "input"),
         ("-o out.csv", "--detections"),
-        ("--plot map.svg", ".png"),
+        ("--plot map.pdf", ".png"),
         ("--window 10", "must be odd"),
         ("--window 3x1", "--components"),
         ("--guard 3", "--window"),

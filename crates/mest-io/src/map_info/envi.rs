@@ -1,6 +1,6 @@
 //! An ENVI header's `map info`, both ways.
 
-use super::{MapInfo, System, Transform};
+use super::system::{System, Transform};
 
 /// UTM zones: the datum, the hemisphere, the EPSG code before the first zone's, and the last zone.
 const ZONES: [(&str, &str, u16, u16); 3] = [
@@ -9,20 +9,16 @@ const ZONES: [(&str, &str, u16, u16); 3] = [
     ("North America 1983", "North", 26900, 23),
 ];
 
-impl MapInfo {
-    pub(crate) fn of_envi(entries: Vec<(&'static str, String)>) -> Self {
-        let value = |key: &str| {
-            entries
-                .iter()
-                .find(|entry| entry.0 == key)
-                .map(|entry| entry.1.trim_matches(['{', '}', ' ']))
-        };
-        let fields = value("map info").unwrap_or_default().split(',');
-        let fields = Vec::from_iter(fields.map(|own| own.trim().to_lowercase()));
-        let system = named_system(&fields)
-            .or_else(|| value("coordinate system string").map(System::of_text));
-        Self { entries, ..Self::of_grid(transform(&fields).unwrap_or([f64::NAN; 6]), system) }
-    }
+/// The grid and the coordinate system that a header's `entries` give.
+pub(super) fn parse(entries: &[(&'static str, String)]) -> (Option<Transform>, Option<System>) {
+    let value = |key: &str| {
+        let entry = entries.iter().find(|entry| entry.0 == key);
+        entry.map(|entry| entry.1.trim_matches(['{', '}', ' ']))
+    };
+    let fields = value("map info").unwrap_or_default().split(',');
+    let fields = Vec::from_iter(fields.map(|own| own.trim().to_lowercase()));
+    let system = named_system(&fields).or_else(|| value("coordinate system string").map(System::of_text));
+    (transform(&fields), system)
 }
 
 fn transform(fields: &[String]) -> Option<Transform> {

@@ -3,34 +3,10 @@
 mod envi;
 #[cfg(feature = "geotiff")]
 pub(crate) mod geotiff;
+mod system;
 
-/// GDAL's six numbers: x at the image's outer corner, its steps across and down, and then the same for y.
-type Transform = [f64; 6];
-
-/// A coordinate system.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct System {
-    /// In the EPSG register.
-    code: Option<u16>,
-    is_geographic: bool,
-    /// Its well-known text.
-    text: Option<String>,
-}
-
-impl System {
-    pub const LONGITUDE_LATITUDE: Self = Self { code: Some(4326), is_geographic: true, text: None };
-
-    const fn projected(code: u16) -> Self {
-        Self { code: Some(code), is_geographic: false, text: None }
-    }
-
-    /// A text that ends in its own code has that one. Those within it are its parts'.
-    pub fn of_text(text: &str) -> Self {
-        let last = text.trim_end().strip_suffix("]]").and_then(|own| own.rsplit_once("[\"EPSG\","));
-        let code = last.and_then(|(_, code)| code.trim_matches(['"', ' ']).parse().ok());
-        Self { code, is_geographic: text.trim_start().starts_with("GEO"), text: Some(text.into()) }
-    }
-}
+pub(crate) use self::system::System;
+use self::system::Transform;
 
 /// Where an ENVI, GeoTIFF or netCDF image lies on the ground. Empty for other formats.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,6 +30,11 @@ impl MapInfo {
         let mut info = Self::default();
         (info.transform, info.system, info.entries) = (transform, system, entries);
         info
+    }
+
+    pub(crate) fn of_envi(entries: Vec<(&'static str, String)>) -> Self {
+        let (transform, system) = envi::parse(&entries);
+        Self { entries, ..Self::of_grid(transform.unwrap_or([f64::NAN; 6]), system) }
     }
 
     /// The entries of an ENVI header: each key with its value as the header spells it, braces included.

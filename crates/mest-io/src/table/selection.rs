@@ -89,8 +89,10 @@ impl<T: Table> Selection<'_, T> {
             );
         }
         fields.extend(aside);
-        let names_rows =
-            |field: usize| roles[field] != Role::Variable || self.is_named_label(field);
+        let names_rows = |field: usize| {
+            (roles[field] != Role::Variable || self.is_named_label(field))
+                && self.0.head(field).any(|cell| !cell.1.is_empty())
+        };
         let label = (0..*width).find(|&field| names_rows(field) && !apart.contains(&field));
         let is_complex =
             |field: &str| matches!(Content::parse(field, decimal), Content::Complex(_));

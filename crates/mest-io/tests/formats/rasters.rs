@@ -74,7 +74,7 @@ fn gzip_data_is_inflated() {
 fn faults_are_named() {
     for (header, cause) in [
         ("data type = 2\nbyte order = 0\ninterleave = bsq", "claims 48 bytes"),
-        ("data type = 2\ninterleave = bsq", "lacks \"byte order\""),
+        ("data type = 1", "lacks \"interleave\""),
         ("data type = 7", "no data type 7"),
         ("data type = 1\ninterleave = bsq\nbbl = {1, 0}", "\"bbl\""),
         ("description = {never", "never closed"),

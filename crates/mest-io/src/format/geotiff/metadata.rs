@@ -41,7 +41,11 @@ impl Bands {
         let index = |node: Node, key| node.attribute(key)?.parse::<usize>().ok();
         for item in text(METADATA).map(parse).transpose()?.iter().flat_map(Document::descendants) {
             let key = item.attribute("role").or(item.attribute("name"));
-            bands.set(index(item, "sample"), key, item.text())?;
+            // GDAL escapes these values twice.
+            let inner = format!("<v>{}</v>", item.text().unwrap_or_default());
+            let inner = Document::parse(&inner);
+            let value = inner.as_ref().map_or(item.text(), |own| own.root_element().text());
+            bands.set(index(item, "sample"), key, value)?;
         }
         for band in beside.map(parse).transpose()?.iter().flat_map(Document::descendants) {
             let at = index(band, "band").and_then(|own| own.checked_sub(1));

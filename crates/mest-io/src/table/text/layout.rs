@@ -315,6 +315,7 @@ impl Search<'_> {
             if let Some(line) = Line::read(&mut records).filter(|line| line.filled_width() > 0) {
                 let ends_quoted_field = body[line_start - start..].matches('"').count() % 2 == 1;
                 if ends_quoted_field || !self.is_footer(&line) {
+                    end = start + body.len();
                     break;
                 }
                 skipped.insert(0, line_start);
