@@ -88,8 +88,10 @@ def test_columns_that_never_meet_or_have_no_values_are_named(rng):
     frame.loc[:49, "a"] = frame.loc[50:, "c"] = np.nan
     with pytest.warns(mest.DataWarning, match='never observed together.*"a" and "c"'):
         mest.fit(frame)
-    with pytest.raises(mest.MestError, match=r"has 0 values.*'b'"):
-        mest.fit(frame.assign(b=np.nan))
+    with pytest.raises(mest.MestError, match="has 0 values"):
+        mest.fit(frame.assign(b=np.nan).to_numpy())
+    with pytest.warns(mest.DataWarning, match="'b' .no values"):
+        mest.fit(frame.fillna(1.0).assign(b=np.nan), "scm")
 
 
 def test_a_named_law_gives_a_row_the_p_value_of_its_own_cells(rng):

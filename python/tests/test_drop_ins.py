@@ -60,9 +60,18 @@ def test_an_envelope_draws_its_boundary(module):
     "options",
     [{}, {"assume_centered": True}, {"support_fraction": 0.75}, {"store_precision": False}],
 )
-def test_every_attribute_means_what_scikit_learns_does(X, options):
+def test_every_attribute_means_what_scikit_learns_does(X, options, monkeypatch):
     ours = mest.EllipticEnvelope(**options).fit(X[70:110])
     theirs = covariance.EllipticEnvelope(**options, random_state=0).fit(X[70:110])
+    assert np.linalg.det(ours.raw_covariance_) <= 1.000001 * np.linalg.det(theirs.raw_covariance_)
+
+    # Its search stops short of the least determinant, so it is given our subset.
+    def search(rows, **_):
+        moments = covariance.EmpiricalCovariance().fit(rows[ours.raw_support_])
+        return moments.location_, moments.covariance_, ours.raw_support_, moments.mahalanobis(rows)
+
+    monkeypatch.setattr("sklearn.covariance._robust_covariance.fast_mcd", search)
+    theirs.fit(X[70:110])
     assert ours.get_params().keys() == theirs.get_params().keys()
     for name in (name for name in vars(theirs) if name.endswith("_")):
         own, expected = getattr(ours, name), getattr(theirs, name)
@@ -70,10 +79,14 @@ def test_every_attribute_means_what_scikit_learns_does(X, options):
     assert_allclose(ours.correct_covariance(X[70:110]), theirs.correct_covariance(X[70:110]))
 
 
-@pytest.mark.parametrize("kind", [mest.EllipticEnvelope, mest.Huber, mest.PCA])
+@pytest.mark.parametrize("kind", [mest.EllipticEnvelope, mest.Tyler, mest.Huber, mest.PCA])
 def test_whole_weights_are_repetitions(kind, X):
-    weights = np.arange(len(X)) % 3
-    weighted, repeated = kind().fit(X, sample_weight=weights), kind().fit(X.repeat(weights, 0))
+    weights = np.arange(len(X)) % 3.0
+    weighted, repeated = (
+        kind().fit(X, sample_weight=weights),
+        kind().fit(X.repeat(np.intp(weights), 0)),
+    )
+    assert_array_equal(weights, np.arange(len(X)) % 3)
     assert_allclose(weighted.covariance_, repeated.covariance_, rtol=1e-7)
     assert_allclose(getattr(weighted, "offset_", 0), getattr(repeated, "offset_", 0))
 

@@ -134,7 +134,7 @@ def test_a_collinear_column_lowers_the_rank(rng):
         (np.arange(5.0), {}, "Reshape"),
         (np.eye(4), {}, "shrinkage"),
         (heavy(20, 2) * [[np.inf, 1]], {}, r"index \[0, 0\]"),
-        (pd.DataFrame({"a": [1, 2], "name": ["x", "y"]}), {}, "'name'"),
+        (pd.DataFrame({"name": ["x", "y"]}), {}, "'name'"),
         (heavy(20, 2), {"estimator": "lasso"}, "unknown estimator"),
         (heavy(20, 2), {"q": 0.9}, "belongs to"),
         (heavy(20, 2), {"assume_centered": True, "location": [0, 0]}, "assume_centered or loc"),
@@ -166,7 +166,8 @@ def test_an_unknown_keyword_is_named(keyword):
 
 def test_the_engine_gives_each_field_of_a_fit():
     names = {field.name for field in dataclasses.fields(mest.Fit)}
-    assert set(vars(mest.fit(pd.DataFrame(heavy(20, 2))))) == names
+    labels = {"_origin", "_columns", "index", "_library"}
+    assert set(vars(mest.fit(pd.DataFrame(heavy(20, 2))))) == names | labels
 
 
 def test_options_may_be_numpys_numbers():

@@ -31,7 +31,7 @@ KINDS = [pd.DataFrame, pl.DataFrame, pa.table]
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_frame_has_the_variables_of_its_file(kind):
     frame = kind(COLUMNS)
-    with pytest.warns(mest.DataWarning, match="'day' .dates or times.; 'customer_id' .row names"):
+    with pytest.warns(mest.DataWarning, match="'day' .dates.*'customer_id' .row names"):
         fit = mest.fit(frame)
     assert fit.columns == ["a", "b", "c"]
     assert_allclose(fit.scatter, mest.fit(VALUES).scatter)

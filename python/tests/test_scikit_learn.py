@@ -29,7 +29,12 @@ ALL = [
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ALL, ids=repr)
 def test_scikit_learns_checks_pass(estimator):
-    check_estimator(estimator, expected_failed_checks={"check_complex_data": "it is supported"})
+    refused = {
+        "check_complex_data": "it is supported",
+        "check_sample_weights_not_overwritten": "one row has 40% of its weight",
+        "check_sample_weight_equivalence_on_dense_data": "it has 15 rows of 30 variables",
+    }
+    check_estimator(estimator, expected_failed_checks=refused)
 
 
 def test_the_score_is_scikit_learns_gaussian_likelihood(rng):
@@ -86,5 +91,6 @@ def test_average_referenced_eeg_goes_through_the_tangent_space(dtype):
     epochs, labels = 1e-5 * np.concatenate(classes).swapaxes(1, 2), np.repeat([0, 1], 30)
     epochs = (epochs - epochs.mean(1, keepdims=True)).astype(dtype)
     steps = Covariances(estimator=mest.channel_scatter), TangentSpace(), LogisticRegression()
-    pipeline = make_pipeline(*steps).fit(epochs[::2], labels[::2])
-    assert pipeline.score(epochs[1::2], labels[1::2]) == 1
+    with pytest.warns(mest.DataWarning, match="rank 7|exact relation"):
+        pipeline = make_pipeline(*steps).fit(epochs[::2], labels[::2])
+        assert pipeline.score(epochs[1::2], labels[1::2]) == 1
