@@ -52,6 +52,20 @@ class Notices:
     def describe(self, noun: str, columns: list[str]) -> list[str]: ...
 
 @final
+class Uncalibrated:
+    def calibrate(
+        self, data: Values, weights: Floats | None, screening: Screening, job: Job
+    ) -> tuple[FittedDetector, Notices | None]: ...
+    def add_cells(
+        self,
+        trained: FittedDetector,
+        data: Values,
+        weights: Floats | None,
+        screening: Screening,
+        job: Job,
+    ) -> FittedDetector: ...
+
+@final
 class FittedDetector:
     @staticmethod
     def from_file(json: bytes) -> FittedDetector: ...

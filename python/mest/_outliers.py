@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -20,8 +21,11 @@ from ._boundary.stored import Attributes
 from ._boundary.tables import Table, as_table, is_frame
 from ._estimators import FittedToTable, ScatterEstimator
 from ._fit.table import as_fit
+from ._new_rows import NewRows, Training
 from ._report import Causes, Report, as_report
-from ._seen_rows import SeenRows
+
+# A larger table is calibrated at once, so that no copy of it is kept.
+_MOST_KEPT_VALUES = 1 << 22
 
 
 def _add_groups(attributes: Attributes) -> None:
@@ -29,6 +33,13 @@ def _add_groups(attributes: Attributes) -> None:
     attributes.update(groups="auto", keep_repeats=False, missing="drop")
     if "report_" in attributes:
         attributes.update(groups_=[], labels_=[], effective_rows_=None, _seen=None)
+
+
+def _gather_new_rows(attributes: Attributes) -> None:
+    """Version 2 held what tests new rows in attributes of its own."""
+    if "_trained" in attributes:
+        attributes["_new_rows"] = NewRows(attributes.pop("_trained"), attributes.pop("_seen", None))
+        del attributes["threshold_"], attributes["offset_"]
 
 
 class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
@@ -87,8 +98,9 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     array([ 1, -1])
     """
 
-    _seen: SeenRows | None
-    _migrations = (_add_groups,)
+    labels_: list[str]
+    _new_rows: NewRows
+    _migrations = (_add_groups, _gather_new_rows)
 
     def __init__(
         self,
@@ -115,15 +127,18 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         *,
         by: ArrayLike | None = None,
     ) -> Self:
-        """Fits, calibrates, and tests the training rows.
+        """Fits and tests the training rows. New rows are calibrated when they are first asked for.
 
         With a label for each row in `by`, each label gets its own background. One with few rows
         borrows the pooled scatter. New rows then need their labels too.
         """
         table = self._table(X, training=True)
         values, weights = table.values, self._weights(sample_weight, table)
+        options, policy, screening, how = self._settings()
         try:
-            found = _native.detect(values, weights, _each_label(by), *self._settings())
+            found = _native.detect(
+                values, weights, _each_label(by), options, policy, screening, how
+            )
         except MestError as error:
             table.name_columns(error)
             raise
@@ -131,12 +146,33 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         self.report_ = as_report(found["report"], table)
         self.p_values_, self.outliers_ = self.report_.p_values, self.report_.outliers
         self.groups_ = self.report_.groups
-        self._test_with(found["trained"])
-        self.law_, self._label_column = self.report_.law, getattr(by, "name", None)
         if by is None:
-            excess, as_new = self.p_values_ - self.pfa, self._score(values)[0]
-            self._seen = SeenRows.find(self.fit_, values, excess, as_new, self.threshold_)
+            is_kept = values.size <= _MOST_KEPT_VALUES
+            # The caller may change its arrays before they are needed.
+            kept = deepcopy((values, weights)) if is_kept else (values, weights)
+            excess = self.p_values_ - self.pfa
+            training = Training(found["uncalibrated"], (*kept, screening, how), self.fit_, excess)
+            later = NewRows(None, training=training)
+            self._new_rows = later if is_kept else later.completed()
+            self.labels_, self.effective_rows_ = [], found["effective_rows"]
+        else:
+            self._test_with(found["trained"])
+        self.law_, self._label_column = self.report_.law, getattr(by, "name", None)
         return self
+
+    @property
+    def threshold_(self) -> float:
+        """The squared distance beyond which a new row is flagged."""
+        return self._trained.threshold()
+
+    @property
+    def offset_(self) -> float:
+        """The negative of `threshold_`."""
+        return -self.threshold_
+
+    @property
+    def _trained(self) -> _native.FittedDetector:
+        return self._new_rows.trained
 
     def fit_predict(
         self,
@@ -166,7 +202,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         `X` holds clean rows that took no part in the fit, at least ``1 / pfa`` of them.
         """
         values = self._values(X)
-        self._test_with(self._trained.conformal(values, self._screening()))
+        self._test_with(self._new_rows.with_cells.conformal(values, self._screening()))
         self.law_ = "conformal"
         return self
 
@@ -208,7 +244,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
     def cell_p_values(self, X: ArrayLike) -> Floats:
         """The p-value of each cell against the rest of its row, and NaN for a missing one."""
         values = self._values(X)
-        return self._trained.cell_p_values(values).reshape(values.shape)
+        return self._new_rows.with_cells.cell_p_values(values).reshape(values.shape)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The negative squared distance from the background.
@@ -217,8 +253,8 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         """
         values = self._values(X)
         distances = self._score(values)[0]
-        if self._seen is not None:
-            self._seen.move(values, distances)
+        if seen := self._new_rows.seen:
+            seen.move(values, distances)
         return -distances
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -239,7 +275,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
             list(getattr(self, "feature_names_in_", [])),
             getattr(self, "_label_column", None),
         )
-        text = self._trained.to_file(columns, None if label is None else str(label))
+        text = self._new_rows.with_cells.to_file(columns, None if label is None else str(label))
         Path(path).write_text(text, encoding="utf-8")
 
     @classmethod
@@ -302,10 +338,9 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
         return self._trained.score(values, self._screening())
 
     def _test_with(self, trained: _native.FittedDetector) -> None:
-        self._trained, self.threshold_, summary = trained, trained.threshold(), trained.summary()
-        self.offset_, self.law_, self.labels_ = -self.threshold_, summary["law"], summary["labels"]
+        self._new_rows, summary = NewRows(trained), trained.summary()
+        self.law_, self.labels_ = summary["law"], summary["labels"]
         self.effective_rows_ = summary["effective_rows"]
-        self._seen = None
 
 
 def _each_label(by: ArrayLike | None) -> list[str] | None:

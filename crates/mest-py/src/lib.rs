@@ -27,7 +27,7 @@ mod _native {
         inference::{Inference, SinrLoss, test_scatter},
         mixture::{Mixture, fit_mixture},
         models::{coefficients, sample, threshold},
-        outliers::{FittedDetector, NullLaw, detect, trailing},
+        outliers::{FittedDetector, NullLaw, Uncalibrated, detect, trailing},
         rolling::{forgetting, rolling},
         scan::evaluation::{evaluate, objects},
         scan::scatter_map::scatter_map,

@@ -2,7 +2,7 @@
 
 use ces_models::Complex64;
 use mest_core::{Estimator, Notice, Samples};
-use mest_mahalanobis::{Cause, Detection, Detector, Persistence, Report, SavedDetector};
+use mest_mahalanobis::{Cause, Detector, Persistence, Report, SavedDetector};
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 
@@ -24,6 +24,11 @@ pub struct FittedDetector(
 );
 
 #[pyclass(frozen, module = "mest._native")]
+pub struct Uncalibrated(
+    ByField<mest_mahalanobis::Uncalibrated<f64>, mest_mahalanobis::Uncalibrated<Complex64>>,
+);
+
+#[pyclass(frozen, module = "mest._native")]
 pub struct NullLaw(mest_mahalanobis::NullLaw);
 
 fn detector(options: &Options, policy: &PolicyKeywords) -> PyResult<Detector> {
@@ -33,7 +38,7 @@ fn detector(options: &Options, policy: &PolicyKeywords) -> PyResult<Detector> {
         .fold(Detector::new().with_policy(policy.policy()?), Detector::with_estimator))
 }
 
-/// Fits, calibrates, and tests the rows.
+/// Fits and tests the rows. With `labels` the detector is `trained`, and without it is `uncalibrated`.
 #[pyfunction]
 pub fn detect<'py>(
     data: &Bound<'py, PyUntypedArray>,
@@ -45,20 +50,73 @@ pub fn detect<'py>(
     job: Job,
 ) -> PyResult<Fields<'py>> {
     let (py, rows, detector) = (data.py(), Rows::new(data)?, detector(&options, &policy)?);
-    with_scalar!(rows.field(), T, wrap => {
-        let samples = screening.apply(rows.samples::<T>(), weights.as_ref().map(|own| own.as_slice()).transpose()?);
+    with_scalar!(rows.field(), T, wrap, wrap_later => {
+        let samples = screening.apply(rows.samples::<T>(), slice(&weights)?);
         let found = job.run(py, Extent::OPEN, |control| match &labels {
-            Some(labels) => detector.fit_by(&samples, labels, control),
-            None => detector.fit(&samples, control),
+            Some(labels) => detector.fit_by(&samples, labels, control).map(|own| (own.screened, own.report, Some(own.detector), None)),
+            None => detector.train(&samples, control).map(|own| (own.0, own.1, None, Some(own.2))),
         });
-        let Detection { mut screened, report, detector, .. } = found?.map_err(from_detection)?;
+        let (mut screened, report, trained, later) = found?.map_err(from_detection)?;
         let factor = Estimator::tyler().covariance_factor(&screened.fit, &samples, &[]);
+        let dependence = later.as_ref().map(|own| own.dependence()).or(trained.as_ref().and_then(|own| own.dependence()));
         Ok(fields!(py, {
             fit: fit_fields(py, &mut screened, factor)?,
             report: report_fields::<T>(py, report, None)?,
-            trained: FittedDetector(wrap(detector)),
+            effective_rows: dependence.map(|own| own.effective_rows),
+            trained: trained.map(|own| FittedDetector(wrap(own))),
+            uncalibrated: later.map(|own| Uncalibrated(wrap_later(own))),
         }))
     })
+}
+
+fn slice<'a>(weights: &'a Weights) -> PyResult<Option<&'a [f64]>> {
+    Ok(weights.as_ref().map(|own| own.as_slice()).transpose()?)
+}
+
+/// Its methods take what `detect` was given.
+#[pymethods]
+impl Uncalibrated {
+    fn calibrate<'py>(
+        &self,
+        data: &Bound<'py, PyUntypedArray>,
+        weights: Weights<'py>,
+        screening: Screening,
+        job: Job,
+    ) -> PyResult<(FittedDetector, Option<Notices>)> {
+        let (rows, mut notices) = (Rows::new(data)?, Vec::new());
+        either_field!(&self.0, own, wrap => {
+            let samples = screening.apply(rows.samples_of_fit()?, slice(&weights)?);
+            let found = job.run(data.py(), Extent::OPEN, |control| own.calibrate(&samples, &mut notices, control));
+            Ok((FittedDetector(wrap(found?.map_err(from_detection)?)), Notices::any(notices)))
+        })
+    }
+
+    fn add_cells<'py>(
+        &self,
+        trained: &FittedDetector,
+        data: &Bound<'py, PyUntypedArray>,
+        weights: Weights<'py>,
+        screening: Screening,
+        job: Job,
+    ) -> PyResult<FittedDetector> {
+        let rows = Rows::new(data)?;
+        macro_rules! added {
+            ($own:ident, $trained:ident) => {{
+                let samples = screening.apply(rows.samples_of_fit()?, slice(&weights)?);
+                let found = job.run(data.py(), Extent::OPEN, |control| {
+                    $own.add_cells($trained.clone(), &samples, control)
+                });
+                found?.map_err(from_detection)?
+            }};
+        }
+        Ok(FittedDetector(match (&self.0, &trained.0) {
+            (ByField::Real(own), ByField::Real(trained)) => ByField::Real(added!(own, trained)),
+            (ByField::Complex(own), ByField::Complex(trained)) => {
+                ByField::Complex(added!(own, trained))
+            }
+            _ => return Err(invalid("the detector is of another field")),
+        }))
+    }
 }
 
 /// Tests each row against those before it.

@@ -28,7 +28,9 @@ class Grid:
         # rioxarray leaves the no-data value and the scale in the attributes.
         decoded = xarray.decode_cf(data if is_set else data.to_dataset(name="values"))
         array = decoded.to_dataarray("variable") if is_set else decoded["values"]
-        grid, bands = _native.axes_by_name(list(map(str, array.dims)), array.shape)
+        # A coordinate's CF attribute says which way it runs, whatever it is called.
+        names = [str(array[own].attrs.get("axis", own)) for own in array.dims]
+        grid, bands = _native.axes_by_name(names, array.shape)
         self.is_image = grid is not None
         if grid is not None:
             others = [own for axis, own in enumerate(array.dims) if axis not in (*grid, bands)]
@@ -43,13 +45,19 @@ class Grid:
         return None if own is None else own.indexes.get(own.dims[axis])
 
     def aligned(self, values: Any) -> Any:
-        """A map that goes with this scene, with its axes in the same order."""
+        """A map that goes with this scene, with its axes in the same order and direction."""
         if self._labelled is None or not is_xarray(values):
             return values
         dims = self._labelled.dims[:-1]
         values = values.squeeze(
             [own for own in values.dims if own not in dims and values.sizes[own] == 1]
         )
+        for dim in set(dims) & set(values.indexes) & set(self._labelled.indexes):
+            if (
+                len({own.indexes[dim].is_monotonic_increasing for own in (values, self._labelled)})
+                > 1
+            ):
+                values = values.isel({dim: slice(None, None, -1)})
         return (values.transpose(*dims) if set(values.dims) == set(dims) else values).data
 
     def label(self, fields: dict[str, Any], **inner: tuple[str, ...]) -> dict[str, Any]:

@@ -56,7 +56,7 @@ impl ChangeArgs {
         let (first, has_data) = (&dates[0].dataset.array, dates[0].has_data()?);
         let mut sources =
             Vec::from_iter(dates.iter().flat_map(|date| date.dataset.sources.clone()));
-        let outputs = self.outputs.open(first, &mut sources)?;
+        let outputs = self.outputs.open((first, &dates[0].dataset.map_info), &mut sources)?;
         let pixels = dates.iter().map(|date| rows_of::<T>(&date.dataset.array)).collect();
         let scene = Scene::of_dates(pixels, first.shape()[1])?;
         let scene = has_data.as_deref().into_iter().try_fold(scene, Scene::with_mask)?;

@@ -113,8 +113,8 @@ impl InputArgs {
         options.aside = self.weights.clone().filter(|_| weights_file.is_none());
         let mut dataset = self.read(source, &options)?;
         dataset.array = arrange(dataset.array)?;
-        let (array, sources) = (&dataset.array, &mut dataset.sources);
-        let mut per_row = |file: &String| read_per_row(file, array, sources);
+        let (data, sources) = ((&dataset.array, &dataset.map_info), &mut dataset.sources);
+        let mut per_row = |file: &String| read_per_row(file, data, sources);
         let mask = self.mask.as_ref().map(&mut per_row).transpose().context("--mask")?;
         let weights = match &dataset.aside {
             Some(column) => Some(real_values(column)),

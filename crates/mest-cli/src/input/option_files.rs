@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use ces_models::faer::MatRef;
 use ces_models::{Complex64, Field, Scalar, Scatter};
-use mest_io::{Array, Dataset, ReadOptions};
+use mest_io::{Array, Dataset, MapInfo, ReadOptions};
 
 use super::source::Source;
 use crate::output::notice;
@@ -39,12 +39,19 @@ pub fn read_quietly(
     Ok(dataset)
 }
 
-/// Reads one real value for each row or pixel of `data`: a mask, weights or a truth map.
-pub fn read_per_row(name: &str, data: &Array, sources: &mut Vec<PathBuf>) -> Result<Vec<f64>> {
-    let array = read_option_file(name, Some(data.rows()), sources)?.array;
+/// Reads one real value for each row or pixel of `data`, in the same `place`: a mask, weights or a truth map.
+pub fn read_per_row(
+    name: &str,
+    (data, place): (&Array, &MapInfo),
+    sources: &mut Vec<PathBuf>,
+) -> Result<Vec<f64>> {
+    let Dataset { array, map_info, .. } = read_option_file(name, Some(data.rows()), sources)?;
     let (found, needed) = (array.shape(), data.row_shape());
     if !found.iter().filter(|&&n| n > 1).eq(needed.iter().filter(|&&n| n > 1)) {
         bail!("{name} has the shape {found:?}, but one value for each row needs {needed:?}");
+    }
+    if let Some(how) = place.difference(&map_info, needed) {
+        bail!("{name} does not go with the data: {how}");
     }
     real_values(&array)
 }

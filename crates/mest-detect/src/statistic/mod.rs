@@ -1,5 +1,6 @@
 //! The target detectors' statistics.
 
+pub mod against_cores;
 pub mod closed_form;
 pub mod importance_sampling;
 pub mod null_law;

@@ -6,6 +6,7 @@ use ces_models::{Law, Scalar};
 use mest_core::{Control, Estimator};
 use mest_mahalanobis::{Accuracy, Error, Setting, TailCurve, Tested, simulate_tail};
 
+use super::against_cores::AgainstCores;
 use super::closed_form::ClosedForm;
 use super::importance_sampling::{Background, ImportanceSampler};
 use super::rule::Rule;
@@ -51,6 +52,12 @@ impl Rule {
         {
             return TailCurve::tabulate(|odds| exact.tail(odds, 1e-5));
         }
+        let enough = (MOST_SIMULATED_VALUES / dim).clamp(20 * dim, MOST_SAMPLES_PER_VARIABLE * dim);
+        let smaller = setting.with_samples(setting.samples().min(enough))?;
+        let is_single = tested == Tested::New && signatures.len() == dim;
+        if let Some(framed) = is_single.then(|| AgainstCores::new(self, &smaller)).flatten() {
+            return framed.simulate::<T>(&smaller, accuracy, control);
+        }
         let distribution = setting.distribution::<T>()?;
         let (truth, mut signatures) = (distribution.scatter(), signatures.to_vec());
         truth.whiten(&mut signatures);
@@ -61,9 +68,7 @@ impl Rule {
         cells.background =
             Background::Fitted { factor: (!truth.is_identity()).then(columns), tested };
 
-        let enough = (MOST_SIMULATED_VALUES / dim).clamp(20 * dim, MOST_SAMPLES_PER_VARIABLE * dim);
-        let setting = setting.with_samples(setting.samples().min(enough))?;
-        simulate(&setting, cells, accuracy, control)
+        simulate(&smaller, cells, accuracy, control)
     }
 
     /// The law of the odds against a large scene, whose distances follow `radius`. Its pixels are

@@ -13,7 +13,7 @@ use rand::RngExt;
 use rand_distr::{Beta, Distribution};
 
 /// The first is no tilt, which bounds every weight.
-const POWERS: [f64; 3] = [1.0, 4.0, 16.0];
+pub const POWERS: [f64; 3] = [1.0, 4.0, 16.0];
 /// The tilted radii are tabulated at this many points.
 const RADII: usize = 1 << 10;
 
@@ -106,7 +106,7 @@ impl<T: Scalar> Tilts<T> {
 
 /// Cuts the law into slices, ever thinner towards its tail, and gives each one's middle radius and
 /// its probability over that of being drawn.
-fn tilted_radii(radius: &TailCurve, powers: &[f64]) -> Vec<(f64, f64)> {
+pub fn tilted_radii(radius: &TailCurve, powers: &[f64]) -> Vec<(f64, f64)> {
     let each = RADII / powers.len();
     let mut edges: Vec<f64> = powers
         .iter()

@@ -47,10 +47,7 @@ fn simulation_matches_the_closed_forms() {
         });
         for statistic in [Statistic::Anmf, Statistic::Amf, Statistic::Kelly] {
             for pfa in [1e-2, 1e-6] {
-                // The real ANMF's far tail is the noisiest by far.
-                let budget =
-                    if (field, statistic) == (Field::Real, Statistic::Anmf) { 2.5 } else { 0.3 };
-                let accuracy = Accuracy::for_rate(pfa).with_budget(budget);
+                let accuracy = Accuracy::for_rate(pfa).with_budget(0.3);
                 let found =
                     statistic.threshold(&simulated, pfa, &accuracy, &Control::default()).unwrap();
                 assert_eq!(found.source, Source::Simulated);

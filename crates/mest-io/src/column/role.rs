@@ -91,6 +91,7 @@ impl Role {
             (Some("rownames" | "row.names" | "row_names" | "rowname" | "unnamed: 0"), _) => {
                 Self::RowNames
             }
+            (Some(own), _) if own.starts_with("__index_level_") => Self::RowNames,
             (_, Some("date" | "dates" | "datetime" | "timestamp" | "datum")) => Self::Dates,
             (Some("time" | "t" | "year" | "month" | "day"), _)
                 if leading && long() && steps().all(|step| step >= 0.0) =>

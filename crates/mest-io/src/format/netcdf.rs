@@ -82,18 +82,22 @@ impl Listing<'_> {
         let element =
             attributes.element(element_of(variable).ok_or_else(|| corrupt("it holds text"))?);
         let bytes = self.file.after(address(variable.data_offset))?;
-        Ok(attributes.decode(if variable.is_record_var {
+        attributes.decode(if variable.is_record_var {
             let stride = compute_record_stride(&self.header.variables).map_err(corrupt)?;
             Strided::in_records(&bytes, element, &shape, address(stride))?
         } else {
             Strided::dense(&bytes, element, &shape)?
-        }))
+        })
     }
 
     fn load(&self, variable: &NcVariable) -> Result<Dataset> {
-        let dimensions = variable.dimensions.iter().map(|own| Dimension {
-            name: own.name.clone(),
-            coordinates: self.named(&own.name).and_then(|own| self.array(own).ok()),
+        let dimensions = variable.dimensions.iter().map(|own| {
+            let scale = self.named(&own.name);
+            Dimension::new(
+                &own.name,
+                scale.map(attributes_of).as_ref(),
+                scale.and_then(|own| self.array(own).ok()),
+            )
         });
         let mapping =
             attributes_of(variable).texts.get("grid_mapping").and_then(|name| self.named(name));

@@ -17,7 +17,8 @@ pub(super) fn parse(entries: &[(&'static str, String)]) -> (Option<Transform>, O
     };
     let fields = value("map info").unwrap_or_default().split(',');
     let fields = Vec::from_iter(fields.map(|own| own.trim().to_lowercase()));
-    let system = named_system(&fields).or_else(|| value("coordinate system string").map(System::of_text));
+    let system =
+        named_system(&fields).or_else(|| value("coordinate system string").map(System::of_text));
     (transform(&fields), system)
 }
 

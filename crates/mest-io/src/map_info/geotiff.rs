@@ -2,7 +2,7 @@
 
 use tiff_reader::{Ifd, Tag, TagValue};
 
-use super::{MapInfo, System, Transform};
+use super::system::{System, Transform};
 
 const PIXEL_SCALE: u16 = 33550;
 const TIE_POINTS: u16 = 33922;
@@ -28,57 +28,47 @@ pub(super) enum Values {
     Text(String),
 }
 
-impl MapInfo {
-    pub(crate) fn of_tiff(image: &Ifd) -> Self {
-        let doubles = |code| {
-            image.tag(code)?.value.as_f64_vec().filter(|own| own.iter().all(|x| x.is_finite()))
-        };
-        let keys = image.tag(KEY_DIRECTORY).and_then(|tag| tag.value.as_u16_slice());
-        let text = image.tag(KEY_TEXT).and_then(|tag| tag.value.as_str());
-        let key = |id: u16| {
-            let entries = keys?.as_chunks::<4>().0.iter().skip(1);
-            entries
-                .filter(|own| own[..2] == [id, 0])
-                .map(|own| own[3])
-                .find(|own| (1..USER_DEFINED).contains(own))
-        };
-        let is_geographic = key(MODEL_KEY) == Some(2);
-        let system = match key(if is_geographic { GEOGRAPHIC_KEY } else { PROJECTED_KEY }) {
-            None => text
-                .and_then(|text| text.split_once(CITED_TEXT)?.1.split('|').next())
-                .map(System::of_text),
-            code => Some(System { code, is_geographic, text: None }),
-        };
-        let mut transform = transform(doubles).unwrap_or([f64::NAN; 6]);
-        // Such a file places the pixels' centres.
-        if key(RASTER_KEY) == Some(2) {
-            for at in [0, 3] {
-                transform[at] -= 0.5 * (transform[at + 1] + transform[at + 2]);
-            }
+/// An image's grid and coordinate system, and the tags that give them.
+pub(super) fn parse(image: &Ifd) -> (Transform, Option<System>, Vec<(u16, Values)>) {
+    let doubles =
+        |code| image.tag(code)?.value.as_f64_vec().filter(|own| own.iter().all(|x| x.is_finite()));
+    let keys = image.tag(KEY_DIRECTORY).and_then(|tag| tag.value.as_u16_slice());
+    let text = image.tag(KEY_TEXT).and_then(|tag| tag.value.as_str());
+    let key = |id: u16| {
+        let entries = keys?.as_chunks::<4>().0.iter().skip(1);
+        entries
+            .filter(|own| own[..2] == [id, 0])
+            .map(|own| own[3])
+            .find(|own| (1..USER_DEFINED).contains(own))
+    };
+    let is_geographic = key(MODEL_KEY) == Some(2);
+    let system = match key(if is_geographic { GEOGRAPHIC_KEY } else { PROJECTED_KEY }) {
+        None => text
+            .and_then(|text| text.split_once(CITED_TEXT)?.1.split('|').next())
+            .map(System::of_text),
+        code => Some(System { code, is_geographic, text: None }),
+    };
+    let mut transform = transform(doubles).unwrap_or([f64::NAN; 6]);
+    // Such a file places the pixels' centres.
+    if key(RASTER_KEY) == Some(2) {
+        for at in [0, 3] {
+            transform[at] -= 0.5 * (transform[at + 1] + transform[at + 2]);
         }
-        let numeric = [PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, KEY_DOUBLES, RATIONAL_POLYNOMIALS];
-        let tags =
-            numeric.into_iter().filter_map(|code| Some((code, Values::Doubles(doubles(code)?))));
-        let tags = tags.chain(keys.map(|own| (KEY_DIRECTORY, Values::Shorts(own.to_vec()))));
-        let tags = tags.chain(text.map(|own| (KEY_TEXT, Values::Text(own.into())))).collect();
-        Self { tags, ..Self::of_grid(transform, system) }
     }
+    let numeric = [PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, KEY_DOUBLES, RATIONAL_POLYNOMIALS];
+    let tags = numeric.into_iter().filter_map(|code| Some((code, Values::Doubles(doubles(code)?))));
+    let tags = tags.chain(keys.map(|own| (KEY_DIRECTORY, Values::Shorts(own.to_vec()))));
+    let tags = tags.chain(text.map(|own| (KEY_TEXT, Values::Text(own.into())))).collect();
+    (transform, system, tags)
+}
 
-    /// Those that it was read from, or else new ones.
-    pub(crate) fn tiff_tags(&self) -> impl Iterator<Item = Tag> {
-        let made = self
-            .transform
-            .filter(|_| self.tags.is_empty())
-            .map(|own| tags(own, self.system.as_ref()));
-        made.unwrap_or_else(|| self.tags.clone()).into_iter().map(|(code, values)| {
-            let value = match values {
-                Values::Doubles(own) => TagValue::Double(own),
-                Values::Shorts(own) => TagValue::Short(own),
-                Values::Text(own) => TagValue::Ascii(own.replace(|c: char| !c.is_ascii(), "?")),
-            };
-            Tag::new(code, value)
-        })
-    }
+pub(super) fn tag((code, values): (u16, Values)) -> Tag {
+    let value = match values {
+        Values::Doubles(own) => TagValue::Double(own),
+        Values::Shorts(own) => TagValue::Short(own),
+        Values::Text(own) => TagValue::Ascii(own.replace(|c: char| !c.is_ascii(), "?")),
+    };
+    Tag::new(code, value)
 }
 
 fn transform(doubles: impl Fn(u16) -> Option<Vec<f64>>) -> Option<Transform> {
@@ -90,7 +80,7 @@ fn transform(doubles: impl Fn(u16) -> Option<Vec<f64>>) -> Option<Transform> {
     Some([east - column * wide, wide, 0.0, north + row * high, 0.0, -high])
 }
 
-fn tags(transform: Transform, system: Option<&System>) -> Vec<(u16, Values)> {
+pub(super) fn tags(transform: Transform, system: Option<&System>) -> Vec<(u16, Values)> {
     let mut tags = match transform {
         [east, wide, 0.0, north, 0.0, down] if down < 0.0 => vec![
             (PIXEL_SCALE, Values::Doubles(vec![wide, -down, 0.0])),

@@ -2,11 +2,10 @@
 
 mod envi;
 #[cfg(feature = "geotiff")]
-pub(crate) mod geotiff;
+mod geotiff;
 mod system;
 
-pub(crate) use self::system::System;
-use self::system::Transform;
+pub(crate) use self::system::{System, Transform};
 
 /// Where an ENVI, GeoTIFF or netCDF image lies on the ground. Empty for other formats.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +36,27 @@ impl MapInfo {
         Self { entries, ..Self::of_grid(transform.unwrap_or([f64::NAN; 6]), system) }
     }
 
+    /// What files `beside` the `image` say comes first, as it does for GDAL.
+    #[cfg(feature = "geotiff")]
+    pub(crate) fn of_tiff(
+        image: &tiff_reader::Ifd,
+        beside: (Option<Transform>, Option<System>),
+    ) -> Self {
+        let (transform, system, tags) = geotiff::parse(image);
+        match beside {
+            (None, None) => Self { tags, ..Self::of_grid(transform, system) },
+            (own, other) => Self::of_grid(own.unwrap_or(transform), other.or(system)),
+        }
+    }
+
+    /// Those that it was read from, or else new ones.
+    #[cfg(feature = "geotiff")]
+    pub(crate) fn tiff_tags(&self) -> impl Iterator<Item = tiff_reader::Tag> {
+        let made = self.transform.filter(|_| self.tags.is_empty());
+        let made = made.map(|own| geotiff::tags(own, self.system.as_ref()));
+        made.unwrap_or_else(|| self.tags.clone()).into_iter().map(geotiff::tag)
+    }
+
     /// The entries of an ENVI header: each key with its value as the header spells it, braces included.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
         self.entries.iter().map(|(key, value)| (*key, value.as_str()))
@@ -45,8 +65,17 @@ impl MapInfo {
     /// Whether those entries hold the grid and the coordinate system. They cannot hold a bare EPSG code.
     pub fn suits_envi(&self) -> bool {
         let kept = Self::of_envi(self.entries.clone());
+        #[cfg(feature = "geotiff")]
+        if !self.tags.is_empty() && self.system.is_none() {
+            return false;
+        }
         (kept.transform.is_some(), kept.system.is_some())
             == (self.transform.is_some(), self.system.is_some())
+    }
+
+    /// Whether a GeoTIFF holds what those entries say. It cannot hold a header's control points.
+    pub fn suits_geotiff(&self) -> bool {
+        self.entries.is_empty() || self.transform.is_some()
     }
 
     /// The map's x and y at a position in the image, where (0, 0) is the first pixel's centre.

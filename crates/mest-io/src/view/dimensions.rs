@@ -1,46 +1,9 @@
 //! Which axes are an image's, and which holds its bands, by the names that netCDF and xarray give them.
 
-const DOWN: [&str; 11] = [
-    "y",
-    "lat",
-    "latitude",
-    "rlat",
-    "row",
-    "rows",
-    "line",
-    "lines",
-    "azimuth",
-    "northing",
-    "downtrack",
-];
-const ACROSS: [&str; 13] = [
-    "x",
-    "lon",
-    "longitude",
-    "rlon",
-    "col",
-    "cols",
-    "column",
-    "columns",
-    "sample",
-    "samples",
-    "range",
-    "easting",
-    "crosstrack",
-];
-const BANDS: [&str; 11] = [
-    "band",
-    "bands",
-    "channel",
-    "channels",
-    "wavelength",
-    "wavelengths",
-    "variable",
-    "feature",
-    "pol",
-    "polarization",
-    "polarisation",
-];
+const DOWN: &str = "y yc ny nj lat latitude rlat nlat south_north ycoordinates row rows line lines azimuth northing downtrack";
+const ACROSS: &str = "x xc nx ni lon longitude rlon nlon west_east xcoordinates col cols column columns sample samples \
+    range easting crosstrack";
+const BANDS: &str = "band bands channel channels wavelength wavelengths variable feature pol polarization polarisation";
 
 /// The parts that named axes play.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,10 +20,10 @@ impl Dimensions {
     /// # Errors
     /// In words, if an image has several other axes and none is named as bands are.
     pub fn of(names: &[&str], shape: &[usize]) -> Result<Self, String> {
-        let find = |known: &[&str]| {
-            names.iter().position(|name| known.iter().any(|own| own.eq_ignore_ascii_case(name)))
+        let find = |known: &str| {
+            names.iter().position(|name| known.split(' ').any(|own| own.eq_ignore_ascii_case(name)))
         };
-        let (grid, named) = (find(&DOWN).zip(find(&ACROSS)).map(<[usize; 2]>::from), find(&BANDS));
+        let (grid, named) = (find(DOWN).zip(find(ACROSS)).map(<[usize; 2]>::from), find(BANDS));
         let Some(axes) = grid else { return Ok(Self { grid, bands: named }) };
         let others = Vec::from_iter(
             (0..names.len()).filter(|axis| !axes.contains(axis) && shape[*axis] > 1),

@@ -9,6 +9,7 @@ import decimal
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -74,6 +75,22 @@ def write_containers() -> None:
         )
 
 
+def write_oddities() -> None:
+    cube = np.arange(60).reshape(4, 5, 3)
+    size = {"height": 4, "width": 5, "count": 3, "dtype": "int16"}
+    with rasterio.open(FOLDER / "lerc.tif", "w", compress="lerc", endianness="big", **size) as out:
+        out.write(cube.transpose(2, 0, 1))
+    with netCDF4.Dataset(FOLDER / "turned.nc", "w", format="NETCDF3_CLASSIC") as file:
+        for name, axis, places in [("u", "X", 10 * np.arange(5)), ("v", "Y", np.arange(4))]:
+            file.createDimension(name, len(places))
+            file.createVariable(name, "f8", name)[:] = places
+            file[name].axis = axis
+        file.createDimension("time", 3)
+        packed = file.createVariable("cube", "i2", ("u", "time", "v"))
+        packed.scale_factor = 0.5
+        packed[:] = np.ma.masked_equal(cube.transpose(1, 2, 0), 1) / 2
+
+
 def write_tables() -> None:
     rows = np.arange(12)
     frame = pd.DataFrame(
@@ -101,4 +118,5 @@ def write_tables() -> None:
 if __name__ == "__main__":
     write_geotiffs()
     write_containers()
+    write_oddities()
     write_tables()

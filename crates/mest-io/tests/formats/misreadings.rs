@@ -76,7 +76,15 @@ fn a_category_called_total_is_no_footer() {
     let rows = |name: &str, count: usize| format!("{name},1.5,2\n").repeat(count);
     let sorted = ["kind,a,b\n".into(), rows("alpha", 500), rows("total", 60)].concat();
     assert_eq!(table(&sorted).array.rows(), 560);
-    assert_eq!(table(&(sorted + "Mean,1.5,2\n")).array.rows(), 560);
+    for (label, is_row) in
+        [("Mean", 0), ("All", 0), ("Sum 2024", 0), ("Sum:", 0), ("Sum Inc", 1), ("all3", 1)]
+    {
+        assert_eq!(
+            table(&format!("{sorted}{label},1.5,2\n")).array.rows(),
+            560 + is_row,
+            "{label}"
+        );
+    }
 }
 
 #[test]

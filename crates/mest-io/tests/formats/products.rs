@@ -83,6 +83,24 @@ fn a_netcdf_grid_is_unpacked_with_its_bands_last() {
 }
 
 #[test]
+fn an_image_is_found_by_its_axes_in_any_order() {
+    let cube = open("turned.nc");
+    assert_values(&cube, &[4, 5, 3], |at| (at != 1).then(|| (0.5 * at as f64).into()));
+    assert_eq!(cube.map_info.locator().unwrap()(1.0, 2.0), [20.0, 1.0]);
+}
+
+#[test]
+fn a_world_file_places_a_plain_tiff() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lerc.tif");
+    fs::copy(fixture("lerc.tif"), &path).unwrap();
+    fs::write(path.with_extension("tfw"), "30\n0\n0\n-30\n500015\n3999985\n").unwrap();
+    let image = read(path, &ReadOptions::default()).unwrap();
+    assert_values(&image, &[4, 5, 3], |at| Some((at as f64).into()));
+    assert_eq!(image.map_info.locator().unwrap()(1.0, 2.0), [500_075.0, 3_999_955.0]);
+}
+
+#[test]
 fn variables_and_files_stack_as_bands() {
     let product = read(fixture("product.h5"), &variable("/swath/HH,swath/HV,VV")).unwrap();
     assert_values(&product, &[4, 35, 3], wave);

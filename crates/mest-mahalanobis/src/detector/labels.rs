@@ -139,8 +139,8 @@ impl Detector {
         if members.iter().all(|rows| rows.len() < 2) {
             return Err(Error::Invalid("no two rows have the same label".into()));
         }
-        let (Detection { mut screened, report: whole, mut detector }, policy) =
-            (self.fit(samples, control)?, &self.policy);
+        let ((mut screened, whole, fitted), policy) = (self.train(samples, control)?, &self.policy);
+        let mut detector = fitted.calibrate(samples, &mut screened.notices, control)?;
         let labelling = Labelling {
             samples,
             estimator: self.estimator(samples)?,

@@ -10,4 +10,5 @@ mod labels;
 pub mod named;
 pub mod saved;
 pub mod training;
+pub mod uncalibrated;
 mod usual_state;

@@ -2,11 +2,10 @@
 
 use ces_models::{Law, Scalar};
 use mest_core::{
-    Control, Estimator, FitError, Notice, Omission, Samples, Screened, equivalent_size,
+    Control, Ellipsoid, Estimator, FitError, Notice, Omission, Samples, Screened, equivalent_size,
 };
 
 use super::background::{Background, skip_unweighted};
-use super::cells::Cells;
 use super::folds::{FOLDS, held_out};
 use crate::learn::strata::Outliers;
 use crate::{
@@ -14,8 +13,10 @@ use crate::{
 };
 
 pub struct NamedFit<T> {
-    pub screened: Screened<T>,
-    pub report: Report,
+    ellipsoid: Ellipsoid<T>,
+    /// Those of the training rows, and their law.
+    p_values: Vec<f64>,
+    law: LawChoice,
     stand_in: StandIn<T>,
     /// Those of the fit.
     weights: Vec<f64>,
@@ -30,7 +31,7 @@ impl<T: Scalar> NamedFit<T> {
         samples: &Samples<T>,
         policy: &Policy,
         control: &Control,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, Screened<T>, Report), Error> {
         let weights = reliabilities(samples)?;
         let samples = &samples.clone().with_any_weights(weights.as_deref());
         let mut screened = estimator.fit_screened(samples, control)?;
@@ -72,7 +73,14 @@ impl<T: Scalar> NamedFit<T> {
         let mut report = Report::new(distances, &calibration, policy);
         report.causes =
             background.causes(samples, &report.outliers, &report.null_law, policy.pfa)?;
-        Ok(Self { screened, report, stand_in, weights, gap: calibration.gap() })
+        let (ellipsoid, p_values) = (background.ellipsoid, report.p_values.clone());
+        let (law, gap) = (report.law, calibration.gap());
+        Ok((Self { ellipsoid, p_values, law, stand_in, weights, gap }, screened, report))
+    }
+
+    /// Those that were tested.
+    pub fn rows(&self) -> Vec<usize> {
+        (0..self.p_values.len()).filter(|&row| !self.p_values[row].is_nan()).collect()
     }
 
     /// The detector for new rows, and the p-values of the held-out training rows.
@@ -82,12 +90,11 @@ impl<T: Scalar> NamedFit<T> {
         policy: &Policy,
         control: &Control,
     ) -> Result<(FittedDetector<T>, Vec<f64>), Error> {
-        let (fit, stratum) = (&self.screened.fit, self.stand_in.samples());
+        let stratum = self.stand_in.samples();
         let model = Distances::new(&self.stand_in, Tested::New);
-        let (size, p_values) = (stratum * (FOLDS - 1) / FOLDS, &self.report.p_values);
-        let rows: Vec<usize> = (0..p_values.len()).filter(|&row| !p_values[row].is_nan()).collect();
-        let fewest = self.stand_in.estimator().fewest_samples(fit.rank());
-        let (policy, scores) = match self.report.law {
+        let (size, rows) = (stratum * (FOLDS - 1) / FOLDS, self.rows());
+        let fewest = self.stand_in.estimator().fewest_samples(self.ellipsoid.rank());
+        let (policy, scores) = match self.law {
             _ if !policy.law.is_learnt() => (*policy, Vec::new()),
             _ if size > fewest => (*policy, self.held_out(samples, &rows, size, control)?),
             // Without a row to spare, the fit's own noise outweighs the data's tail.
@@ -98,9 +105,8 @@ impl<T: Scalar> NamedFit<T> {
         let (strata, outliers) = ([stratum as u32].into_iter(), Some(Outliers::None));
         let calibration = policy.calibrate_for(&model, scored, strata, outliers, control)?;
 
-        let mut background = Background::new(fit.ellipsoid().clone());
+        let mut background = Background::new(self.ellipsoid.clone());
         background.coverage = Some(self.coverage(stratum));
-        background.cells = Cells::new(samples, [&rows[..]].into_iter(), control)?;
         let policy = Policy { law: calibration.law(), ..policy };
         let detector = FittedDetector::new(background, calibration.null_law().clone(), policy);
         Ok((detector, calibration.law_of(size as u32).p_values(&scores)))
@@ -109,7 +115,7 @@ impl<T: Scalar> NamedFit<T> {
     /// For rows that a fit of this `size` did not see.
     fn coverage(&self, size: usize) -> Coverage {
         let is_plain = self.stand_in.estimator().solves_plain_equation();
-        Coverage::of(self.screened.fit.ellipsoid()).beside(is_plain.then_some(size))
+        Coverage::of(&self.ellipsoid).beside(is_plain.then_some(size))
     }
 
     /// The distance of each of the `rows` short of the gap from a fit of this `size`, without its fold.
@@ -120,22 +126,25 @@ impl<T: Scalar> NamedFit<T> {
         size: usize,
         control: &Control,
     ) -> Result<Vec<f64>, Error> {
-        let (p_values, whole) = (&self.report.p_values, &self.screened.fit);
+        let (p_values, whole) = (&self.p_values, &self.ellipsoid);
         let mut scored = Vec::with_capacity(rows.len());
         for fold in 0..FOLDS {
             let mut weights = self.weights.clone();
             held_out(rows, fold).iter().for_each(|&row| weights[row] = 0.0);
-            let others = samples.clone().with_weights(&weights).with_start(whole.ellipsoid());
+            let others = samples.clone().with_weights(&weights).with_start(whole);
             let fit =
                 self.stand_in.estimator().fit_screened(&others.keeping_repeats(true), control);
             if matches!(fit, Err(FitError::Cancelled)) {
                 return Err(FitError::Cancelled.into());
             }
             // A fold may hold all the rows in which some column varies.
-            let fit =
-                fit.as_ref().ok().map(|own| &own.fit).filter(|fit| fit.rank() == whole.rank());
+            let fit = fit
+                .as_ref()
+                .ok()
+                .map(|own| own.fit.ellipsoid())
+                .filter(|fit| fit.rank() == whole.rank());
             let clean = held_out(rows, fold).iter().filter(|&&row| Some(p_values[row]) > self.gap);
-            let background = Background::new(fit.unwrap_or(whole).ellipsoid().clone());
+            let background = Background::new(fit.unwrap_or(whole).clone());
             scored.extend(background.in_cells(samples, &Vec::from_iter(clean.copied()))?);
         }
         self.coverage(size).completed(&scored)

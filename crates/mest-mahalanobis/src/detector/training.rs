@@ -8,6 +8,7 @@ use mest_core::{
 
 use super::automatic::AutomaticFit;
 use super::named::NamedFit;
+use super::uncalibrated::{TableFit, Uncalibrated};
 use crate::{Correction, Dependence, Error, FittedDetector, Groups, LawChoice, Policy, Report};
 
 /// Finds outliers at a false-alarm rate that is true. It holds no data.
@@ -79,7 +80,7 @@ impl Detector {
         self
     }
 
-    /// Fits `samples`, tests every row, and calibrates for new ones.
+    /// Fits `samples`, tests every row, and calibrates for new rows and for cells.
     ///
     /// # Errors
     /// If an option is invalid, the data allows no fit, or the progress callback cancels.
@@ -88,27 +89,32 @@ impl Detector {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<Detection<T>, Error> {
-        let policy = &self.policy;
-        let (mut screened, mut detector, report, dependence, held_out);
-        if let Some(estimator) = self.estimator(samples)? {
-            let own = self.fit_named(&estimator, samples, control)?;
-            (detector, held_out) = own.detector(samples, policy, control)?;
-            dependence = Dependence::of(&Standardised::new(samples, &samples.presence().usable));
-            (screened, report) = (own.screened, own.report);
-        } else {
-            let own = AutomaticFit::new(samples, policy, control)?;
-            (screened, report) = (own.screened(samples)?, own.report(samples, policy)?);
-            dependence = own.dependence();
-            (detector, held_out) =
-                own.detector(samples, &mut screened, &dependence, policy, control)?;
-        }
-        screened.notices.extend(dependence.notices(policy.pfa));
-        detector.held_out = dependence.worth_keeping(held_out);
-        detector.dependence = Some(dependence);
-        Ok(Detection { screened, report, detector })
+        let (mut screened, report, fitted) = self.train(samples, control)?;
+        let detector = fitted.calibrate(samples, &mut screened.notices, control)?;
+        Ok(Detection { screened, report, detector: fitted.add_cells(detector, samples, control)? })
     }
 
-    /// [`Self::fit`] where no new rows will be tested, which saves their calibration.
+    /// [`Self::fit`] up to the verdict on its own rows. The rest takes longer, and is left for later.
+    ///
+    /// # Errors
+    /// As [`Self::fit`].
+    pub fn train<T: Scalar>(
+        &self,
+        samples: &Samples<T>,
+        control: &Control,
+    ) -> Result<(Screened<T>, Report, Uncalibrated<T>), Error> {
+        let (fit, mut screened, report) = self.fit_table(samples, control)?;
+        let dependence = match &fit {
+            TableFit::Named(_) => {
+                Dependence::of(&Standardised::new(samples, &samples.presence().usable))
+            }
+            TableFit::Automatic(own) => own.dependence(),
+        };
+        screened.notices.extend(dependence.notices(self.policy.pfa));
+        Ok((screened, report, Uncalibrated { fit, policy: self.policy, dependence }))
+    }
+
+    /// [`Self::fit`] where no new rows will be tested.
     ///
     /// # Errors
     /// As [`Self::fit`].
@@ -117,15 +123,7 @@ impl Detector {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<(Screened<T>, Report), Error> {
-        match self.estimator(samples)? {
-            Some(named) => {
-                self.fit_named(&named, samples, control).map(|own| (own.screened, own.report))
-            }
-            None => {
-                let own = AutomaticFit::new(samples, &self.policy, control)?;
-                Ok((own.screened(samples)?, own.report(samples, &self.policy)?))
-            }
-        }
+        self.fit_table(samples, control).map(|(_, screened, report)| (screened, report))
     }
 
     /// The estimator for these samples, or `None` for the background that needs no option.
@@ -151,17 +149,22 @@ impl Detector {
         Ok(self.estimator.clone().or_else(|| (!self.policy.law.is_learnt()).then(for_law)))
     }
 
-    fn fit_named<T: Scalar>(
+    fn fit_table<T: Scalar>(
         &self,
-        estimator: &Estimator,
         samples: &Samples<T>,
         control: &Control,
-    ) -> Result<NamedFit<T>, Error> {
-        let mut own = NamedFit::new(estimator, samples, &self.policy, control)?;
-        let (fit, dim) = (&own.screened.fit, samples.dim());
+    ) -> Result<(TableFit<T>, Screened<T>, Report), Error> {
+        let Some(estimator) = self.estimator(samples)? else {
+            let own = AutomaticFit::new(samples, &self.policy, control)?;
+            let (screened, report) = (own.screened(samples)?, own.report(samples, &self.policy)?);
+            return Ok((TableFit::Automatic(own.into()), screened, report));
+        };
+        let (own, mut screened, report) =
+            NamedFit::new(&estimator, samples, &self.policy, control)?;
+        let (fit, dim) = (&screened.fit, samples.dim());
         let shrunk = Notice::Shrunk { rows: fit.samples_used(), dim, amount: fit.shrinkage() };
         let is_unasked = self.estimator.is_none() && estimator.shrinkage.is_some();
-        own.screened.notices.extend(is_unasked.then_some(shrunk));
-        Ok(own)
+        screened.notices.extend(is_unasked.then_some(shrunk));
+        Ok((TableFit::Named(own.into()), screened, report))
     }
 }

@@ -31,8 +31,21 @@ const NEGLIGIBLE: f64 = 25.0;
 enum Tail<'a> {
     /// A candidate, moved down by `shift` in the log-score.
     Scaled { texture: Texture, curve: &'a TailCurve, shift: f64 },
-    /// A `share` of the scores lies beyond `start`, and `scale` is relative to that.
-    Pareto { start: f64, share: f64, shape: f64, scale: f64 },
+    /// A `share` of the scores lies beyond the start, and `scale` is relative to that.
+    Pareto { share: f64, shape: f64, scale: f64 },
+}
+
+/// A log-score, and by what share its score exceeds the tail's start.
+#[derive(Clone, Copy)]
+struct Place {
+    score: f64,
+    excess: f64,
+}
+
+impl Place {
+    fn new(score: f64, start: f64) -> Self {
+        Self { score, excess: (score - start).max(0.0).exp_m1() }
+    }
 }
 
 pub struct Posterior<'a> {
@@ -88,11 +101,14 @@ impl<'a> Posterior<'a> {
             let centre = excess * shape / (shape * hazard).exp_m1();
             tails.extend(steps().map(|index| {
                 let scale = centre * (index * scale_step).exp();
-                (prior * scale_step / SCALE_SPAN, Tail::Pareto { start, share, shape, scale })
+                (prior * scale_step / SCALE_SPAN, Tail::Pareto { share, shape, scale })
             }));
         }
 
-        tails.iter_mut().for_each(|(weight, tail)| *weight = weight.ln() + counts.likelihood(tail));
+        let places = Vec::from_iter(counts.edges.iter().map(|edge| Place::new(edge.0, start)));
+        tails
+            .iter_mut()
+            .for_each(|(weight, tail)| *weight = weight.ln() + counts.likelihood(tail, &places));
         let best = tails.iter().map(|tail| tail.0).fold(f64::MIN, f64::max);
         tails.retain(|tail| tail.0 > best - NEGLIGIBLE);
         let total: f64 = tails.iter().map(|tail| (tail.0 - best).exp()).sum();
@@ -102,9 +118,9 @@ impl<'a> Posterior<'a> {
 
     /// The mean tail beyond a log-score, and its standard deviation over that mean.
     pub fn tail(&self, score: f64) -> (f64, f64) {
-        let (mut mean, mut square) = (0.0, 0.0);
+        let (mut mean, mut square, place) = (0.0, 0.0, Place::new(score, self.start));
         for (weight, tail) in &self.tails {
-            let p = tail.beyond(score);
+            let p = tail.beyond(place);
             (mean, square) = (mean + weight * p, square + weight * p * p);
         }
         (mean, (square / mean / mean - 1.0).max(0.0).sqrt())
@@ -128,11 +144,11 @@ impl<'a> Posterior<'a> {
 
 impl Tail<'_> {
     #[inline]
-    fn beyond(&self, score: f64) -> f64 {
+    fn beyond(&self, Place { score, excess }: Place) -> f64 {
         match *self {
             Self::Scaled { curve, shift, .. } => curve.tail_of_log(score + shift),
-            Self::Pareto { start, share, shape, scale } => {
-                let growth = shape * (score - start).max(0.0).exp_m1() / scale;
+            Self::Pareto { share, shape, scale } => {
+                let growth = shape * excess / scale;
                 share * (-growth.max(-1.0).ln_1p() / shape).exp()
             }
         }
@@ -162,10 +178,11 @@ impl Counts {
         (!ranks.is_empty()).then(|| Self { edges: ranks.iter().map(edge).collect(), total })
     }
 
-    fn likelihood(&self, tail: &Tail) -> f64 {
+    /// `places` are those of the edges.
+    fn likelihood(&self, tail: &Tail, places: &[Place]) -> f64 {
         let (mut likelihood, mut before, mut counted) = (0.0, 0.0, 0.0);
-        for &(edge, count) in &self.edges {
-            let p = tail.beyond(edge);
+        for (&(_, count), &place) in self.edges.iter().zip(places) {
+            let p = tail.beyond(place);
             likelihood += (count - counted) * (p - before).max(f64::MIN_POSITIVE).ln();
             (before, counted) = (p, count);
         }

@@ -1,6 +1,6 @@
 //! All that the null law of a distance depends on.
 
-use ces_models::{Complex64, Elliptical, Field, Law, Radial, Scalar, Scatter};
+use ces_models::{Complex64, Coupling, Elliptical, Field, Law, Radial, Scalar, Scatter};
 use mest_core::faer::MatRef;
 use mest_core::{Estimator, FitError};
 use serde::{Deserialize, Serialize};
@@ -124,6 +124,14 @@ impl Setting {
             }
         };
         Ok(Elliptical::from_radial(self.radial.clone(), scatter)?)
+    }
+
+    /// Whether the fit's shape is independent of the cores' sample covariance, as a [`Frame`](crate::Frame) needs.
+    pub fn suits_frame_of_cores(&self) -> bool {
+        // MCD's starts depend on the axes, enough to bias a small sample's law by a tenth.
+        self.estimator.has_equivariant_shape()
+            && !self.estimator.method.searches_subsets()
+            && self.radial.coupling() == Coupling::Texture
     }
 
     /// Without a scatter that changes no squared distance.

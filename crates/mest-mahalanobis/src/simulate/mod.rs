@@ -6,6 +6,7 @@ pub mod calibrator;
 pub mod conditional;
 pub mod experiment;
 pub mod new_samples;
+pub mod rays;
 pub mod splitting;
 pub mod stand_in;
 pub mod training_samples;

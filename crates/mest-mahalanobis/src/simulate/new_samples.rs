@@ -1,17 +1,14 @@
 //! The law of a new sample's squared distance.
 //!
 //! A sample is a radius times a direction, and its distance is a quadratic in the radius, so only
-//! the fit and the direction are simulated. For an affine-equivariant estimator and a
-//! compound-Gaussian law, most of the fit's noise integrates out too. Whiten everything by the
-//! sample covariance of the training set's Gaussian cores: the whitened fit is independent of that
-//! matrix, and the whitened sample's squared radius is its texture times a beta-prime variable.
+//! the fit and the direction are simulated. In the [frame of the cores](super::rays), its squared
+//! radius is its texture times a beta-prime variable.
 
-use ces_models::{Coupling, Elliptical, Law, Scalar, Scatter, second_moment, squared_norm};
+use ces_models::{Elliptical, Law, Scalar, Scatter, squared_norm};
 use mest_core::Control;
-use mest_core::faer::MatRef;
 use mest_sim::Trial;
 
-use crate::law::lookup::TailLookup;
+use super::rays::{Frame, Radius, Ray};
 use crate::{Accuracy, Conditional, Conditioned, Error, Setting, TailCurve, simulate_tail};
 
 const DIRECTIONS: std::ops::RangeInclusive<usize> = 6..=128;
@@ -22,17 +19,14 @@ pub fn simulate<T: Scalar>(
     accuracy: &Accuracy,
     control: &Control,
 ) -> Result<TailCurve, Error> {
-    // MCD's starts depend on the axes, enough to bias the shortcut by a tenth on small samples.
-    let is_equivariant =
-        setting.estimator.is_affine_equivariant() && !setting.estimator.method.searches_subsets();
-    let (radius, true_scatter) = if is_equivariant && setting.radial.coupling() == Coupling::Texture
-    {
+    let is_framed = setting.estimator.is_affine_equivariant() && setting.suits_frame_of_cores();
+    let (radius, true_scatter) = if is_framed {
         (&radius_against_cores(setting, radius)?, None)
     } else {
         (radius, Some(setting.distribution::<T>()?.scatter().clone()))
     };
     let directions = Elliptical::new(Law::Gaussian, Scatter::identity(setting.dim()))?;
-    let distance = Distance { radius: TailLookup::new(radius), true_scatter, directions };
+    let distance = Distance { radius: Radius::new(radius), true_scatter, directions };
     simulate_tail(setting, &distance, accuracy, control)
 }
 
@@ -62,47 +56,26 @@ pub fn radius_against_cores(setting: &Setting, radius: &TailCurve) -> Result<Tai
 }
 
 struct Distance<T> {
-    radius: TailLookup,
+    radius: Radius,
     /// What samples are whitened by, unless it is the cores' sample covariance.
     true_scatter: Option<Scatter<T>>,
     directions: Elliptical<T>,
-}
-
-/// Along one direction, the squared distance at radius s is (s − `nearest`)²/`width` + `least`.
-struct Ray {
-    width: f64,
-    nearest: f64,
-    least: f64,
 }
 
 impl<T: Scalar> Conditional<T> for Distance<T> {
     type Draw = Ray;
 
     fn condition(&self, trial: &mut Trial<'_, T>) -> Option<Conditioned<Ray>> {
-        let (fit, dim) = (trial.fit.ellipsoid(), self.directions.dim());
-        if fit.rank() < dim {
-            return None;
-        }
+        let Frame { axes, centre, .. } = match &self.true_scatter {
+            Some(scatter) => Frame::new(scatter, trial.fit.ellipsoid()),
+            None => Frame::of_cores(trial),
+        }?;
+        let dim = self.directions.dim();
         let count = dim.clamp(*DIRECTIONS.start(), *DIRECTIONS.end());
-        let mut scratch = vec![T::default(); (dim + 2 + count) * dim];
-        let (axes, rest) = scratch.split_at_mut(dim * dim);
-        let (centre, rest) = rest.split_at_mut(dim);
-        let (image, directions) = rest.split_at_mut(dim);
-        let core_scatter;
-        let frame = if let Some(scatter) = &self.true_scatter {
-            scatter
-        } else {
-            second_moment(trial.cores?, axes);
-            core_scatter = Scatter::new(MatRef::from_row_major_slice(axes, dim, dim)).ok()?;
-            &core_scatter
-        };
-        for (axis, column) in axes.chunks_exact_mut(dim).zip(frame.factor().col_iter()) {
-            image.iter_mut().zip(column.iter()).for_each(|(value, &entry)| *value = entry);
-            fit.whiten_direction(image, axis);
-        }
-        fit.whiten_direction(fit.location(), centre);
+        let mut scratch = vec![T::default(); (1 + count) * dim];
+        let (image, directions) = scratch.split_at_mut(dim);
         self.directions.fill(trial.rng, directions);
-        let offset = squared_norm(centre);
+        let offset = squared_norm(&centre);
         let ray = |direction: &[T]| {
             image.fill(T::default());
             for (axis, &step) in axes.chunks_exact(dim).zip(direction) {
@@ -118,14 +91,11 @@ impl<T: Scalar> Conditional<T> for Distance<T> {
             }
         };
         let draws = directions.chunks_exact(dim).map(ray).collect();
-        Some(Conditioned { draws, severity: squared_norm(axes) })
+        Some(Conditioned { draws, severity: squared_norm(&axes) })
     }
 
     #[inline]
     fn tail(&self, ray: &Ray, x: f64) -> f64 {
-        let reach = ((x - ray.least) * ray.width).max(0.0).sqrt();
-        let beyond =
-            |radius: f64| if radius > 0.0 { self.radius.tail(radius * radius) } else { 1.0 };
-        beyond(ray.nearest + reach) + (1.0 - beyond(ray.nearest - reach))
+        self.radius.tail(ray, x)
     }
 }

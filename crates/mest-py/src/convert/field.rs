@@ -35,16 +35,16 @@ macro_rules! either_field {
 /// Evaluates `$body` with `$scalar` as the type of a run-time field. `$wrap` names the constructor
 /// of that field's [`ByField`].
 macro_rules! with_scalar {
-    ($field:expr, $scalar:ident $(, $wrap:ident)? => $body:expr) => {
+    ($field:expr, $scalar:ident $(, $wrap:ident)* => $body:expr) => {
         match $field {
             ces_models::Field::Real => {
                 type $scalar = f64;
-                $(let $wrap = $crate::convert::field::ByField::Real;)?
+                $(let $wrap = $crate::convert::field::ByField::Real;)*
                 $body
             }
             ces_models::Field::Complex => {
                 type $scalar = ces_models::Complex64;
-                $(let $wrap = $crate::convert::field::ByField::Complex;)?
+                $(let $wrap = $crate::convert::field::ByField::Complex;)*
                 $body
             }
         }

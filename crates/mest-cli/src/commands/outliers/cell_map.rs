@@ -62,7 +62,7 @@ impl Chart for CellMap<'_> {
         let (dim, count) = (names.len(), p_values.len() / names.len());
         let short = |text: &str| String::from_iter(printable(text).chars().take(LABEL_LENGTH));
         let title = format!(
-            "Cells with p ≤ {pfa} in {} of {count} rows; missing ones are white",
+            "The {} rarest of {count} rows: cells with p ≤ {pfa}, and missing ones in white",
             rows.len()
         );
         let area = canvas.titled(&title, (FONT, 17))?;

@@ -113,12 +113,22 @@ impl Run<'_> {
             );
         }
 
-        let found = progress.run(|control| match &labels {
-            Some(labels) => detector.fit_by(&samples, labels, control),
-            None => detector.fit(&samples, control),
+        let found = progress.run(|control| {
+            let own = match &labels {
+                Some(labels) => detector.fit_by(&samples, labels, control),
+                None if args.save.is_some() || !args.cells.is_empty() => {
+                    detector.fit(&samples, control)
+                }
+                None => {
+                    let (mut screened, report, fitted) = detector.train(&samples, control)?;
+                    let trained = fitted.calibrate(&samples, &mut screened.notices, control)?;
+                    return Ok((screened, report, trained));
+                }
+            };
+            own.map(|Detection { screened, report, detector, .. }| (screened, report, detector))
         });
         let found = found.map_err(explained);
-        let Detection { screened, report, detector: mut trained, .. } =
+        let (screened, report, mut trained) =
             if files.train.is_some() { found.context("--train") } else { found }?;
         trained.columns.clone_from(&input.dataset.column_names);
         trained.label_column.clone_from(&args.by);

@@ -147,6 +147,11 @@ impl Maps {
                     ignore_value: Some(f64::NAN),
                 };
                 if format == Some(OutputFormat::GeoTiff) {
+                    if !map_info.suits_geotiff() {
+                        notice(
+                            "a GeoTIFF cannot hold this scene's map entries: -o OUT.img keeps them",
+                        );
+                    }
                     return Ok(destination.write_geotiff(image)?);
                 }
                 if !map_info.suits_envi() {

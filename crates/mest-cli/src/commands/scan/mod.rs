@@ -48,7 +48,7 @@ impl ScanArgs {
             output::notices([Notice::Uncovered(resampled.uncovered)], &input.names());
         }
         let (scene, clean) = (scenes.tested::<T>()?, scenes.clean()?);
-        let outputs = self.outputs.open(&dataset.array, &mut sources)?;
+        let outputs = self.outputs.open((&dataset.array, &dataset.map_info), &mut sources)?;
 
         let prepare = |control: &Control| {
             let preparation = detector.prepare_with(&scene, &clean, control)?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use mest_core::{Names, Notice, Omission};
 use mest_detect::{Detector, Evaluation, ObjectEvaluation, Preparation, Scene, Status, detections};
-use mest_io::{Array, Destination, OutputFormat};
+use mest_io::{Array, Destination, MapInfo, OutputFormat};
 
 use super::maps::Maps;
 use super::objects::Objects;
@@ -64,7 +64,7 @@ pub struct Prepared<'a, T> {
 
 impl OutputArgs {
     /// For the pixels of `scene`. No output may be one of the `sources`, to which the truth is added.
-    pub fn open(&self, scene: &Array, sources: &mut Vec<PathBuf>) -> Result<Outputs> {
+    pub fn open(&self, scene: (&Array, &MapInfo), sources: &mut Vec<PathBuf>) -> Result<Outputs> {
         let truth = self.truth.as_ref().map(|name| read_per_row(name, scene, sources));
         let truth = truth.transpose().context("--truth")?;
         let map_endings = ["npz", "npy", "tif", "tiff", "img", "dat", "bsq", "hdr"];

@@ -31,7 +31,9 @@ impl Scenes {
     pub fn read(args: &ScanArgs, input: &Input, sources: &mut Vec<PathBuf>) -> Result<Self> {
         let array = input.dataset.array.clone();
         let mut per_pixel = |name: &Option<String>| {
-            name.as_ref().map(|name| read_per_row(name, &array, sources)).transpose()
+            name.as_ref()
+                .map(|name| read_per_row(name, (&array, &input.dataset.map_info), sources))
+                .transpose()
         };
         let labels = per_pixel(&args.by)
             .context("--by")?

@@ -5,6 +5,7 @@ use tiff_reader::Ifd;
 
 use crate::array::part::Scale;
 use crate::error::{Result, fault, quote};
+use crate::map_info::{System, Transform};
 
 pub(crate) const METADATA: u16 = 42112;
 pub(crate) const NO_DATA: u16 = 42113;
@@ -25,6 +26,25 @@ fn number(text: &str) -> Result<f64> {
 
 fn parse(xml: &str) -> Result<Document<'_>> {
     Document::parse(xml).map_err(|error| fault!(Malformed, "GDAL's metadata is corrupt: {error}"))
+}
+
+/// The grid and the coordinate system in the .aux.xml `notes`, or else the grid in a `world` file.
+pub(super) fn place(
+    notes: Option<&str>,
+    world: Option<&str>,
+) -> Result<(Option<Transform>, Option<System>)> {
+    let notes = notes.map(parse).transpose()?;
+    let text =
+        |name| notes.as_ref()?.root_element().children().find(|own| own.has_tag_name(name))?.text();
+    let numbers = |text: &str| -> Option<Transform> {
+        let fields = text.split([',', ' ', '\t', '\n', '\r']).filter(|own| !own.is_empty());
+        fields.map(|own| own.parse().ok()).collect::<Option<Vec<f64>>>()?.try_into().ok()
+    };
+    // A world file places the first pixel's centre.
+    let of_world = world
+        .and_then(numbers)
+        .map(|[a, d, b, e, x, y]| [x - 0.5 * (a + b), a, b, y - 0.5 * (d + e), d, e]);
+    Ok((text("GeoTransform").and_then(numbers).or(of_world), text("SRS").map(System::of_text)))
 }
 
 impl Bands {

@@ -77,8 +77,9 @@ pub(crate) fn read(file: &Bytes, path: Option<&Path>, options: &ReadOptions) -> 
     let first = tiff.parsed.ifd(0).map_err(corrupt)?;
     let [notes, mask_file] = ["aux.xml", "msk"]
         .map(|end| path.map(|own| own.with_added_extension(end)).filter(|own| own.is_file()));
-    let notes = notes.map(std::fs::read).transpose()?;
-    let bands = Bands::new(first, notes.as_deref().map(table::decode).as_deref())?;
+    let text = |path| std::fs::read(path).map(|bytes| table::decode(&bytes).into_owned());
+    let notes = notes.map(text).transpose()?;
+    let bands = Bands::new(first, notes.as_deref())?;
 
     let later = tiff.images(WHOLE, first).filter(|own| !std::ptr::eq(*own, first));
     let page =
@@ -106,7 +107,12 @@ pub(crate) fn read(file: &Bytes, path: Option<&Path>, options: &ReadOptions) -> 
     if let Some(own) = mask.map(|own| Opacity::of(&own)).or(opacity) {
         dataset.array = dataset.array.with_mask(&Bytes::new(own.has_data));
     }
-    dataset.map_info = MapInfo::of_tiff(first);
+    let has_grid = MapInfo::of_tiff(first, (None, None)).locator().is_some();
+    let worlds =
+        ["tfw", "TFW", "tifw", "wld"].into_iter().filter_map(|end| Some(path?.with_extension(end)));
+    let world = worlds.filter(|_| !has_grid).find(|own| own.is_file()).map(text).transpose()?;
+    dataset.map_info =
+        MapInfo::of_tiff(first, metadata::place(notes.as_deref(), world.as_deref())?);
     Ok(dataset)
 }
 

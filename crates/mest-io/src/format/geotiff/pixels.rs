@@ -17,6 +17,7 @@ use crate::view::element::{Element, NumberType};
 const UNCOMPRESSED: u16 = 1;
 const LZW: u16 = 5;
 const DEFLATE: u16 = 8;
+const LERC: u16 = 34887;
 /// With Deflate's older code, PackBits and Zstandard. The others give pixels, and not bytes.
 const BYTE_CODECS: [u16; 6] = [UNCOMPRESSED, LZW, DEFLATE, 32946, 32773, 50000];
 /// No stream of the first two expands by more than this factor.
@@ -261,6 +262,10 @@ impl Image<'_> {
                 &read(self.tiff, own, top, 0, step.min(height - top), width).map_err(undecoded)?,
             )?;
         }
+        // libtiff gives LERC the values in the file's byte order, as if they were in the machine's.
+        let is_swapped =
+            own.compression() == LERC && self.tiff.byte_order() == ByteOrder::BigEndian;
+        let element = Element { big_endian: element.big_endian != is_swapped, ..element };
         Strided::dense(&spool.finish()?, element, &shape)
     }
 }

@@ -8,6 +8,7 @@ use crate::array::bytes::{Bytes, MAX_DEFLATE_RATIO, check_limit};
 use crate::array::spool::Spool;
 use crate::array::strided::byte_size;
 use crate::error::{Error, Result, fault};
+use crate::format::signature::not_read;
 use crate::format::variables::check_nesting;
 use crate::view::element::{Element, NumberType};
 
@@ -15,10 +16,16 @@ use crate::view::element::{Element, NumberType};
 const STRIP_BYTES: u64 = 8 << 20;
 
 pub(crate) fn corrupt(error: impl std::fmt::Display) -> Error {
-    fault!(
-        Malformed,
-        "the HDF5 data is truncated or corrupt, or has a filter that is not read: {error}"
-    )
+    const REPACK: &str = "convert it with `h5repack --low=0 --high=2 -f GZIP=1 FILE out.h5`";
+    match error.to_string() {
+        cause if cause.contains("unsupported filter") || cause.contains("layout version: 5") => {
+            not_read(
+                &format!("HDF5 with a filter or a layout that is new to mest ({cause})"),
+                REPACK,
+            )
+        }
+        cause => fault!(Malformed, "the HDF5 data is truncated or corrupt: {cause}"),
+    }
 }
 
 pub(crate) enum Member {

@@ -10,8 +10,6 @@ use crate::view::dimensions::Dimensions;
 use crate::view::element::{Element, NumberType};
 use crate::{Array, Dataset, MapInfo, ReadOptions};
 
-/// What netCDF leaves in floats that were never written.
-const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
 /// Of a pixel. Coordinates in single precision are that uneven.
 const EVEN_WITHIN: f64 = 0.05;
 
@@ -24,8 +22,23 @@ pub(crate) struct Attributes {
 /// An axis of a variable. Its name is empty if it has none.
 #[derive(Default)]
 pub(crate) struct Dimension {
-    pub name: String,
-    pub coordinates: Option<Array>,
+    name: String,
+    coordinates: Option<Array>,
+}
+
+impl Dimension {
+    /// Where the `attributes` of its coordinates say which way it runs, that is its name.
+    pub fn new(name: &str, attributes: Option<&Attributes>, coordinates: Option<Array>) -> Self {
+        let text = |key| Some(attributes?.texts.get(key)?.as_str());
+        let name = match (text("axis"), text("standard_name")) {
+            (_, Some(own @ ("latitude" | "longitude"))) => own,
+            (Some("Y"), _) if name.to_lowercase().starts_with("lat") => "latitude",
+            (Some("Y"), _) | (_, Some("projection_y_coordinate")) => "y",
+            (Some("X"), _) | (_, Some("projection_x_coordinate")) => "x",
+            _ => name,
+        };
+        Self { name: name.into(), coordinates }
+    }
 }
 
 impl Attributes {
@@ -37,19 +50,32 @@ impl Attributes {
     }
 
     /// With its no-data values, scale and offset.
-    pub fn decode(&self, stored: Strided) -> Array {
+    pub fn decode(&self, stored: Strided) -> Result<Array> {
         let (number, numbers) =
-            (stored.element().number, |key| self.numbers.get(key).into_iter().flatten());
+            (stored.element().number, |key: &str| self.numbers.get(key).into_iter().flatten());
         let span = (8.0 * number.size() as f64).exp2();
         let wraps = self.texts.contains_key("_Unsigned") && number.is_unsigned();
         let marks = numbers("_FillValue").chain(numbers("missing_value"));
         let marks = marks.map(|&mark| if wraps && mark < 0.0 { mark + span } else { mark });
-        let unwritten = matches!(number, NumberType::F32 | NumberType::F64)
-            && !self.numbers.contains_key("_FillValue");
+        // What netCDF leaves in values that were never written. Plain integers may mean it.
+        let unwritten = match (number, self.numbers.contains_key("scale_factor")) {
+            _ if self.numbers.contains_key("_FillValue") => None,
+            (NumberType::F32 | NumberType::F64, _) => Some(9.969_209_968_386_869e36),
+            (NumberType::I16, true) => Some(f64::from(-i16::MAX)),
+            (NumberType::I32, true) => Some(f64::from(-i32::MAX)),
+            _ => None,
+        };
+        let varies = |key: &&str| numbers(key).any(|own| Some(own) != numbers(key).next());
+        if let Some(key) = ["scale_factor", "add_offset"].into_iter().find(varies) {
+            return Err(fault!(
+                Unsupported,
+                "its {key} has several values, and the conventions allow one"
+            ));
+        }
         let [gain, offset] = [("scale_factor", 1.0), ("add_offset", 0.0)]
             .map(|(key, usual)| numbers(key).next().map_or(usual, |&own| own));
         let array = Array::from(stored).with_scales(&[Scale::new(gain, offset)]);
-        marks.chain(unwritten.then_some(DEFAULT_FILL)).fold(array, Array::with_nodata)
+        Ok(marks.chain(unwritten).fold(array, Array::with_nodata))
     }
 
     /// Of a variable that a `grid_mapping` names.
@@ -75,18 +101,22 @@ pub(crate) fn arranged(
     }
     let found = Dimensions::of(&names, shape).map_err(|cause| fault!(Ambiguous, "{cause}"))?;
     let mut dataset = Dataset::new(array.rearranged(|stored| {
-        let stored = match found.bands {
-            Some(axis) => stored.with_last_axis(axis),
-            None if found.grid.is_some() => stored.as_one_band().expect("no columns are picked"),
-            None => stored,
-        };
+        let last = Vec::from_iter(found.grid.into_iter().flatten().chain(found.bands));
+        let place = |at: usize| last[at] - last[..at].iter().filter(|&&own| own < last[at]).count();
+        let mut stored = (0..last.len()).map(place).fold(stored, Strided::with_last_axis);
+        if found.grid.is_some() && found.bands.is_none() {
+            stored = stored.as_one_band().expect("no columns are picked");
+        }
         let leading = stored.shape.len().saturating_sub(if found.grid.is_some() { 3 } else { 2 });
         Ok(stored.squeezed(leading))
     })?);
     if let Some(axis) = found.bands.filter(|&axis| axis + 1 < shape.len()) {
         dataset.notices.push(format!("took the dimension {:?} for the bands", names[axis]));
     }
-    if let Some([y, x]) = found.grid.filter(|[y, x]| y < x)
+    if let (None, None, [_, _, .., last]) = (found.grid, found.bands, &names[..]) {
+        dataset.notices.push(format!("took the last dimension, {last:?}, for the variables"));
+    }
+    if let Some([y, x]) = found.grid
         && let Some(([top, high], [left, wide])) =
             edge_and_step(&dimensions[y]).zip(edge_and_step(&dimensions[x]))
     {

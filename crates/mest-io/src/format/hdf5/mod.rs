@@ -103,19 +103,19 @@ impl Listing<'_> {
         let (stored, _) =
             entry.element.ok_or_else(|| fault!(Unsupported, "it holds no numbers"))?;
         let bytes = values(self.file, &entry.dataset, stored, self.options.inflate_limit)?;
-        Ok(entry.attributes.decode(Strided::dense(
+        entry.attributes.decode(Strided::dense(
             &bytes,
             entry.attributes.element(stored),
             &entry.shape,
-        )?))
+        )?)
     }
 
     fn load(&self, entry: &Entry) -> Result<Dataset> {
         let in_reach = || self.entries.iter().filter(|own| entry.group().starts_with(own.group()));
         let dimension = |scale: Option<&Entry>| {
-            scale.map_or_else(Dimension::default, |scale| Dimension {
-                name: scale.name().into(),
-                coordinates: scale.has_values().then(|| self.array(scale).ok()).flatten(),
+            scale.map_or_else(Dimension::default, |scale| {
+                let coordinates = scale.has_values().then(|| self.array(scale).ok()).flatten();
+                Dimension::new(scale.name(), Some(&scale.attributes), coordinates)
             })
         };
         let scales = scales_of(entry, Vec::from_iter(in_reach().filter(|own| own.is_dimension())));

@@ -2,6 +2,7 @@
 
 mod cells;
 
+use parquet::basic::Compression;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use crate::array::bytes::{Bytes, ask_for_huge_pages, check_limit, with_room};
 use crate::column::cell::Kind;
 use crate::column::role::HEAD_ROWS;
 use crate::error::{Error, Result, fault, list, quote};
+use crate::format::signature::not_read;
 use crate::table::body::{Body, Plan, Tally};
 use crate::table::selection::{Table, select};
 use crate::{Dataset, Decimal, ReadOptions, RowNames};
@@ -19,10 +21,7 @@ use crate::{Dataset, Decimal, ReadOptions, RowNames};
 const NUMERIC_HEAD_ROWS: usize = 16;
 
 fn corrupt(error: impl std::fmt::Display) -> Error {
-    fault!(
-        Malformed,
-        "the Parquet file is truncated or corrupt, or has a codec that is not read: {error}"
-    )
+    fault!(Malformed, "the Parquet file is truncated or corrupt: {error}")
 }
 
 struct Parquet<'a> {
@@ -41,6 +40,11 @@ pub(crate) fn read(file: &Bytes, options: &ReadOptions) -> Result<Dataset> {
     let (metadata, mut rows) = (file.metadata().file_metadata(), 0_usize);
     for group in file.metadata().row_groups() {
         rows = rows.saturating_add(group.num_rows().try_into().map_err(corrupt)?);
+        let mut codecs = group.columns().iter().map(|own| own.compression());
+        if codecs.any(|own| matches!(own, Compression::BROTLI(_) | Compression::LZO)) {
+            let advice = "save it with `pandas.read_parquet(FILE).to_parquet(OUT)`";
+            return Err(not_read("Parquet compressed with Brotli or LZO", advice));
+        }
     }
     if i64::try_from(rows) != Ok(metadata.num_rows()) {
         return Err(corrupt("its counts of rows disagree"));

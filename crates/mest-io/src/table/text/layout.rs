@@ -10,8 +10,19 @@ use crate::column::cell::{Content, Kind};
 use crate::error::{Remedy, Result, fault, quote};
 use crate::{Decimal, Delimiter, ReadOptions};
 
-const SUMMARY_LABELS: [&str; 9] =
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average", "median"];
+const SUMMARY_LABELS: [&str; 11] = [
+    "total",
+    "totals",
+    "subtotal",
+    "grand total",
+    "all",
+    "sum",
+    "summe",
+    "gesamt",
+    "mean",
+    "average",
+    "median",
+];
 
 /// How many lines of totals and notes may follow the rows.
 const MAX_FOOTER_LINES: usize = 50;
@@ -328,7 +339,10 @@ impl Search<'_> {
 
     fn is_footer(&self, line: &Line) -> bool {
         let is_summary = |field: &&str| {
-            let label = field.trim_end_matches(':');
+            // As in "Total 2024" or "Total (all)".
+            let label = field.split(|c: char| c == ':' || c == '(' || c.is_ascii_digit()).next();
+            let label = label.unwrap_or_default();
+            let label = label.strip_suffix(' ').or(field.strip_suffix(':')).unwrap_or(field);
             SUMMARY_LABELS.iter().any(|summary| summary.eq_ignore_ascii_case(label))
                 && !self.occurs_before(field, line.start)
         };

@@ -20,7 +20,6 @@ use self::partition::Partition;
 use self::population::{Populations, Rows, is_cluster, reference};
 use self::sources::{FEWEST_ROWS, Sources};
 use super::background::Background;
-use super::cells::Cells;
 use super::gross::GrossCells;
 use super::usual_state::UsualState;
 use crate::learn::counted::GAP_TAIL;
@@ -131,26 +130,28 @@ impl<T: Scalar> AutomaticFit<T> {
         Ok(report)
     }
 
+    /// In a series that drifts, populations and groups are only stretches of its path.
+    fn path(&self, dependence: &Dependence, policy: &Policy) -> Option<Vec<usize>> {
+        let wanders = dependence.is_series && !dependence.drifting.is_empty();
+        let stretches = self.groups.iter().filter(|group| group.len() >= SMALLEST_USUAL_GROUP);
+        (wanders && policy.groups == Groups::Auto)
+            .then(|| sorted(self.populations.rows().chain(stretches.flatten().copied())))
+    }
+
     /// The detector for new rows, and the p-values of the held-out training rows, in their order.
     ///
     /// A flagged group is evidence against one ellipsoid. Where the other rows are no ellipsoid
     /// either, it is one more of their clusters, and flagging its like would break the rate.
     pub fn detector(
         &self,
-        samples: &Samples<T>,
-        screened: &mut Screened<T>,
+        notices: &mut Vec<Notice>,
         dependence: &Dependence,
         policy: &Policy,
         control: &Control,
     ) -> Result<(FittedDetector<T>, Vec<f64>), Error> {
         let Self { rows: rows @ Rows { table, .. }, sources, populations, .. } = self;
-        // In a series that drifts, populations and groups are only stretches of its path.
-        let wanders = dependence.is_series && !dependence.drifting.is_empty();
-        let path = (wanders && policy.groups == Groups::Auto).then(|| {
-            let stretches = self.groups.iter().filter(|group| group.len() >= SMALLEST_USUAL_GROUP);
-            Populations::whole(rows, sorted(populations.rows().chain(stretches.flatten().copied())))
-        });
-        let path = path.transpose()?;
+        let path =
+            self.path(dependence, policy).map(|path| Populations::whole(rows, path)).transpose()?;
         let populations = path.as_ref().unwrap_or(populations);
         let is_usual = |group: &&[usize]| {
             policy.groups == Groups::Auto
@@ -165,7 +166,6 @@ impl<T: Scalar> AutomaticFit<T> {
         let mut held_out = training.held_out()?;
         let mut background =
             self.background(populations, held_out.ellipsoids, held_out.is_patchwork)?;
-        background.cells = self.cells(samples, populations, control)?;
         // A series has not yet been as far as it will go in any column. And its fit gains less from
         // a fifth more rows than that of independent ones, so its held-out law stands as it is.
         background.gross.take_if(|_| is_series);
@@ -181,7 +181,7 @@ impl<T: Scalar> AutomaticFit<T> {
         if held_out.is_patchwork {
             name = LawChoice::Empirical;
             let usual = Some(sources.of_all(usual_groups.concat())).filter(|rows| !rows.is_empty());
-            screened.notices.extend(usual.map(Notice::UsualGroups));
+            notices.extend(usual.map(Notice::UsualGroups));
         } else {
             let rows = held_out.scored.iter().map(|own| own.0);
             let scored = Vec::from_iter(rows.zip(distances.iter().copied()));
@@ -193,20 +193,18 @@ impl<T: Scalar> AutomaticFit<T> {
         Ok((detector, laws[stratum].p_values(&distances)))
     }
 
-    /// Wrong cells that are spread over most rows part those into many groups, by the columns that
-    /// they are in. So where the groups are too many for outliers, one model serves all rows.
-    fn cells(
-        &self,
-        samples: &Samples<T>,
-        populations: &Populations<T>,
-        control: &Control,
-    ) -> Result<Option<Cells<T>>, Error> {
-        let (count, sources) = (self.rows.table.len(), &self.sources);
-        if (count - populations.rows().count()) as f64 > LARGEST_FLAGGED_SHARE * count as f64 {
-            return Cells::new(samples, [&sources.firsts[..]].into_iter(), control);
+    /// The samples behind each model of cells. Wrong cells that are spread over most rows part those into
+    /// many groups, by the columns that they are in. So where the groups are too many for outliers, one
+    /// model serves all rows.
+    pub fn rows_for_cells(&self, dependence: &Dependence, policy: &Policy) -> Vec<Vec<usize>> {
+        let (count, path) = (self.rows.table.len(), self.path(dependence, policy));
+        let each = self.populations.0.iter().map(|own| &own.rows);
+        let parts = path.as_ref().map_or_else(|| Vec::from_iter(each), |path| vec![path]);
+        let apart = count - parts.iter().map(|rows| rows.len()).sum::<usize>();
+        if apart as f64 > LARGEST_FLAGGED_SHARE * count as f64 {
+            return vec![self.sources.firsts.clone()];
         }
-        let members = Vec::from_iter(populations.0.iter().map(|own| sources.firsts_of(&own.rows)));
-        Cells::new(samples, members.iter().map(Vec::as_slice), control)
+        parts.into_iter().map(|rows| self.sources.firsts_of(rows)).collect()
     }
 
     /// A gross cell is far from every patch as it is, so cells flag rows only beside whole populations.
