@@ -94,3 +94,14 @@ def test_average_referenced_eeg_goes_through_the_tangent_space(dtype):
     with pytest.warns(mest.DataWarning, match="rank 7|exact relation"):
         pipeline = make_pipeline(*steps).fit(epochs[::2], labels[::2])
         assert pipeline.score(epochs[1::2], labels[1::2]) == 1
+
+
+def test_new_rows_are_calibrated_on_the_table_as_it_was_fitted(rng):
+    X, Y = rng.normal(size=(2, 300, 4))
+    stored = pickle.loads(pickle.dumps(mest.OutlierDetector().fit(X)))
+    waiting, rows = mest.OutlierDetector().fit(X), X.copy()
+    X *= 100
+    assert_array_equal(waiting.cell_p_values(Y), stored.cell_p_values(Y))
+    assert_array_equal(waiting.score_samples(rows), stored.score_samples(rows))
+    assert waiting.threshold_ == stored.threshold_ == -waiting.offset_
+    assert stored._new_rows._training is None

@@ -30,6 +30,10 @@ enum Section {
     Shapes,
     /// MCD against scikit-learn and robustcov
     Mcd,
+    /// The outlier detector against scikit-learn's
+    Detector,
+    /// Thresholds at a rate of 1e-6
+    Thresholds,
     /// The error of automatic shrinkage
     Shrinkage,
     /// Portfolios of real stocks, which need MEST_TEST_DATA

@@ -5,6 +5,7 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::prelude::default;
+use faer::reborrow::IntoConst;
 use faer::{MatMut, MatRef, Par, Side};
 
 use super::{conjugate, row_major};
@@ -70,26 +71,51 @@ pub(crate) fn solve_lower<T: Scalar>(lower: &[T], rows: &mut [T], dim: usize) {
     compiled_once!(typed(lower: &[f64], rows: &mut [f64], dim: usize) -> ())
 }
 
-/// With `moments` = CCᵀ, multiplies `map` by C⁻¹, or fills it with NaN if there is no such C.
+/// Some columns of a map, which any thread can whiten.
+pub struct Panel<'a> {
+    factor: MatRef<'a, f64>,
+    columns: MatMut<'a, f64>,
+}
+
+impl Panel<'_> {
+    /// Multiplies them by the factor's inverse.
+    #[inline(never)]
+    pub fn solve(self) {
+        solve_lower_triangular_in_place(self.factor, self.columns, Par::Seq);
+    }
+}
+
+/// With `moments` = CCᵀ, the panels that multiply `map` by C⁻¹. If there is no such C, it is filled with NaN.
 ///
 /// Both have `order` padded rows. The moments are an upper triangle, which is destroyed, and the map
 /// is a lower one with one more column.
 #[inline(never)]
-pub fn whiten_triangle(map: &mut [f64], moments: &mut [f64], order: usize) {
-    const PANEL: usize = 64;
+pub fn whiten_triangle<'a>(
+    map: &'a mut [f64],
+    moments: &'a mut [f64],
+    order: usize,
+) -> Vec<Panel<'a>> {
+    const WIDTH: usize = 64;
     let stride = map.len() / order;
     let mut factor = MatMut::from_column_major_slice_with_stride_mut(moments, order, order, stride);
     if factorise(factor.as_mut()).is_err() {
-        return map.fill(f64::NAN);
+        map.fill(f64::NAN);
+        return Vec::new();
     }
-    let mut map = MatMut::from_column_major_slice_with_stride_mut(map, order + 1, order, stride)
-        .transpose_mut();
+    let map = MatMut::from_column_major_slice_with_stride_mut(map, order + 1, order, stride);
+    let (factor, (mut rest, offsets)) =
+        (factor.into_const(), map.transpose_mut().split_at_col_mut(order));
+    let mut panels = vec![Panel { factor, columns: offsets }];
     // Panels skip the zeros above the diagonal.
-    for first in (0..order).step_by(PANEL) {
-        let panel = map.as_mut().get_mut(first.., first..order.min(first + PANEL));
-        solve_lower_triangular_in_place(factor.as_ref().get(first.., first..), panel, Par::Seq);
+    for first in (0..order).step_by(WIDTH) {
+        let columns;
+        (columns, rest) = rest.split_at_col_mut(WIDTH.min(order - first));
+        panels.push(Panel {
+            factor: factor.get(first.., first..),
+            columns: columns.get_mut(first.., ..),
+        });
     }
-    solve_lower_triangular_in_place(factor.as_ref(), map.get_mut(.., order..), Par::Seq);
+    panels
 }
 
 /// The triangle R of the QR decomposition of `rows`, which has the same Gram matrix.

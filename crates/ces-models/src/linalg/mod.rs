@@ -24,10 +24,11 @@ mod entrywise;
 mod product;
 
 pub use affine::AffineMap;
-pub(crate) use decomposition::{cholesky, solve_lower};
 pub use decomposition::{
-    compress_rows, determinant_root, hermitian_eigen, right_singular_vectors, whiten_triangle,
+    Panel, compress_rows, determinant_root, hermitian_eigen, right_singular_vectors,
+    whiten_triangle,
 };
+pub(crate) use decomposition::{cholesky, solve_lower};
 pub use entrywise::{
     adjoint, conjugate, inner_product, make_hermitian, normalise, row_major, squared_norm,
     subtract, transpose,

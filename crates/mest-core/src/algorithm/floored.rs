@@ -199,8 +199,8 @@ impl<T: Scalar> FlooredFit<T> {
     /// The degrees of freedom of its weights.
     pub const NU: f64 = NU;
 
-    /// As a fit of all `count` samples in their own units, of which `table` holds these `rows`.
-    /// The others have no distance.
+    /// As a fit of all samples in their own units, of which `table` holds these `rows`. The others
+    /// keep their `distances`.
     ///
     /// # Errors
     /// As [`Standardised::restore`].
@@ -208,9 +208,9 @@ impl<T: Scalar> FlooredFit<T> {
         &self,
         table: &Standardised<T>,
         rows: &[usize],
-        count: usize,
+        mut distances: Vec<f64>,
     ) -> Result<Fit<T>, FitError> {
-        let (mut distances, mut weights) = (vec![f64::NAN; count], vec![0.0; count]);
+        let mut weights = vec![0.0; distances.len()];
         let own = table.squared_distances(&self.ellipsoid)?;
         for ((&row, distance), share) in rows.iter().zip(own).zip(&self.shares) {
             (distances[row], weights[row]) = (distance, share * self.rows as f64);

@@ -14,6 +14,8 @@ in_both_fields!(
     every_dimension_solves_the_equations,
     two_spare_samples_are_enough_with_a_known_location,
     every_kernel_solves_the_equations,
+    rows_that_are_swept_in_place_solve_the_equations,
+    swept_rows_may_be_weighted_missing_or_flat,
     huber_and_student_are_consistent,
     tylers_scale_conventions_hold,
     estimated_nu_maximises_the_likelihood,
@@ -96,6 +98,40 @@ fn every_kernel_solves_the_equations<T: Scalar>() {
             }
         }
     }
+}
+
+/// From 2¹⁸ rows of order 4 or less, no working copy is made.
+const MANY: usize = (1 << 18) + 37;
+
+fn rows_that_are_swept_in_place_solve_the_equations<T: Scalar>() {
+    let mut values = heavy::<T>(MANY, 2, 4);
+    // The start is fitted to a few rows, and need not be near.
+    values[..MANY / 2].iter_mut().for_each(|value| *value = *value * 3.0 + T::from(2.0));
+    for estimator in &m_estimators()[..8] {
+        let found = fit(estimator, &values, 2);
+        assert_solves(estimator, &found, &values);
+        let samples = Samples::new(&values, 2).unwrap();
+        let alone = estimator.fit_with(&samples, &Control::sequential()).unwrap();
+        assert_eq!(alone.ellipsoid(), found.ellipsoid());
+    }
+    let median = naive::median(fit(&Estimator::tyler(), &values, 2).squared_distances());
+    assert!((median / naive::gaussian_quantile::<T>(2, 0.5) - 1.0).abs() < 1e-12);
+}
+
+fn swept_rows_may_be_weighted_missing_or_flat<T: Scalar>() {
+    let (mut values, control) = (heavy::<T>(MANY, 2, 5), Control::default());
+    let weights = Vec::from_iter((0..MANY).map(|row| [0.0, 0.0, 2.0, 0.0, 1.0][row % 5]));
+    let repeated =
+        values.chunks(2).zip(&weights).flat_map(|(row, &count)| row.repeat(count as usize));
+    let repeated = Vec::from_iter(repeated);
+    values[1] = T::from(f64::NAN);
+    let samples = Samples::new(&values, 2).unwrap().with_weights(&weights);
+    for estimator in [Estimator::scm(), Estimator::tyler(), Estimator::huber(0.9)] {
+        let found = estimator.fit_screened(&samples, &control).unwrap().fit;
+        assert!(fit_gap(&found, &fit(&estimator, &repeated, 2)) < 1e-7, "{estimator:?}");
+    }
+    let flat = Vec::from_iter(values.chunks(2).flat_map(|row| [row[0], row[0] * 0.5]));
+    assert_eq!(fit(&Estimator::tyler(), &flat, 2).rank(), 1);
 }
 
 fn huber_and_student_are_consistent<T: Scalar>() {

@@ -1,7 +1,8 @@
 //! The target detectors' thresholds.
 
-use ces_models::{Field, Law};
-use mest_core::{Control, Estimator};
+use ces_models::linalg::inner_product;
+use ces_models::{Complex64, Elliptical, Field, Law, Scatter, squared_norm};
+use mest_core::{Control, Estimator, Samples};
 use mest_detect::{Statistic, Threshold};
 use mest_mahalanobis::{Accuracy, Setting, Source};
 
@@ -58,5 +59,42 @@ fn simulation_matches_the_closed_forms() {
                 assert!((low..high).contains(&found.threshold) && found.relative_error < 0.25);
             }
         }
+    }
+}
+
+#[test]
+fn robust_thresholds_hold_in_a_plain_count() {
+    const TRIALS: usize = 30_000;
+    let (dim, samples, cells, pfa) = (4, 16, 8, 0.01);
+    let (law, estimator) = (Law::K { nu: 1.0 }, Estimator::huber(0.7));
+    let setting = Setting::new(Field::Complex, dim, samples, &estimator, law).unwrap();
+    let limits = [Statistic::Amf, Statistic::Anmf, Statistic::Kelly]
+        .map(|own| threshold(own, &setting, pfa));
+    let clutter =
+        Elliptical::new(law, Scatter::toeplitz(dim, Complex64::new(0.5, 0.6)).unwrap()).unwrap();
+    let (mut values, mut sums) = (vec![Complex64::ZERO; (samples + cells) * dim], [[0.0; 2]; 3]);
+    for trial in 0..TRIALS {
+        clutter.fill(&mut mest_mahalanobis::mest_sim::trial_rng(3, trial as u64), &mut values);
+        let (training, tested) = values.split_at(samples * dim);
+        let fit = estimator.fit(&Samples::new(training, dim).unwrap()).unwrap();
+        let whitening = fit.ellipsoid().whitening();
+        let (signature, mut alarms) = (whitening.of_directions(&[Complex64::ONE; 4]), [0.0; 3]);
+        for cell in whitening.of_points(tested.to_vec()).chunks(dim) {
+            let matched = inner_product(&signature, cell).norm_sqr() / squared_norm(&signature);
+            let divisors = [1.0, squared_norm(cell), samples as f64 + 1.0 + squared_norm(cell)];
+            (0..3).for_each(|at| {
+                alarms[at] += f64::from(matched / divisors[at] > limits[at].threshold)
+            });
+        }
+        sums.iter_mut()
+            .zip(alarms)
+            .for_each(|(sum, own)| *sum = [sum[0] + own, sum[1] + own * own]);
+    }
+    for ([count, squares], limit) in sums.into_iter().zip(limits) {
+        let (ratio, error) = (count / (TRIALS * cells) as f64 / pfa, squares.sqrt() / count);
+        assert!(
+            (ratio - 1.0).abs() < 3.5 * error.hypot(limit.relative_error),
+            "{ratio} at {limit:?}"
+        );
     }
 }

@@ -119,7 +119,7 @@ impl<T: Scalar> Background<T> {
     }
 
     /// Each row's distance from the nearest ellipsoid in the cells that it has, and which that is.
-    fn nearest(&self, values: &[T]) -> Result<Vec<(f64, usize)>, FitError> {
+    pub fn nearest(&self, values: &[T]) -> Result<Vec<(f64, usize)>, FitError> {
         let dim = self.ellipsoid.dim();
         let (mut nearest, has_gaps) = (
             vec![(f64::INFINITY, 0); values.len() / dim],

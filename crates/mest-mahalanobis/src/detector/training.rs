@@ -7,6 +7,7 @@ use mest_core::{
 };
 
 use super::automatic::AutomaticFit;
+use super::automatic::unsampled::sampled;
 use super::named::NamedFit;
 use super::uncalibrated::{TableFit, Uncalibrated};
 use crate::{Correction, Dependence, Error, FittedDetector, Groups, LawChoice, Policy, Report};
@@ -106,7 +107,8 @@ impl Detector {
         let (fit, mut screened, report) = self.fit_table(samples, control)?;
         let dependence = match &fit {
             TableFit::Named(_) => {
-                Dependence::of(&Standardised::new(samples, &samples.presence().usable))
+                let rows = sampled(samples.presence().usable, samples.dim());
+                Dependence::of(&Standardised::new(samples, &rows))
             }
             TableFit::Automatic(own) => own.dependence(),
         };

@@ -82,3 +82,25 @@ fn a_skewed_tail_is_not_taken_for_a_cluster() {
         Detector::new().fit(&Samples::new(&values, 1).unwrap(), &Control::default()).unwrap();
     assert!(found.report.outliers.len() < values.len() / 40, "{}", found.report.outliers.len());
 }
+
+#[test]
+fn a_table_that_is_fitted_to_a_sample_has_all_rows_tested_and_grouped() {
+    const ROWS: usize = 1_500_000;
+    let mut values = table(Law::Gaussian, ROWS);
+    let outlying = Vec::from_iter((0..ROWS).step_by(50));
+    outlying.iter().for_each(|row| values[3 * row] += 40.0);
+    values[2 * ROWS..].iter_mut().skip(1).step_by(3).for_each(|value| *value += 20.0);
+    let (samples, control) = (Samples::new(&values, 3).unwrap(), Control::default());
+    let (screened, report) = Detector::new().report(&samples, &control).unwrap();
+    assert!(screened.fit.squared_distances().iter().all(|own| own.is_finite()));
+    let grouped = |flagged: bool| {
+        let groups = report.groups.iter().filter(|group| group.flagged == flagged);
+        let mut rows = Vec::from_iter(groups.flat_map(|group| group.rows.clone()));
+        rows.sort_unstable();
+        rows
+    };
+    assert_eq!(grouped(true), outlying);
+    assert_eq!(grouped(false), Vec::from_iter((2 * ROWS / 3..ROWS).filter(|row| row % 50 > 0)));
+    let rate = report.isolated().len() as f64 / (ROWS - outlying.len()) as f64;
+    assert!((rate / 0.01 - 1.0).abs() < 0.1, "{rate}");
+}

@@ -9,7 +9,8 @@
 use std::ops::{Index, IndexMut, Range};
 
 use bytemuck::cast_slice_mut;
-use ces_models::linalg::whiten_triangle;
+use ces_models::linalg::{Panel, whiten_triangle};
+use rayon::prelude::*;
 
 use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;
@@ -223,11 +224,11 @@ impl<L: Layout> Matrix<L> {
         (map, factor): (&Self, L::Entry),
         (moments, offsets): (&mut Self, bool),
         complex: bool,
-        column: &mut [L::Entry],
+        (column, parallel): (&mut [L::Entry], bool),
     ) {
         let (n, stride, parts) = (self.order, self.stride, 1 + usize::from(complex));
         if L::PROBLEMS == 1 && n >= parts * LEAST_ORDER_FOR_FAER {
-            return self.set_whitened_by_faer((map, factor), moments, complex);
+            return self.set_whitened_by_faer((map, factor), moments, complex, parallel);
         }
         let width = if offsets { n + parts } else { n };
         for i in (0..n).step_by(parts) {
@@ -283,6 +284,7 @@ impl<L: Layout> Matrix<L> {
         (map, factor): (&Self, L::Entry),
         moments: &mut Self,
         complex: bool,
+        parallel: bool,
     ) {
         vectorized!(L, {
             if complex {
@@ -295,11 +297,15 @@ impl<L: Layout> Matrix<L> {
                 self[(i, map.order)] = moments[(i, map.order)];
             }
         });
-        whiten_triangle(
+        let panels = whiten_triangle(
             cast_slice_mut(&mut self.vectors),
             cast_slice_mut(&mut moments.vectors),
             self.order,
         );
+        match parallel {
+            true => panels.into_par_iter().with_max_len(1).for_each(Panel::solve),
+            false => panels.into_iter().for_each(Panel::solve),
+        }
     }
 
     /// Becomes the inverse of the lower triangle of `lower`.

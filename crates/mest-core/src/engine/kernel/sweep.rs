@@ -153,22 +153,25 @@ impl<L: Layout> Sweeper<L> {
                 pass,
             );
         } else {
-            let (chunks, vectors) = (chunks.div_ceil(*threads), chunks.div_ceil(*threads) * *chunk);
-            (
-                &mut self.workers,
-                distances.par_chunks_mut(vectors),
-                weights.par_chunks_mut(vectors),
-                self.sums.par_chunks_mut(chunks),
-            )
+            // The last chunk may be short, so each portion ends at the edge that is nearest to its share.
+            let (total, mut first) = (distances.len(), 0);
+            let (mut distances, mut weights, mut sums) =
+                (&mut distances[..], &mut weights[..], &mut self.sums[..]);
+            let portion = |thread: usize| {
+                let edge = (thread * total / *threads + *chunk / 2) / *chunk * *chunk;
+                let length = if thread == *threads { total } else { edge.min(total) } - first;
+                first += length;
+                Portion {
+                    first: first - length,
+                    distances: distances.split_off_mut(..length).unwrap_or_default(),
+                    weights: weights.split_off_mut(..length).unwrap_or_default(),
+                    sums: sums.split_off_mut(..length.div_ceil(*chunk)).unwrap_or_default(),
+                }
+            };
+            let portions = Vec::from_iter((1..=*threads).map(portion));
+            (&mut self.workers, portions)
                 .into_par_iter()
-                .enumerate()
-                .for_each(|(index, (worker, distances, weights, sums))| {
-                    worker.run(
-                        inputs,
-                        Portion { first: index * vectors, distances, weights, sums },
-                        pass,
-                    );
-                });
+                .for_each(|(worker, own)| worker.run(inputs, own, pass));
         }
         if let [total, partials @ ..] = &mut self.sums[..]
             && !partials.is_empty()

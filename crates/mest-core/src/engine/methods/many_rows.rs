@@ -68,7 +68,8 @@ impl<L: Layout> Solver<L> {
         self.data.distances.fill(Lanes::zero());
         let pilot = self.data.census[0];
         self.iterations = Lanes::zero();
-        let (residual, first) = self.sweep_in_place(rows, &equations(self), Kept::default());
+        let rough = Equations { rows: Some(rows), ..equations(self) };
+        let (residual, first) = self.sweep_in_place(rows, &rough, Kept::default());
         let (census, mut median) = (first.census(rows), f64::NAN);
         (self.data.census[0], results.total) = (census, first.total_weight());
         self.failures[0] = match self.plan.check_size(census.used.min(census.effective)) {
@@ -78,6 +79,7 @@ impl<L: Layout> Solver<L> {
         if !self.healthy().any() {
             return ControlFlow::Continue(median);
         }
+        self.lead();
         let is_sound = self.take_step(self.healthy()).any();
         let equations = Equations { rows: Some(rows), ..equations(self) };
         let is_plain_scm = self.plan.method == Method::Scm && self.plan.has_equivariant_shape;

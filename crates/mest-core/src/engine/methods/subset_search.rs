@@ -101,7 +101,7 @@ impl<L: Layout> SubsetSearch<L> {
                     (best, Lanes::one()),
                     (&mut self.moments, plan.located()),
                     plan.is_complex(),
-                    &mut self.column,
+                    (&mut self.column, plan.parallel),
                 );
             });
         }

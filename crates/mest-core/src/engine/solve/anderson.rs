@@ -114,8 +114,10 @@ impl<L: Layout> Anderson<L> {
 
 #[inline(always)]
 fn remember<V: Lanes>(earlier: &mut [V; MEMORY], newest: V, chosen: V) {
+    // If the optimiser sees that a lane may keep its value, it stores under a mask, which is slow with AVX2.
+    let old = *std::hint::black_box(&*earlier);
     for i in (1..MEMORY).rev() {
-        earlier[i] = chosen.if_positive(earlier[i - 1], earlier[i]);
+        earlier[i] = chosen.if_positive(old[i - 1], old[i]);
     }
-    earlier[0] = chosen.if_positive(newest, earlier[0]);
+    earlier[0] = chosen.if_positive(newest, old[0]);
 }

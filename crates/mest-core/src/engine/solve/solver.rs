@@ -215,6 +215,14 @@ impl<L: Layout> Solver<L> {
         })
     }
 
+    /// Lengthens the step that follows the sweep that has just been made.
+    pub fn lead(&mut self) {
+        vectorized!(
+            L,
+            self.stepper.lead(&mut self.sweeper.sums().moments, Flags::all(true), &self.plan)
+        );
+    }
+
     /// The share of the samples that the last cut kept.
     pub fn kept_share(&mut self) -> L::Entry {
         self.sweeper.sums().totals.level

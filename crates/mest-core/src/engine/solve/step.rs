@@ -15,7 +15,8 @@ use crate::engine::simd::flags::Flags;
 use crate::engine::simd::lanes::Lanes;
 use crate::engine::simd::layout::{Layout, Vector, vectorized};
 
-/// The share of the predicted lag that a step makes up for. The lag is uneven on few samples.
+/// The share of the predicted lag that a step makes up for. The lag is uneven, unless the rows are so
+/// many that they are swept in place.
 const LEAD: f64 = 0.8;
 
 /// A set of estimating equations.
@@ -166,7 +167,9 @@ impl<L: Layout> Stepper<L> {
                 _ => zero,
             } * L::Entry::splat(plan.field.r() / (plan.dim as f64 + plan.field.r()));
             // No eigenvalue is below 1 − √squares, so the moments stay positive definite.
-            self.lead = (lag.min(one - squares.sqrt()) * L::Entry::splat(LEAD)).max(zero);
+            let share = if equations.rows.is_some() { 1.0 } else { LEAD };
+            let most = (one - squares.sqrt()) * L::Entry::splat(LEAD);
+            self.lead = (lag * L::Entry::splat(share)).min(most).max(zero);
             (squares * inverse_dim + gap * gap + squared_shift * inverse_dim).sqrt()
         })
     }
@@ -200,7 +203,7 @@ impl<L: Layout> Stepper<L> {
                 (map, self.shrink),
                 (moments, plan.located()),
                 plan.is_complex(),
-                &mut self.column,
+                (&mut self.column, plan.parallel),
             );
             let mut squares = Vector::<L>::zero();
             for i in (0..order).step_by(plan.field.parts()) {

@@ -11,9 +11,12 @@ mod partition;
 mod population;
 mod projections;
 mod sources;
+pub mod unsampled;
 
 use ces_models::Scalar;
-use mest_core::{Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised};
+use mest_core::{
+    Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised, require_memory,
+};
 
 use self::new_rows::Training;
 use self::partition::Partition;
@@ -34,6 +37,11 @@ use crate::{
 /// A smaller group makes no patch once a fold of it is held out.
 const SMALLEST_USUAL_GROUP: usize = 5;
 
+/// What a row takes, as measured: each one for its results, and a fitted one for the search.
+const BYTES_FOR_RESULTS: usize = 40;
+const BYTES_FOR_SEARCH: usize = 80;
+const WORKING_COPIES: usize = 3;
+
 pub struct AutomaticFit<T> {
     /// The rows that count: the usable ones, and one of each spike.
     rows: Rows<T>,
@@ -53,7 +61,10 @@ impl<T: Scalar> AutomaticFit<T> {
             let (samples, dim) = (usable.len(), samples.dim());
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
+        require_memory(samples.len().saturating_mul(BYTES_FOR_RESULTS))?;
         let sources = Sources::new(samples, usable);
+        let size = samples.dim() * size_of::<T>() * WORKING_COPIES + BYTES_FOR_SEARCH;
+        require_memory(sources.firsts.len().saturating_mul(size))?;
         let weight = |&row: &usize| samples.weight(row);
         let table = Standardised::new(samples, &sources.firsts);
         let rows = Rows::new(table, sources.firsts.iter().map(weight).collect(), policy.seed)?;
@@ -72,7 +83,11 @@ impl<T: Scalar> AutomaticFit<T> {
     /// The largest population's fit, and what users should know of it.
     pub fn screened(&self, samples: &Samples<T>) -> Result<Screened<T>, Error> {
         let (table, main) = (&self.rows.table, &self.populations.main().fit);
-        let fit = main.restore(table, &self.sources.firsts, samples.len())?;
+        let others = match self.sources.sample {
+            Some(_) => table.restore(&main.ellipsoid)?.squared_distances(samples)?,
+            None => vec![f64::NAN; samples.len()],
+        };
+        let fit = main.restore(table, &self.sources.firsts, others)?;
         let mut screened = Screened::new(fit, self.gaps.left_out.clone(), self.sources.fills())
             .with_gaps(samples, self.gaps.partial.clone());
         let notices = &mut screened.notices;
@@ -115,6 +130,11 @@ impl<T: Scalar> AutomaticFit<T> {
         let groups = sources.outlying_groups(&self.groups);
         groups.iter().for_each(|group| move_out(group, &mut distances, calibration.null_law()));
         background.raise_for_cells(samples, &mut distances, calibration.null_law());
+        if let Some(sample) = &sources.sample {
+            let own = distances;
+            distances = background.squared_distances(samples, calibration.null_law())?;
+            sample.iter().for_each(|&row| distances[row] = own[row]);
+        }
         let mut report = Report::new(distances, &calibration, policy);
         report.causes =
             background.causes(samples, &report.outliers, &report.null_law, policy.pfa)?;
@@ -127,6 +147,9 @@ impl<T: Scalar> AutomaticFit<T> {
             .map(|own| Group { rows: sources.of_all(own.rows.iter().copied()), flagged: false });
         report.findings.groups =
             outlying.filter(|group| group.rows.len() >= SMALLEST_GROUP).chain(others).collect();
+        if let Some(sample) = sources.sample.as_ref().filter(|_| !report.groups.is_empty()) {
+            unsampled::join_groups(&mut report, (samples, sample), (table, &background))?;
+        }
         Ok(report)
     }
 

@@ -3,6 +3,7 @@
 use ces_models::Scalar;
 use mest_core::{Fill, Samples};
 
+use super::unsampled::sampled;
 use crate::pipeline::group::SMALLEST_GROUP;
 
 /// With fewer, no row has others to be compared with.
@@ -13,19 +14,29 @@ pub struct Sources {
     pub firsts: Vec<usize>,
     /// In the order of their first samples.
     spikes: Vec<Vec<usize>>,
+    /// The samples that all rows stand for, unless those are all usable ones.
+    pub sample: Option<Vec<usize>>,
 }
 
 impl Sources {
     /// Each spike among the `usable` samples counts once, unless that leaves too few.
     pub fn new<T: Scalar>(samples: &Samples<T>, usable: Vec<usize>) -> Self {
-        let mut spikes = samples.spikes();
+        let (count, usable) = (usable.len(), sampled(usable, samples.dim()));
+        let (mut spikes, sample) =
+            (samples.spikes(), (usable.len() < count).then(|| usable.clone()));
+        if let Some(sample) = &sample {
+            spikes
+                .iter_mut()
+                .for_each(|spike| spike.retain(|row| sample.binary_search(row).is_ok()));
+            spikes.retain(|spike| spike.len() > 1);
+        }
         spikes.sort_unstable();
         let mut is_repeat = vec![false; samples.len()];
         spikes.iter().flat_map(|spike| &spike[1..]).for_each(|&row| is_repeat[row] = true);
         let firsts = Vec::from_iter(usable.iter().copied().filter(|&row| !is_repeat[row]));
         match firsts.len() {
-            ..FEWEST_ROWS => Self { firsts: usable, spikes: Vec::new() },
-            _ => Self { firsts, spikes },
+            ..FEWEST_ROWS => Self { firsts: usable, spikes: Vec::new(), sample },
+            _ => Self { firsts, spikes, sample },
         }
     }
 

@@ -1,0 +1,82 @@
+//! A very large table is fitted to a sample of its rows. The others are scored and grouped as new ones.
+
+use ces_models::Scalar;
+use mest_core::{Samples, Standardised, is_missing, spread_rows};
+
+use crate::detector::background::Background;
+use crate::{Error, Group, Report};
+
+/// The sample has about this many values, which bounds the memory that the search for groups takes,
+const SAMPLED_VALUES: usize = 1 << 23;
+/// and enough rows to count a rate of 10⁻⁴, and to fit.
+const SAMPLED_ROWS: [usize; 2] = [1 << 17, 1 << 20];
+const ROWS_PER_COLUMN: usize = 100;
+/// It comes in runs of so many rows, which show how rows depend on their neighbours.
+const RUN: usize = 1 << 10;
+/// So many of a group's rows show where it lies.
+const LOCATING_ROWS: usize = 256;
+
+/// All of the `rows`, or the sample of very many.
+pub fn sampled(rows: Vec<usize>, dim: usize) -> Vec<usize> {
+    let size =
+        (SAMPLED_VALUES / dim).clamp(SAMPLED_ROWS[0], SAMPLED_ROWS[1]).max(ROWS_PER_COLUMN * dim);
+    if rows.len() <= size + RUN {
+        return rows;
+    }
+    spread_rows(rows.len() / RUN, size / RUN)
+        .flat_map(|run| &rows[run * RUN..][..RUN])
+        .copied()
+        .collect()
+}
+
+/// Adds the rows outside the `sample` to the groups of a `report`. A flagged row joins the nearest flagged group
+/// that it is as far out as, and any other its nearest population.
+pub fn join_groups<T: Scalar>(
+    report: &mut Report,
+    (samples, sample): (&Samples<T>, &[usize]),
+    (table, background): (&Standardised<T>, &Background<T>),
+) -> Result<(), Error> {
+    let Report { findings, squared_distances, p_values, .. } = report;
+    let (cutoff, groups, dim) = (findings.cutoff, &mut findings.groups, table.dim());
+    let flagged = groups.iter().take_while(|group| group.flagged).count();
+    let place = |Group { rows, .. }: &Group| {
+        let least = rows.iter().map(|&row| squared_distances[row]).fold(f64::INFINITY, f64::min);
+        let some = Vec::from_iter(spread_rows(rows.len(), LOCATING_ROWS).map(|at| rows[at]));
+        (least, table.alike(samples.gather(&some)))
+    };
+    let places = Vec::from_iter(groups[..flagged].iter().map(place));
+    let apart = |cells: &[T], members: &Standardised<T>| {
+        let squares =
+            members.values().iter().zip(cells.iter().cycle()).map(|(&own, &cell)| own - cell);
+        squares.filter(|&own| !is_missing(own)).map(Scalar::norm_sqr).sum::<f64>()
+            / members.len() as f64
+    };
+    let has_populations = flagged < groups.len();
+    for first in (0..samples.len()).step_by(RUN) {
+        let is_open = |row: &usize| {
+            let may_join =
+                if has_populations { !p_values[*row].is_nan() } else { p_values[*row] <= cutoff };
+            may_join && sample.binary_search(row).is_err()
+        };
+        let rows = Vec::from_iter((first..samples.len().min(first + RUN)).filter(is_open));
+        if rows.is_empty() {
+            continue;
+        }
+        let values = samples.gather(&rows);
+        let (nearest, own) = (background.nearest(&values)?, table.alike(values));
+        for ((&row, cells), (_, population)) in
+            rows.iter().zip(own.values().chunks_exact(dim)).zip(nearest)
+        {
+            let is_reached =
+                |&at: &usize| p_values[row] <= cutoff && squared_distances[row] >= places[at].0;
+            let reached =
+                (0..flagged).filter(is_reached).map(|at| (apart(cells, &places[at].1), at));
+            let outlying = reached.min_by(|a, b| a.0.total_cmp(&b.0)).map(|own| own.1);
+            if let Some(at) = outlying.or(population.checked_sub(1).map(|other| flagged + other)) {
+                groups[at].rows.push(row);
+            }
+        }
+    }
+    groups.iter_mut().for_each(|group| group.rows.sort_unstable());
+    Ok(())
+}
