@@ -1,7 +1,10 @@
 //! Weighted means and products of rows.
 
-use ces_models::Scalar;
 use ces_models::linalg::{multiply, outer_products};
+use ces_models::{Scalar, Scatter};
+use faer::MatRef;
+
+use crate::Ellipsoid;
 
 /// Values that are centred at a time, which the cache holds.
 const BLOCK_VALUES: usize = 1 << 14;
@@ -41,4 +44,20 @@ pub fn scatter_about<T: Scalar>(values: &[T], weights: &[f64], centre: &[T]) -> 
         sum.iter_mut().zip(&part).for_each(|(sum, &part)| *sum += part);
     }
     sum
+}
+
+impl<T: Scalar> Ellipsoid<T> {
+    /// The mean and the covariance of whole rows of `dim` values, from one pass of products. It is several times as
+    /// quick as a fit, but gives no distances, and nothing where rounding would matter.
+    pub fn of_moments(values: &[T], dim: usize) -> Option<Self> {
+        /// The share of each variance that the earlier variables must leave unexplained.
+        const LEAST_OWN_SHARE: f64 = 1e-8;
+        let count = Some(values.len() / dim).filter(|&count| count > 2 * dim)?;
+        let (mean, covariance) = moments(values, &vec![(count as f64).recip(); count]);
+        let scatter = Scatter::new(MatRef::from_row_major_slice(&covariance, dim, dim)).ok()?;
+        let is_own = |i: usize| {
+            scatter.factor()[(i, i)].norm_sqr() > LEAST_OWN_SHARE * covariance[i * (dim + 1)].re()
+        };
+        (0..dim).all(is_own).then(|| Self::new(&mean, &scatter).ok())?
+    }
 }

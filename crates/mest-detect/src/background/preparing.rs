@@ -144,7 +144,13 @@ impl<T: Scalar> Preparation<T> {
         pixels: &[T],
         control: &Control,
     ) -> Result<AffineMap<T>, FitError> {
-        let plain = Estimator::scm().with_location(self.detector.estimator.location.clone());
+        let estimator = &self.detector.estimator;
+        let moments =
+            estimator.is_located().then(|| Ellipsoid::of_moments(pixels, self.coordinates()));
+        if let Some(found) = moments.flatten().and_then(|own| own.principal_components(count)) {
+            return Ok(found);
+        }
+        let plain = Estimator::scm().with_location(estimator.location.clone());
         // One huge value leaves the sample covariance singular to rounding.
         let robust = plain.clone().with_method(Method::Tyler);
         let fit = self.fit_by_either([plain, robust], pixels, control)?;

@@ -121,7 +121,8 @@ impl<'a> Summary<'a> {
                 rows.truncate(FEWEST_SHOWN_ROWS);
             }
         }
-        rows.sort_by(|a, b| kind(a).cmp(&kind(b)).then(farther(a, b)));
+        rows.sort_by(farther);
+        rows.sort_by_cached_key(kind);
         let mut table = vec![["row", "squared distance", "p-value"].map(String::from).to_vec()];
         table.extend(rows.iter().take(SHOWN_ROWS).map(|&row| {
             let (distance, p) = (number(distances[row]), probability(self.p_values[row]));

@@ -123,17 +123,20 @@ impl<T: Scalar> AutomaticFit<T> {
         let scored = Vec::from_iter(clean.iter().map(|&row| (row, own[row])));
         background.usual_state = UsualState::new(table, &scored, &references, Outliers::AtMost)?;
 
-        let mut distances = sources.spread(&own, samples.len());
-        if let Some(state) = &background.usual_state {
-            state.raise(samples, &mut distances, calibration.null_law());
-        }
-        let groups = sources.outlying_groups(&self.groups);
-        groups.iter().for_each(|group| move_out(group, &mut distances, calibration.null_law()));
-        background.raise_for_cells(samples, &mut distances, calibration.null_law());
-        if let Some(sample) = &sources.sample {
-            let own = distances;
-            distances = background.squared_distances(samples, calibration.null_law())?;
-            sample.iter().for_each(|&row| distances[row] = own[row]);
+        let (law, groups) = (calibration.null_law(), sources.outlying_groups(&self.groups));
+        let mut distances;
+        if sources.sample.is_some() {
+            // Among so many rows, none pulls the fit.
+            distances = background.squared_distances(samples, law)?;
+            groups.iter().for_each(|group| move_out(group, &mut distances, law));
+        } else {
+            distances = sources.spread(&own, samples.len());
+            background
+                .usual_state
+                .iter()
+                .for_each(|state| state.raise(samples, &mut distances, law));
+            groups.iter().for_each(|group| move_out(group, &mut distances, law));
+            background.raise_for_cells(samples, &mut distances, law);
         }
         let mut report = Report::new(distances, &calibration, policy);
         report.causes =
