@@ -116,8 +116,9 @@ def test_predict_gives_training_rows_their_own_verdict(rng):
     angles = rng.uniform(0, 2 * np.pi, 1000)
     X = 10 * np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.3, (1000, 2))
     X[:50] += 100
+    detector = mest.OutlierDetector().fit(X)
     with pytest.warns(mest.DataWarning, match="many clusters"):
-        detector = mest.OutlierDetector().fit(X)
+        detector.predict(X)
     assert set(range(50)) <= set(detector.outliers_)
     for rows in (X, X.astype(np.float32)):
         assert_array_equal(np.flatnonzero(detector.predict(rows) == -1), detector.outliers_)

@@ -73,6 +73,8 @@ def equal_scatter_test(
 def count_sources(X: ArrayLike, estimator: str = "tyler", **options: Any) -> int:
     """The number of sources that stand above white noise, from a `fit` with these options.
 
+    Rows with missing values are left out.
+
     Examples
     --------
     >>> noise = mest.sample(200, 8, field="complex", law="student:3", seed=0)
@@ -80,6 +82,7 @@ def count_sources(X: ArrayLike, estimator: str = "tyler", **options: Any) -> int
     >>> mest.count_sources(noise + signals @ mest.doppler_steering(8, [0.1, 0.3]))
     2
     """
+    options.setdefault("missing", "drop")
     fitted = fit(X, estimator, **options)
     if not isinstance(fitted, Fit):
         raise MestError("count_sources takes one problem, and not a stack")

@@ -206,7 +206,7 @@ impl SourcesArgs {
 }
 
 fn count<'a, T: FileScalar>(estimator: &'a Estimator, input: &Input) -> Result<SourcesReport<'a>> {
-    let samples = input.samples::<T>();
+    let samples = input.samples::<T>().with_missing(mest_core::Missing::Drop);
     let screened = Progress::new("fitting", None)
         .run(|control| estimator.fit_screened(&samples, control))
         .map_err(|error| explain(error, input, &samples, Some(estimator)))?;

@@ -121,3 +121,13 @@ fn naming_a_studys_estimator_keeps_its_tuning() {
         folder.json("simulate study.toml")
     );
 }
+
+/// To redraw it, add `--plot docs/figures/outliers.svg` to the README's first command.
+#[test]
+fn the_readmes_picture_is_what_its_command_draws() {
+    let folder = Folder::new();
+    folder.write("sensors.csv", include_bytes!("../../../../examples/sensors.csv"));
+    folder.run("outliers sensors.csv --pfa 0.001 --plot out.svg");
+    let drawn = std::fs::read_to_string(folder.path("out.svg")).unwrap();
+    assert!(drawn == include_str!("../../../../docs/figures/outliers.svg"));
+}
