@@ -172,6 +172,7 @@ class OutlierDetector(OutlierMixin, FittedToTable):  # type: ignore[misc]
 
     @property
     def _trained(self) -> _native.FittedDetector:
+        check_is_fitted(self)
         return self._new_rows.trained
 
     def fit_predict(

@@ -22,6 +22,7 @@ _REACH = 1e-3
 # Rows cross the threshold by steps of this share, which keeps their order among the others.
 _STEP = 1e-9
 _FARTHEST = 1e100
+_BLOCK_VALUES = 1 << 18
 
 
 @dataclass(eq=False)
@@ -53,8 +54,13 @@ class SeenRows(Stored):
         """Changes the `distances` of the rows that are within reach."""
         if len(self.places) == 0:
             return
+        tree, height = KDTree(self.places), 1 + _BLOCK_VALUES // values.shape[1]
+        for first in range(0, len(values), height):
+            self._move(tree, values[first : first + height], distances[first : first + height])
+
+    def _move(self, tree: KDTree, values: Values, distances: Floats) -> None:
         places = _places(self.location, self.spreads, values)
-        apart, nearest = KDTree(self.places).query(places, distance_upper_bound=2 * _REACH)
+        apart, nearest = tree.query(places, distance_upper_bound=2 * _REACH)
         rows = np.flatnonzero(np.isfinite(apart) & np.isfinite(distances))
         own_share = np.maximum(apart[rows] / _REACH - 1, 0)
         moved = self.distances[nearest[rows]]

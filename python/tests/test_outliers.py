@@ -143,3 +143,20 @@ def test_a_table_of_a_few_prices_has_no_relation_and_predicts_at_the_rate(seed, 
 def test_a_tie_within_the_tail_takes_no_other_row_along(rng):
     X = np.r_[rng.normal(size=(360, 4)), np.tile([3.1, 0, 0, 0], (40, 1))]
     assert np.sum(mest.OutlierDetector("tyler").fit(X).outliers_ < 360) <= 10
+
+
+@pytest.mark.parametrize("estimator", [None, "tyler"])
+def test_a_law_is_learnt_from_the_rows_that_have_the_weight(estimator, rng):
+    X, weights = rng.normal(size=(8000, 4)), np.tile([1e-6, 1], 4000)
+    X[::2] *= 3
+    detector = mest.OutlierDetector(estimator).fit(X, sample_weight=weights)
+    # 40 of 4000 rows set the threshold, so its rate has a standard error of 16%.
+    assert 0.005 < np.mean(detector.p_values(rng.normal(size=(50_000, 4))) < 0.01) < 0.015
+    assert 0.005 < np.mean(detector.p_values_[1::2] < 0.01) < 0.015
+
+
+def test_a_table_that_is_sorted_by_a_variable_keeps_the_rate_of_new_rows(rng):
+    X, Y = mest.sample((2, 20_000), 4, correlation=0.5, seed=3)
+    detector = mest.OutlierDetector().fit(X[np.argsort(-X[:, 1])])
+    # Each of the two counts has a standard error of 7%.
+    assert np.mean(detector.p_values(Y) < 0.01) == pytest.approx(0.01, rel=0.3)

@@ -1,5 +1,6 @@
 //! The `mest` command.
 
+mod allocator;
 mod commands;
 mod estimator_args;
 mod fitting;

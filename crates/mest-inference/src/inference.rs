@@ -62,6 +62,7 @@ impl<'a, T: Scalar> Inference<'a, T> {
     ) -> Result<Self, InferenceError> {
         check_theory(estimator)?;
         let (field, dim, method) = (T::FIELD, ellipsoid.rank(), &estimator.method);
+        mest_core::require_memory(fitted.weights.len().saturating_mul(3 * size_of::<Row>()))?;
         let (rows, samples) = fitted.used()?;
         let freedom = samples - f64::from(estimator.is_located());
         require(freedom > dim as f64, || {

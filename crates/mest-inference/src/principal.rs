@@ -62,6 +62,8 @@ impl<T: Scalar> Principal<T> {
         require(samples.dim() == dim, || {
             format!("the samples have {} variables, but the fit has {dim}", samples.dim())
         })?;
+        // The lists of results may double as they grow.
+        samples.require_room(0, 2 * (count * T::FIELD.parts() + 2))?;
         let directions = transpose(&conjugate(&self.map.axes), dim);
         let (mut found, mut buffer) = (Projection::default(), Vec::new());
         for first in (0..samples.len()).step_by(BLOCK_ROWS) {

@@ -18,6 +18,10 @@ const TRIAL_STEPS: usize = 8;
 /// Starts are compared on at most this many rows, or as many as the components need.
 const TRIAL_ROWS: usize = 1 << 12;
 const MOST_STEPS: usize = 1000;
+/// Of more rows, this many are fitted first. What so few steps on all of them leave undone is a direction in
+/// which the likelihood is nearly flat.
+const PILOT_ROWS: usize = 1 << 14;
+const STEPS_AFTER_PILOT: usize = 50;
 /// The iteration ends when a step adds less than this to the mean log-density.
 const TOLERANCE: f64 = 1e-7;
 /// More components than this are a density estimate, for which [`Mixture::patchwork`] is quicker.
@@ -69,6 +73,7 @@ impl MixtureEstimator {
                 format!("must be from 1 to {MOST_COMPONENTS}"),
             ));
         }
+        samples.require_room(1, 10)?;
         let (rows, dim) = (samples.whole_rows().usable, samples.dim());
         let needed = self.components * (dim + 2);
         let too_few = || {
@@ -83,9 +88,11 @@ impl MixtureEstimator {
         }
         let table = Standardised::new(samples, &rows);
         let weights: Vec<f64> = rows.iter().map(|&row| samples.weight(row)).collect();
-        let tried = Vec::from_iter(spread_rows(rows.len(), TRIAL_ROWS.max(4 * needed)));
-        let (part, part_weights) =
-            (table.select(&tried), Vec::from_iter(tried.iter().map(|&row| weights[row])));
+        let some = |most: usize| {
+            let taken = Vec::from_iter(spread_rows(rows.len(), most));
+            (table.select(&taken), Vec::from_iter(taken.iter().map(|&row| weights[row])))
+        };
+        let (part, part_weights) = some(TRIAL_ROWS.max(4 * needed));
         let (points, mut rng) = (in_plain_units(&part), ChaCha8Rng::seed_from_u64(self.seed));
         let mut trials = Vec::new();
         for _ in 0..if self.components > 1 { STARTS } else { 1 } {
@@ -98,8 +105,16 @@ impl MixtureEstimator {
         }
         trials.sort_by(|a, b| b.0.total_cmp(&a.0));
         // The best trial may owe its lead to a component that closes in on an outlier.
-        let finish =
-            |(_, start)| self.climb(&table, &weights, start, MOST_STEPS, control).transpose();
+        let pilot = some(PILOT_ROWS.max(16 * needed));
+        let finish = |(_, start)| {
+            match self.climb(&pilot.0, &pilot.1, start, MOST_STEPS, control) {
+                Ok(Some((_, near))) if pilot.0.len() < table.len() => {
+                    self.climb(&table, &weights, near, STEPS_AFTER_PILOT, control)
+                }
+                found => found,
+            }
+            .transpose()
+        };
         let (_, fitted) = trials.into_iter().find_map(finish).ok_or_else(too_few)??;
         let mut components = fitted.restored(&table)?.into_components();
         components.sort_by(|a, b| b.share.total_cmp(&a.share));

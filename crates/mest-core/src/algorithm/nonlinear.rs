@@ -26,6 +26,7 @@ impl<T: Scalar> Fit<T> {
         is_located: bool,
         is_unit_free: bool,
     ) -> Result<(), FitError> {
+        samples.require_room(3, 3)?;
         let dim = samples.dim();
         let rows = Vec::from_iter((0..samples.len()).filter(|&row| self.weights()[row] > 0.0));
         let (values, prior) = (

@@ -34,6 +34,9 @@ impl Estimator {
         windows: &Windows,
         control: &Control,
     ) -> Result<Rolled<T>, FitError> {
+        // Each window's fit is held twice while they are put together.
+        let each = 2 * (samples.dim() + 4).saturating_pow(2).saturating_mul(size_of::<T>());
+        crate::memory::require_memory(windows.count(samples.len()).saturating_mul(each))?;
         let fits = self.roll(samples, windows, control, |window| {
             let fit = window.fit.map(|fit| {
                 let factor = self.covariance_factor(fit, window.samples, &[]).unwrap_or(f64::NAN);

@@ -109,6 +109,7 @@ impl Estimator {
         } else if length < needed {
             return Err(FitError::TooFewSamples { samples: length, dim, needed });
         }
+        samples.require_room(1, 2)?;
         let fading = half_life.map(|half_life| forgetting(length, half_life)).transpose()?;
         let mut buffer = Vec::new();
         let values = samples.read(0..samples.len(), &mut buffer);

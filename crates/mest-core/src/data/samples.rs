@@ -181,6 +181,16 @@ impl<'a, T: Scalar> Samples<'a, T> {
         values
     }
 
+    /// Checks that there is memory for so many `copies` of the values, and so many `numbers` for each row.
+    /// A job that holds them calls this first, with what it was measured to take.
+    ///
+    /// # Errors
+    /// [`FitError::OutOfMemory`].
+    pub fn require_room(&self, copies: usize, numbers: usize) -> Result<(), FitError> {
+        let row = copies * self.dim() * size_of::<T>() + numbers * size_of::<f64>();
+        crate::memory::require_memory(self.len().saturating_mul(row))
+    }
+
     /// Other `values` of as many variables, without weights, that are screened as these are.
     ///
     /// # Panics

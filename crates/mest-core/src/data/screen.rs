@@ -6,7 +6,6 @@ use ces_models::Scalar;
 
 use super::repeats::{prominent_repeats, repeats};
 use crate::algorithm::relations;
-use crate::memory::require_memory;
 use crate::{
     Amount, CellFit, Control, Estimator, Fit, FitError, Fitter, Notice, Omission, Presence,
     Problems, Samples, Shrinkage, Target,
@@ -79,11 +78,6 @@ impl<T: Scalar> Screened<T> {
     }
 }
 
-/// About the bytes that a fit of single cells takes: two copies of the values, and four numbers for each row.
-fn copies<T: Scalar>(samples: &Samples<T>) -> usize {
-    samples.len().saturating_mul(2 * samples.dim() * size_of::<T>() + 4 * size_of::<f64>())
-}
-
 fn weights_without<'a, T: Scalar>(
     samples: &Samples<T>,
     rows: impl Iterator<Item = &'a usize>,
@@ -116,7 +110,7 @@ impl Estimator {
             if gaps.partial.is_empty() {
                 return self.fit_with(&samples.clone().with_weights(&weights), control);
             }
-            require_memory(copies(samples))?;
+            samples.require_room(2, 4)?;
             let rows =
                 Vec::from_iter(gaps.usable.iter().copied().filter(|&row| weights[row] > 0.0));
             let mut fit = self.fit_cells(samples, &rows, control)?;
@@ -138,7 +132,7 @@ impl Estimator {
         let mut result = fit_without(&gaps, &once);
         if let Err(FitError::NotFinite { .. }) = result {
             // For the rows' numbers and weights.
-            require_memory(samples.len().saturating_mul(2 * size_of::<f64>()))?;
+            samples.require_room(0, 2)?;
             gaps = if self.uses_cells() { samples.presence() } else { samples.whole_rows() };
             result = fit_without(&gaps, &once);
         }
@@ -178,7 +172,7 @@ impl Estimator {
                 "works with SCM, Tyler, Huber and Student, without a structure, loading or a rank";
             return Err(FitError::invalid("a cellwise fit", requirement));
         }
-        require_memory(2 * copies(samples))?;
+        samples.require_room(4, 8)?;
         let (dim, gaps) = (samples.dim(), samples.presence());
         let needed = self.fewest_samples(dim);
         if gaps.usable.len() < needed {

@@ -36,6 +36,11 @@ impl<T: Scalar> Preparation<T> {
         rows: Range<usize>,
         control: &Control,
     ) -> Result<Scores, DetectError> {
+        /// What a pixel's maps take, and their calibration, as measured.
+        const BYTES: usize = 120;
+        mest_core::require_memory(
+            rows.len().saturating_mul(scene.shape()[1]).saturating_mul(BYTES),
+        )?;
         let mut scores = Scores::default();
         self.score_strips(scene, rows, control, |strip| scores.append(strip))?;
         Ok(scores)

@@ -192,6 +192,7 @@ impl Tester {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<Sample<T>, InferenceError> {
+        samples.require_room(2, 9)?;
         let weights = samples.weights().unwrap_or_default();
         require(weights.iter().all(|&own| own == 0.0 || own == 1.0), || {
             "a test takes a mask, but no weights".into()

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use ces_models::{Field, Scalar};
-use mest_core::{Ellipsoid, FormatVersion, Mixture, Samples};
+use mest_core::{Ellipsoid, FormatVersion, Mixture, Samples, require_memory};
 use serde::{Deserialize, Serialize};
 
 use super::background::Background;
 use crate::{
     Calibration, Cause, Correction, Dependence, Error, LawChoice, NullLaw, Policy, Report,
 };
+
+/// What a row's causes take, as measured.
+const BYTES_FOR_CAUSES: usize = 136;
 
 /// Tests rows that took no part in the fit. It serialises with a format version, and its JSON is the
 /// file that the command's `--save` and Python's `save` write.
@@ -124,6 +127,7 @@ impl<T: Scalar> FittedDetector<T> {
     /// # Errors
     /// As [`Self::test`].
     pub fn squared_distances(&self, samples: &Samples<T>) -> Result<Vec<f64>, Error> {
+        samples.require_room(0, 4)?;
         self.background.squared_distances(samples, self.scale())
     }
 
@@ -137,6 +141,9 @@ impl<T: Scalar> FittedDetector<T> {
     /// If a row does not exist.
     pub fn causes(&self, samples: &Samples<T>, rows: &[usize]) -> Result<Vec<Vec<Cause>>, Error> {
         self.background.check(samples)?;
+        require_memory(
+            rows.len().saturating_mul(2 * samples.dim() * size_of::<T>() + BYTES_FOR_CAUSES),
+        )?;
         self.background.causes(samples, rows, self.scale(), self.policy.pfa)
     }
 
@@ -146,6 +153,7 @@ impl<T: Scalar> FittedDetector<T> {
     /// As [`Self::test`], or if the detector has no model of its cells.
     pub fn cell_p_values(&self, samples: &Samples<T>) -> Result<Vec<f64>, Error> {
         self.background.check(samples)?;
+        samples.require_room(1, 0)?;
         let cells = self.background.cells.as_ref().filter(|_| self.labels.is_empty());
         let cause = "cells have p-values only for a detector that this release trained on at least \
             10 rows, without labels";

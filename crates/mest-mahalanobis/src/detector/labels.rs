@@ -135,6 +135,7 @@ impl Detector {
         control: &Control,
     ) -> Result<Detection<T>, Error> {
         samples.validate()?;
+        samples.require_room(3, 42)?;
         let (names, members): (Vec<&str>, Vec<_>) = members(samples, labels)?.into_iter().unzip();
         if members.iter().all(|rows| rows.len() < 2) {
             return Err(Error::Invalid("no two rows have the same label".into()));

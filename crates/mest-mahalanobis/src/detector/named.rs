@@ -1,12 +1,14 @@
 //! A background from the estimator that the user names.
 
+use std::iter::repeat_n;
+
 use ces_models::{Law, Scalar};
 use mest_core::{
     Control, Ellipsoid, Estimator, FitError, Notice, Omission, Samples, Screened, equivalent_size,
 };
 
 use super::background::{Background, skip_unweighted};
-use super::folds::{FOLDS, held_out};
+use super::folds::{Draws, FOLDS, held_out};
 use crate::learn::strata::Outliers;
 use crate::{
     Coverage, Distances, Error, FittedDetector, LawChoice, Policy, Report, StandIn, Tested,
@@ -33,6 +35,7 @@ impl<T: Scalar> NamedFit<T> {
         control: &Control,
     ) -> Result<(Self, Screened<T>, Report), Error> {
         let weights = reliabilities(samples)?;
+        samples.require_room(0, 12)?;
         let samples = &samples.clone().with_any_weights(weights.as_deref());
         let mut screened = estimator.fit_screened(samples, control)?;
         let stand_in = StandIn::of_fit(estimator, &screened, samples, control)?;
@@ -40,9 +43,11 @@ impl<T: Scalar> NamedFit<T> {
             (Background::new(screened.fit.ellipsoid().clone()), screened.row_weights(samples));
         let mut distances = screened.fit.squared_distances().to_vec();
         skip_unweighted(&mut distances, samples);
-        let model = Distances::new(&stand_in, Tested::Training);
+        let (model, draws) = (Distances::new(&stand_in, Tested::Training), Draws::new(samples));
         let calibrate = |distances: &[f64]| {
-            let scored = distances.iter().map(|&distance| (distance, stand_in.samples() as u32));
+            let drawn =
+                (0..distances.len()).flat_map(|row| repeat_n(distances[row], draws.of(row)));
+            let scored = drawn.map(|distance| (distance, stand_in.samples() as u32));
             policy.calibrate(&model, scored, control)
         };
 
@@ -127,7 +132,7 @@ impl<T: Scalar> NamedFit<T> {
         control: &Control,
     ) -> Result<Vec<f64>, Error> {
         let (p_values, whole) = (&self.p_values, &self.ellipsoid);
-        let mut scored = Vec::with_capacity(rows.len());
+        let (mut scored, draws) = (Vec::with_capacity(rows.len()), Draws::new(samples));
         for fold in 0..FOLDS {
             let mut weights = self.weights.clone();
             held_out(rows, fold).iter().for_each(|&row| weights[row] = 0.0);
@@ -144,6 +149,7 @@ impl<T: Scalar> NamedFit<T> {
                 .map(|own| own.fit.ellipsoid())
                 .filter(|fit| fit.rank() == whole.rank());
             let clean = held_out(rows, fold).iter().filter(|&&row| Some(p_values[row]) > self.gap);
+            let clean = clean.flat_map(|row| repeat_n(row, draws.of(*row)));
             let background = Background::new(fit.unwrap_or(whole).clone());
             scored.extend(background.in_cells(samples, &Vec::from_iter(clean.copied()))?);
         }

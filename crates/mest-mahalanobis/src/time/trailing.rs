@@ -49,6 +49,7 @@ impl Detector {
         control: &Control,
     ) -> Result<(Report, Vec<Notice>), Error> {
         samples.validate()?;
+        samples.require_room(2, 32)?;
         let (gaps, dim, policy) = (samples.presence(), samples.dim(), &self.policy);
         let (rows, count) = (&gaps.usable, gaps.usable.len());
         if !(SHORTEST_WINDOW..count).contains(&window) {

@@ -37,10 +37,9 @@ use crate::{
 /// A smaller group makes no patch once a fold of it is held out.
 const SMALLEST_USUAL_GROUP: usize = 5;
 
-/// What a row takes, as measured: each one for its results, and a fitted one for the search.
-const BYTES_FOR_RESULTS: usize = 40;
-const BYTES_FOR_SEARCH: usize = 80;
+/// What the search takes for each fitted row, as measured: copies of it, and bytes besides.
 const WORKING_COPIES: usize = 3;
+const BYTES_FOR_SEARCH: usize = 120;
 
 pub struct AutomaticFit<T> {
     /// The rows that count: the usable ones, and one of each spike.
@@ -55,13 +54,13 @@ pub struct AutomaticFit<T> {
 impl<T: Scalar> AutomaticFit<T> {
     pub fn new(samples: &Samples<T>, policy: &Policy, control: &Control) -> Result<Self, Error> {
         samples.validate()?;
+        samples.require_room(0, 5)?;
         let mut gaps = samples.presence();
         let usable = std::mem::take(&mut gaps.usable);
         if usable.len() < FEWEST_ROWS {
             let (samples, dim) = (usable.len(), samples.dim());
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
-        require_memory(samples.len().saturating_mul(BYTES_FOR_RESULTS))?;
         let sources = Sources::new(samples, usable);
         let size = samples.dim() * size_of::<T>() * WORKING_COPIES + BYTES_FOR_SEARCH;
         require_memory(sources.firsts.len().saturating_mul(size))?;

@@ -100,6 +100,9 @@ impl<T: Scalar> Training<'_, T> {
             let rows = Vec::from_iter(spread_rows(rows.len(), SCORED_ROWS).map(|at| rows[at]));
             let others =
                 known.next().map_or_else(|| self.patchwork(Some(fold), groups, patches), Ok)?;
+            if rows.is_empty() {
+                continue;
+            }
             let table = self.rows.table.select(&rows);
             let [unseen, seen] = [&others, &whole].map(|patches| nearest(patches, &table));
             scored.extend(
@@ -124,6 +127,9 @@ impl<T: Scalar> Training<'_, T> {
         let held_out = without.map(|fold| self.fold(fold, groups)).unwrap_or_default();
         let mut rows = Vec::from_iter(self.populations.rows().chain(groups.concat()));
         rows.retain(|row| held_out.binary_search(row).is_err());
+        if rows.iter().any(|&row| self.sources.count(row) > 0) {
+            rows.retain(|&row| self.sources.count(row) > 0);
+        }
         rows.sort_unstable();
         spread_rows(rows.len(), PATCHED_ROWS).map(|index| rows[index]).collect()
     }
