@@ -75,12 +75,6 @@ impl EstimatorOptions {
         *self == Self::default()
     }
 
-    /// Whether the options name or imply a method. A location, a rank or a stopping rule does neither.
-    pub fn chooses_method(&self) -> bool {
-        let is_tuned = self.tunings().next().is_some() || self.loading.is_some();
-        self.name.is_some() || is_tuned || self.constrains()
-    }
-
     /// Changes only what the options name. [`Estimator::validate`] checks the values.
     ///
     /// A tuning implies its method. Shrinkage or a structure turns a high-breakdown method, which

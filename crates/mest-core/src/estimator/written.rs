@@ -1,6 +1,6 @@
 //! An estimator as a file written by hand gives it.
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 use crate::{Amount, Estimator, EstimatorOptions, OptionsError, Target};
 
@@ -40,15 +40,5 @@ impl WrittenEstimator {
                 named.or(unnamed_target).unwrap_or(estimator.structure.default_target());
         }
         Ok(estimator)
-    }
-}
-
-impl EstimatorOptions {
-    /// Reads a [`WrittenEstimator`], for `#[serde(deserialize_with)]`.
-    ///
-    /// # Errors
-    /// As [`Self::apply`], or if a key is unknown.
-    pub fn read_estimator<'de, D: Deserializer<'de>>(stored: D) -> Result<Estimator, D::Error> {
-        WrittenEstimator::deserialize(stored)?.resolve(None).map_err(de::Error::custom)
     }
 }
