@@ -12,7 +12,7 @@ import rasterio
 import scipy.io
 from spectral import envi
 
-from .harness import Array, Table, command_line, duration, heavy_tailed, ratio, seconds
+from .harness import Array, Table, command_line, duration, heavy_tailed, ratio, side_by_side
 
 LINES, SAMPLES, DIM = 1000, 1000, 10
 Reader = Callable[[Path], Array]
@@ -97,7 +97,7 @@ def run() -> Iterable[Table]:
             theirs = functools.partial(covariance, read, path)
             ours = functools.partial(command_line, "fit", path, "--estimator", "scm", "--json")
             np.testing.assert_allclose(json.loads(ours())["scatter"], theirs(), rtol=1e-9)
-            their_time, our_time = seconds(theirs), seconds(ours)
+            their_time, our_time = side_by_side(theirs, ours, rounds=4)
             table.add(
                 label, peer, duration(their_time), duration(our_time), ratio(their_time / our_time)
             )

@@ -59,6 +59,12 @@ def seconds(call: Callable[[], object], budget: float = 0.3) -> float:
     return min(times)
 
 
+def side_by_side(*calls: Callable[[], object], rounds: int = 7) -> list[float]:
+    """The fastest time of each call. They take turns, so that a slow spell of the host hits all."""
+    times = [[seconds(call, 0.05) for call in calls] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
 def duration(seconds: float) -> str:
     scale, unit = next(
         pair

@@ -12,7 +12,7 @@ import numpy as np
 import spectral
 from scipy.io import loadmat
 
-from .harness import Array, Table, command_line, duration, ratio, seconds
+from .harness import Array, Table, command_line, duration, ratio, seconds, side_by_side
 from .tyler import PEERS, peer_seconds, residual
 
 TOLERANCE = 1e-4
@@ -38,13 +38,16 @@ def run() -> Iterable[Table]:
         table.add(job, peer, duration(theirs), duration(ours), ratio(theirs / ours))
 
     reduced = spectral.principal_components(cube).reduce(num=10).transform(cube).real.copy()
-    theirs = seconds(functools.partial(spectral.rx, np.asarray(reduced), window=(5, 15)), 2)
     scan = functools.partial(mest.scan, window=15, guard=5, n_jobs=1)
-    peer = "`spectral.rx`, not robust"
-    add("10 components, (15, 5)", peer, theirs, seconds(lambda: scan(reduced), 1))
     options = ["--components", 10, "--window", 15, "--guard", 5]
-    ours = seconds(lambda: command_line("scan", path, *options), 1)
-    add("The same by `mest scan`, from the 162-band file", peer, theirs, ours)
+    theirs, ours, command = side_by_side(
+        lambda: spectral.rx(np.asarray(reduced), window=(5, 15)),
+        lambda: scan(reduced),
+        lambda: command_line("scan", path, *options),
+    )
+    peer = "`spectral.rx`, not robust"
+    add("10 components, (15, 5)", peer, theirs, ours)
+    add("The same by `mest scan`, from the 162-band file", peer, theirs, command)
 
     # pyRiemann has no joint location, so it gets ours for nothing.
     centres = np.random.default_rng(0).integers(cube.shape[:2], size=(24, 2))

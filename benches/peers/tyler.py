@@ -92,6 +92,10 @@ def compare(shapes: Iterable[tuple[int, int, int]]) -> Table:
             names = PEERS if field == "real" else ["pyRiemann"]
             theirs, name = min((peer_seconds(PEERS[name], checked), name) for name in names)
             python = seconds(fit) / batch
+            # The two take turns, so that a slow spell of the host hits both.
+            for _ in range(2):
+                theirs = min(theirs, peer_seconds(PEERS[name], checked))
+                python = min(python, seconds(fit) / batch)
             with saved(data) as path:
                 rust = rust_seconds(path, {"location": "zero"})
             times = map(duration, (theirs, rust, python))

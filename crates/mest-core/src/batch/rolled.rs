@@ -35,7 +35,7 @@ impl Estimator {
         control: &Control,
     ) -> Result<Rolled<T>, FitError> {
         // Each window's fit is held twice while they are put together.
-        let each = 2 * (samples.dim() + 4).saturating_pow(2).saturating_mul(size_of::<T>());
+        let each = (samples.dim() + 1).saturating_pow(2).saturating_mul(2 * size_of::<T>()) + 64;
         crate::memory::require_memory(windows.count(samples.len()).saturating_mul(each))?;
         let fits = self.roll(samples, windows, control, |window| {
             let fit = window.fit.map(|fit| {

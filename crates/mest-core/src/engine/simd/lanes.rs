@@ -141,6 +141,14 @@ impl Isa for pulp::x86::V3 {
         let (isa, [low, high]) = (Self::token(), bytemuck::cast(joined));
         bytemuck::cast(isa.avx._mm256_cvtps_pd(isa.sse._mm_add_ps(low, high)))
     }
+
+    #[inline(always)]
+    fn unzip(pair: [Self::f64s; 2]) -> [Self::f64s; 2] {
+        let (isa, [first, second]) = (Self::token().avx, bytemuck::cast(pair));
+        let low = isa._mm256_permute2f128_pd::<0x20>(first, second);
+        let high = isa._mm256_permute2f128_pd::<0x31>(first, second);
+        bytemuck::cast([isa._mm256_unpacklo_pd(low, high), isa._mm256_unpackhi_pd(low, high)])
+    }
 }
 
 #[cfg(target_arch = "aarch64")]
