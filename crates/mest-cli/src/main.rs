@@ -10,6 +10,7 @@ mod large_map;
 mod output;
 mod pictures;
 mod progress;
+mod signals;
 mod steering_args;
 mod testing;
 mod widths;
@@ -21,9 +22,6 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
 use crate::global_args::Global;
-
-/// What shells report after Ctrl-C.
-const INTERRUPTED: i32 = 130;
 
 /// Robust scatter estimation and outlier detection, for real and complex data
 #[derive(Parser)]
@@ -39,8 +37,7 @@ fn run(Cli { command, global }: Cli) -> Result<()> {
     if let Some(threads) = global.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
-    // It fails where signals are ignored, as under nohup, and they are to stay so.
-    let _ = ctrlc::try_set_handler(|| mest_io::exit_without_unfinished_files(INTERRUPTED));
+    signals::handle()?;
     command.run(&global, Cli::command)
 }
 
