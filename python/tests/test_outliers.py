@@ -145,18 +145,37 @@ def test_a_tie_within_the_tail_takes_no_other_row_along(rng):
     assert np.sum(mest.OutlierDetector("tyler").fit(X).outliers_ < 360) <= 10
 
 
+def labels(rows, is_labelled):
+    return {"by": np.arange(rows) // 2 % 3} if is_labelled else {}
+
+
+@pytest.mark.parametrize("is_labelled", [False, True])
 @pytest.mark.parametrize("estimator", [None, "tyler"])
-def test_a_law_is_learnt_from_the_rows_that_have_the_weight(estimator, rng):
+def test_a_law_is_learnt_from_the_rows_that_have_the_weight(estimator, is_labelled, rng):
     X, weights = rng.normal(size=(8000, 4)), np.tile([1e-6, 1], 4000)
     X[::2] *= 3
-    detector = mest.OutlierDetector(estimator).fit(X, sample_weight=weights)
+    detector = mest.OutlierDetector(estimator)
+    detector.fit(X, sample_weight=weights, **labels(8000, is_labelled))
+    p_values = detector.p_values(rng.normal(size=(50_000, 4)), **labels(50_000, is_labelled))
     # 40 of 4000 rows set the threshold, so its rate has a standard error of 16%.
-    assert 0.005 < np.mean(detector.p_values(rng.normal(size=(50_000, 4))) < 0.01) < 0.015
+    assert 0.005 < np.mean(p_values < 0.01) < 0.015
     assert 0.005 < np.mean(detector.p_values_[1::2] < 0.01) < 0.015
 
 
-def test_a_table_that_is_sorted_by_a_variable_keeps_the_rate_of_new_rows(rng):
+def test_the_laws_of_cells_follow_the_weights(rng):
+    X, weights = rng.normal(size=(8000, 4)), np.tile([1e-6, 1], 4000)
+    X[::2] *= 3
+    detector = mest.OutlierDetector().fit(X, sample_weight=weights)
+    # Four columns of 1000 rows set the thresholds: a standard error of 16%.
+    rate = np.mean(detector.cell_p_values(rng.normal(size=(20_000, 4))) < 0.01)
+    assert rate == pytest.approx(0.01, rel=0.45)
+
+
+@pytest.mark.parametrize("is_labelled", [False, True])
+@pytest.mark.parametrize("estimator", [None, "tyler"])
+def test_a_table_that_is_sorted_by_a_variable_keeps_the_rate_of_new_rows(estimator, is_labelled):
     X, Y = mest.sample((2, 20_000), 4, correlation=0.5, seed=3)
-    detector = mest.OutlierDetector().fit(X[np.argsort(-X[:, 1])])
+    by = labels(20_000, is_labelled)
+    detector = mest.OutlierDetector(estimator).fit(X[np.argsort(-X[:, 1])], **by)
     # Each of the two counts has a standard error of 7%.
-    assert np.mean(detector.p_values(Y) < 0.01) == pytest.approx(0.01, rel=0.3)
+    assert np.mean(detector.p_values(Y, **by) < 0.01) == pytest.approx(0.01, rel=0.3)

@@ -15,7 +15,7 @@ use crate::convert::fields::{Fields, fields};
 use crate::convert::options::Options;
 use crate::convert::rows::Rows;
 use crate::convert::screening::Screening;
-use crate::fit::Weights;
+use crate::fit::{Weights, as_slice};
 use crate::job::{Extent, Job};
 
 /// The most values in a problem that is converted whole. Larger ones are read piece by piece.
@@ -47,7 +47,7 @@ pub fn fit_batch<'py>(
     let &[ref leading @ .., samples @ 1..=usize::MAX, _] = data.shape() else {
         return Err(from_fit(FitError::Empty));
     };
-    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    let weights = as_slice(&weights)?;
     if weights.is_some_and(|weights| weights.len() != rows.count()) {
         return Err(invalid("there must be one weight for each sample"));
     }

@@ -18,6 +18,10 @@ use crate::job::{Extent, Job};
 
 pub type Weights<'py> = Option<PyReadonlyArrayDyn<'py, f64>>;
 
+pub fn as_slice<'a>(weights: &'a Weights) -> PyResult<Option<&'a [f64]>> {
+    Ok(weights.as_ref().map(|own| own.as_slice()).transpose()?)
+}
+
 #[pyfunction]
 pub fn fit<'py>(
     data: &Bound<'py, PyUntypedArray>,
@@ -30,7 +34,7 @@ pub fn fit<'py>(
 ) -> PyResult<Fields<'py>> {
     let estimator = options.apply(Estimator::tyler())?;
     let (py, rows) = (data.py(), Rows::new(data)?);
-    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    let weights = as_slice(&weights)?;
     with_scalar!(rows.field(), T => {
         let samples = screening.apply(rows.samples::<T>(), weights);
         let faded = half_life.map(|own| samples.faded_weights(own)).transpose().map_err(from_fit)?;
@@ -71,7 +75,7 @@ pub fn mcd_subset<'py>(
     job: Job,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, rows) = (data.py(), Rows::new(data)?);
-    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    let weights = as_slice(&weights)?;
     let (samples, extent) = (
         rows.samples_of_fit::<f64>()?.with_any_weights(weights),
         Extent::of_data(rows.count(), rows.dim()),

@@ -15,7 +15,7 @@ use crate::convert::rows::Rows;
 use crate::convert::screening::Screening;
 use crate::convert::stored::pickled_methods;
 use crate::findings::{Notices, PolicyKeywords, findings_fields};
-use crate::fit::{Weights, fit_fields};
+use crate::fit::{Weights, as_slice, fit_fields};
 use crate::job::{Extent, Job};
 
 #[pyclass(frozen, module = "mest._native")]
@@ -51,26 +51,21 @@ pub fn detect<'py>(
 ) -> PyResult<Fields<'py>> {
     let (py, rows, detector) = (data.py(), Rows::new(data)?, detector(&options, &policy)?);
     with_scalar!(rows.field(), T, wrap, wrap_later => {
-        let samples = screening.apply(rows.samples::<T>(), slice(&weights)?);
+        let samples = screening.apply(rows.samples::<T>(), as_slice(&weights)?);
         let found = job.run(py, Extent::OPEN, |control| match &labels {
             Some(labels) => detector.fit_by(&samples, labels, control).map(|own| (own.screened, own.report, Some(own.detector), None)),
             None => detector.train(&samples, control).map(|own| (own.0, own.1, None, Some(own.2))),
         });
         let (mut screened, report, trained, later) = found?.map_err(from_detection)?;
         let factor = Estimator::tyler().covariance_factor(&screened.fit, &samples, &[]);
-        let dependence = later.as_ref().map(|own| own.dependence()).or(trained.as_ref().and_then(|own| own.dependence()));
         Ok(fields!(py, {
             fit: fit_fields(py, &mut screened, factor)?,
             report: report_fields::<T>(py, report, None)?,
-            effective_rows: dependence.map(|own| own.effective_rows),
+            effective_rows: later.as_ref().map(|own| own.dependence().effective_rows),
             trained: trained.map(|own| FittedDetector(wrap(own))),
             uncalibrated: later.map(|own| Uncalibrated(wrap_later(own))),
         }))
     })
-}
-
-fn slice<'a>(weights: &'a Weights) -> PyResult<Option<&'a [f64]>> {
-    Ok(weights.as_ref().map(|own| own.as_slice()).transpose()?)
 }
 
 /// Its methods take what `detect` was given.
@@ -85,7 +80,7 @@ impl Uncalibrated {
     ) -> PyResult<(FittedDetector, Option<Notices>)> {
         let (rows, mut notices) = (Rows::new(data)?, Vec::new());
         either_field!(&self.0, own, wrap => {
-            let samples = screening.apply(rows.samples_of_fit()?, slice(&weights)?);
+            let samples = screening.apply(rows.samples_of_fit()?, as_slice(&weights)?);
             let found = job.run(data.py(), Extent::OPEN, |control| own.calibrate(&samples, &mut notices, control));
             Ok((FittedDetector(wrap(found?.map_err(from_detection)?)), Notices::any(notices)))
         })
@@ -102,7 +97,7 @@ impl Uncalibrated {
         let rows = Rows::new(data)?;
         macro_rules! added {
             ($own:ident, $trained:ident) => {{
-                let samples = screening.apply(rows.samples_of_fit()?, slice(&weights)?);
+                let samples = screening.apply(rows.samples_of_fit()?, as_slice(&weights)?);
                 let found = job.run(data.py(), Extent::OPEN, |control| {
                     $own.add_cells($trained.clone(), &samples, control)
                 });

@@ -8,7 +8,7 @@ use super::moments::{mean, normalised};
 use super::standardised::Standardised;
 use crate::cells::completion::Completion;
 use crate::cells::predictor::count_cells;
-use crate::{Control, Ellipsoid, Estimator, FitError, Fitter, Samples, run_tasks};
+use crate::{Control, Ellipsoid, Estimator, FitError, Fitter, Samples, equivalent_size, run_tasks};
 
 /// With fewer rows for each variable, a label's own scatter is noisier than labels mostly differ.
 const ROWS_PER_VARIABLE: usize = 5;
@@ -26,8 +26,14 @@ pub struct OwnFit<T> {
     pub ellipsoid: Ellipsoid<T>,
     /// Each row's squared distance, in the cells that it has.
     pub distances: Vec<f64>,
-    /// The number of rows that the scatter rests on.
+    /// The number of rows that the scatter rests on. In a [`LabelFit`], weighted ones count as the equal ones that they are worth.
     pub samples: usize,
+}
+
+impl<T> OwnFit<T> {
+    fn weighted(self, weights: &[f64]) -> Self {
+        Self { samples: self.samples.min(equivalent_size(weights)), ..self }
+    }
 }
 
 /// One label's background.
@@ -60,7 +66,8 @@ pub fn fit_by_label<T: Scalar>(
     let problem = |&label: &usize| samples.alike(&values[label]).with_weights(&weights[label]);
     let mut fits = vec![None; members.len()];
     for (&label, fit) in large.iter().zip(fit_all(&Vec::from_iter(large.iter().map(problem)))?) {
-        fits[label] = fit.ok().map(|fit| LabelFit { fit, is_pooled: false });
+        fits[label] =
+            fit.ok().map(|fit| LabelFit { fit: fit.weighted(&weights[label]), is_pooled: false });
     }
     let fitted = Vec::from_iter((0..members.len()).filter(|&label| members[label].len() > 1));
     if fitted.iter().all(|&label| fits[label].is_some()) {
@@ -79,7 +86,9 @@ pub fn fit_by_label<T: Scalar>(
             subtract(&mut residuals[first..], centre);
             residuals[first..].iter_mut().for_each(|value| *value *= (rows / (rows - 1.0)).sqrt());
         }
-        let pooled = fit_all(&[samples.alike(&residuals).with_weights(&all_weights)])?.remove(0)?;
+        let pooled = fit_all(&[samples.alike(&residuals).with_weights(&all_weights)])?
+            .remove(0)?
+            .weighted(&all_weights);
         for (&label, centre) in fitted.iter().zip(&mut centres) {
             let fit = locate(&pooled, centre, &values[label], &weights[label])?;
             centre.copy_from_slice(fit.ellipsoid.location());

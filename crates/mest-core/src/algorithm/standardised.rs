@@ -52,7 +52,7 @@ struct Columns {
 }
 
 impl<T: Scalar> Standardised<T> {
-    /// Of these `rows` of `samples`, in ascending order. They must exist.
+    /// Of these `rows` of `samples`, which must exist.
     ///
     /// # Panics
     /// If there are none.

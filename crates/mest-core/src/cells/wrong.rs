@@ -50,7 +50,7 @@ pub struct CellFit<T> {
 }
 
 impl<T: Scalar> CellFit<T> {
-    /// To these `rows` of `samples`, in ascending order, or to an even spread of many.
+    /// To these `rows` of `samples`, or to an even spread of many.
     ///
     /// # Errors
     /// If rounding leaves the scatter indefinite.
@@ -116,9 +116,9 @@ impl<T: Scalar> CellFit<T> {
         }
     }
 
-    /// The number of rows that were fitted.
-    pub fn rows(&self) -> usize {
-        self.table.len()
+    /// Those of the rows that were fitted.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
     }
 
     /// Whether a column is constant, or has a value that many rows share.

@@ -187,8 +187,21 @@ impl<'a, T: Scalar> Samples<'a, T> {
     /// # Errors
     /// [`FitError::OutOfMemory`].
     pub fn require_room(&self, copies: usize, numbers: usize) -> Result<(), FitError> {
+        self.require_room_for(self.len(), copies, numbers)
+    }
+
+    /// [`Self::require_room`] for a job on only so many `rows`.
+    ///
+    /// # Errors
+    /// [`FitError::OutOfMemory`].
+    pub fn require_room_for(
+        &self,
+        rows: usize,
+        copies: usize,
+        numbers: usize,
+    ) -> Result<(), FitError> {
         let row = copies * self.dim() * size_of::<T>() + numbers * size_of::<f64>();
-        crate::memory::require_memory(self.len().saturating_mul(row))
+        crate::memory::require_memory(rows.saturating_mul(row))
     }
 
     /// Other `values` of as many variables, without weights, that are screened as these are.

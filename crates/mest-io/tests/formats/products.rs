@@ -189,6 +189,16 @@ fn a_truncated_file_is_refused_or_has_lost_nothing() {
 }
 
 #[test]
+fn a_chunk_that_claims_more_than_its_file_is_refused_unread() {
+    let mut bytes = fs::read(fixture("product.h5")).unwrap();
+    // The first key of a B-tree of chunks starts with its chunk's stored size.
+    let node = bytes.windows(5).position(|own| own == b"TREE\x01").unwrap();
+    bytes[node + 24..][..4].fill(0xf0);
+    let error = read_bytes(bytes, &variable("swath/VV")).err().unwrap();
+    assert!(error.to_string().contains("a chunk ends past the end"), "{error}");
+}
+
+#[test]
 fn mutants_do_not_panic() {
     for (name, chosen) in FILES {
         let mut options = chosen.map(variable).unwrap_or_default();

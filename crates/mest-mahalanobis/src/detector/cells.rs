@@ -6,7 +6,7 @@ use ces_models::Scalar;
 use mest_core::{CellFit, CellModel, Control, FitError, Samples, run_tasks};
 use serde::{Deserialize, Serialize};
 
-use super::folds::{FOLDS, held_out};
+use super::folds::{Draws, FOLDS, held_out};
 use crate::learn::candidates::Candidates;
 use crate::learn::strata::{Outliers, law_of_logs, logarithm};
 use crate::pipeline::policy::LARGEST_FLAGGED_SHARE;
@@ -37,12 +37,15 @@ impl<T: Scalar> Cells<T> {
         let candidates = Candidates::new(&NullLaw::chi_squared(T::FIELD, 1).tabulated()?, false)?;
         let model = |rows: &[usize]| {
             let fit = CellFit::new(samples, rows)?;
-            let rows = Vec::from_iter(0..fit.rows());
+            let (rows, draws) =
+                (Vec::from_iter(0..fit.weights().len()), Draws::new(Some(fit.weights())));
             let fold = |(): &mut (), fold| fit.held_out(held_out(&rows, fold));
             let scores = run_tasks(0..FOLDS, control, |_| Ok(()), fold)?.concat();
             let law = |(): &mut (), column: usize| {
                 control.report(0).continue_value().ok_or(FitError::Cancelled)?;
-                let own = scores[column..].iter().step_by(dim).filter(|score| !score.is_nan());
+                let own = draws
+                    .repeat(scores[column..].iter().step_by(dim).enumerate())
+                    .filter(|score| !score.is_nan());
                 let own = Vec::from_iter(own.map(|score| logarithm(score.max(LEAST_SCORE))));
                 // The steps of a discrete column are no gaps.
                 let outliers = match fit.is_discrete(column) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ces_models::{Field, Scalar};
-use mest_core::{Ellipsoid, FormatVersion, Mixture, Samples, require_memory};
+use mest_core::{Ellipsoid, FormatVersion, Mixture, Samples};
 use serde::{Deserialize, Serialize};
 
 use super::background::Background;
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// What a row's causes take, as measured.
-const BYTES_FOR_CAUSES: usize = 136;
+const NUMBERS_FOR_CAUSES: usize = 17;
 
 /// Tests rows that took no part in the fit. It serialises with a format version, and its JSON is the
 /// file that the command's `--save` and Python's `save` write.
@@ -141,9 +141,7 @@ impl<T: Scalar> FittedDetector<T> {
     /// If a row does not exist.
     pub fn causes(&self, samples: &Samples<T>, rows: &[usize]) -> Result<Vec<Vec<Cause>>, Error> {
         self.background.check(samples)?;
-        require_memory(
-            rows.len().saturating_mul(2 * samples.dim() * size_of::<T>() + BYTES_FOR_CAUSES),
-        )?;
+        samples.require_room_for(rows.len(), 2, NUMBERS_FOR_CAUSES)?;
         self.background.causes(samples, rows, self.scale(), self.policy.pfa)
     }
 

@@ -4,10 +4,40 @@
 //! depend on their neighbours, at once.
 
 use ces_models::Scalar;
-use mest_core::{Samples, equivalent_size};
+use ces_models::rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
+use mest_core::{Samples, equivalent_size, spread_rows};
 
 /// More and shorter folds leave each too near to its fit, in data with a long memory.
 pub const FOLDS: usize = 5;
+
+/// So many rows show whether a column is in order.
+const ORDERED_ROWS: usize = 1 << 10;
+/// A sorted variable has this many values, unlike a setting that was raised a few times,
+const LEAST_SORTED_VALUES: usize = 8;
+/// and spans this many times its middle half. A clock or a counter spans twice that half, and 50 Gaussian rows 3.3 times.
+const LEAST_SORTED_SPAN: f64 = 2.75;
+
+/// The ascending `rows` in the order that folds are cut from: their own, unless that comes from sorting.
+pub fn in_fold_order<T: Scalar>(samples: &Samples<T>, mut rows: Vec<usize>) -> Vec<usize> {
+    if is_sorted_by_a_variable(samples, &rows) {
+        rows.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
+    }
+    rows
+}
+
+/// Such an order is not time. Taken for it, each fold would lie beyond the others, as no new row does.
+fn is_sorted_by_a_variable<T: Scalar>(samples: &Samples<T>, rows: &[usize]) -> bool {
+    let values =
+        samples.gather(&Vec::from_iter(spread_rows(rows.len(), ORDERED_ROWS).map(|at| rows[at])));
+    (0..samples.dim()).any(|column| {
+        let own = values.iter().skip(column).step_by(samples.dim()).map(|value| value.re());
+        let own = Vec::from_iter(own.filter(|value| value.is_finite()));
+        let span = |ends: usize| (own[own.len() - 1 - ends] - own[ends]).abs();
+        (own.is_sorted() || own.iter().rev().is_sorted())
+            && own.chunk_by(f64::eq).count() >= LEAST_SORTED_VALUES
+            && span(0) > LEAST_SORTED_SPAN * span(own.len() / 4)
+    })
+}
 
 /// The part of `rows` that a fold holds out.
 pub fn held_out(rows: &[usize], fold: usize) -> &[usize] {
@@ -19,8 +49,8 @@ pub fn held_out(rows: &[usize], fold: usize) -> &[usize] {
 pub struct Draws(Option<Vec<u32>>);
 
 impl Draws {
-    pub fn new<T: Scalar>(samples: &Samples<T>) -> Self {
-        Self(samples.weights().map(|weights| {
+    pub fn new(weights: Option<&[f64]>) -> Self {
+        Self(weights.map(|weights| {
             let largest = weights.iter().copied().fold(0.0, f64::max);
             let shares = weights.iter().map(|weight| weight / largest);
             let (scale, mut passed) =
@@ -36,5 +66,13 @@ impl Draws {
 
     pub fn of(&self, sample: usize) -> usize {
         self.0.as_ref().map_or(1, |own| own[sample] as usize)
+    }
+
+    /// Each item as often as its sample is drawn.
+    pub fn repeat<I: Clone>(
+        &self,
+        items: impl Iterator<Item = (usize, I)> + Clone,
+    ) -> impl Iterator<Item = I> + Clone {
+        items.flat_map(|(sample, item)| std::iter::repeat_n(item, self.of(sample)))
     }
 }

@@ -9,7 +9,8 @@ use mest_core::{
 };
 
 use super::background::Background;
-use super::folds::{FOLDS, held_out};
+use super::folds::{Draws, FOLDS, held_out, in_fold_order};
+use super::named::reliabilities;
 use crate::learn::strata::Outliers;
 use crate::{
     Calibration, Coverage, Detection, Detector, Distances, Error, FittedDetector, Policy, Report,
@@ -43,6 +44,7 @@ struct Labelling<'a, T> {
     /// Its floors serve every label.
     table: Standardised<T>,
     coverage: Coverage,
+    draws: Draws,
     control: &'a Control<'a>,
 }
 
@@ -78,7 +80,8 @@ impl<T: Scalar> Labelling<'_, T> {
     }
 
     fn stratum(&self, fit: &LabelFit<T>) -> u32 {
-        let least = if self.estimator.is_some() { 0 } else { 2 * self.coverage.dim() + 2 };
+        let dim = self.coverage.dim();
+        let least = self.estimator.as_ref().map_or(2 * dim + 2, |own| own.fewest_samples(dim));
         fit.fit.samples.max(least) as u32
     }
 
@@ -96,20 +99,25 @@ impl<T: Scalar> Labelling<'_, T> {
         policy: &Policy,
     ) -> Result<Calibration, Error> {
         let (mut scored, mut sizes) = (Vec::new(), Vec::new());
+        let folded =
+            Vec::from_iter(members.iter().map(|rows| in_fold_order(self.samples, rows.clone())));
         for fold in (0..FOLDS).filter(|_| policy.law.is_learnt()) {
+            let mut is_held = vec![false; self.samples.len()];
+            folded
+                .iter()
+                .flat_map(|rows| held_out(rows, fold))
+                .for_each(|&row| is_held[row] = true);
             let without = |rows: &Vec<usize>| {
-                let is_kept = |row: &usize| held_out(rows, fold).binary_search(row).is_err();
-                Vec::from_iter(rows.iter().copied().filter(is_kept))
+                Vec::from_iter(rows.iter().copied().filter(|&row| !is_held[row]))
             };
             let fits = match self.fit(&Vec::from_iter(members.iter().map(without))) {
                 Err(FitError::Cancelled) => return Err(FitError::Cancelled.into()),
                 fits => fits.unwrap_or_default(),
             };
-            for (rows, fit) in members.iter().zip(&fits) {
+            for (rows, fit) in folded.iter().zip(&fits) {
                 let Some(fit) = fit else { continue };
-                let clean = Vec::from_iter(
-                    held_out(rows, fold).iter().copied().filter(|&row| is_clean(row)),
-                );
+                let clean = held_out(rows, fold).iter().filter(|&&row| is_clean(row));
+                let clean = Vec::from_iter(self.draws.repeat(clean.map(|&row| (row, row))));
                 scored.extend(self.background(fit).in_cells(self.samples, &clean)?);
                 sizes.resize(scored.len(), self.stratum(fit));
             }
@@ -142,8 +150,10 @@ impl Detector {
         }
         let ((mut screened, whole, fitted), policy) = (self.train(samples, control)?, &self.policy);
         let mut detector = fitted.calibrate(samples, &mut screened.notices, control)?;
+        let weights = reliabilities(samples)?;
         let labelling = Labelling {
-            samples,
+            samples: &samples.clone().with_any_weights(weights.as_deref()),
+            draws: Draws::new(samples.weights()),
             estimator: self.estimator(samples)?,
             table: Standardised::new(samples, &samples.presence().usable),
             coverage: detector.background.coverage().beside(None),
@@ -176,11 +186,12 @@ impl Detector {
         let (own, stand_in) = (labelling.coverage.completed(&scored)?, labelling.stand_in());
         let tested = if labelling.estimator.is_some() { Tested::Training } else { Tested::New };
         let scored = own.iter().copied().zip(strata.iter().copied());
-        let calibration =
-            policy.calibrate(&Distances::new(&stand_in, tested), scored.clone(), control)?;
+        let scored = fitted().flat_map(|label| label.1).copied().zip(scored);
+        let drawn = labelling.draws.repeat(scored.clone());
+        let calibration = policy.calibrate(&Distances::new(&stand_in, tested), drawn, control)?;
         let (mut distances, mut p_values) = (whole.squared_distances, whole.p_values);
         let mut is_labelled = vec![false; samples.len()];
-        for (&row, (distance, stratum)) in fitted().flat_map(|label| label.1).zip(scored) {
+        for (row, (distance, stratum)) in scored {
             (distances[row], p_values[row]) = (distance, calibration.p_value(distance, stratum));
             is_labelled[row] = true;
         }

@@ -1,14 +1,12 @@
 //! A background from the estimator that the user names.
 
-use std::iter::repeat_n;
-
 use ces_models::{Law, Scalar};
 use mest_core::{
     Control, Ellipsoid, Estimator, FitError, Notice, Omission, Samples, Screened, equivalent_size,
 };
 
 use super::background::{Background, skip_unweighted};
-use super::folds::{Draws, FOLDS, held_out};
+use super::folds::{Draws, FOLDS, held_out, in_fold_order};
 use crate::learn::strata::Outliers;
 use crate::{
     Coverage, Distances, Error, FittedDetector, LawChoice, Policy, Report, StandIn, Tested,
@@ -43,10 +41,10 @@ impl<T: Scalar> NamedFit<T> {
             (Background::new(screened.fit.ellipsoid().clone()), screened.row_weights(samples));
         let mut distances = screened.fit.squared_distances().to_vec();
         skip_unweighted(&mut distances, samples);
-        let (model, draws) = (Distances::new(&stand_in, Tested::Training), Draws::new(samples));
+        let (model, draws) =
+            (Distances::new(&stand_in, Tested::Training), Draws::new(samples.weights()));
         let calibrate = |distances: &[f64]| {
-            let drawn =
-                (0..distances.len()).flat_map(|row| repeat_n(distances[row], draws.of(row)));
+            let drawn = draws.repeat(distances.iter().copied().enumerate());
             let scored = drawn.map(|distance| (distance, stand_in.samples() as u32));
             policy.calibrate(&model, scored, control)
         };
@@ -83,9 +81,10 @@ impl<T: Scalar> NamedFit<T> {
         Ok((Self { ellipsoid, p_values, law, stand_in, weights, gap }, screened, report))
     }
 
-    /// Those that were tested.
-    pub fn rows(&self) -> Vec<usize> {
-        (0..self.p_values.len()).filter(|&row| !self.p_values[row].is_nan()).collect()
+    /// Those that were tested, in the order of the folds.
+    pub fn rows(&self, samples: &Samples<T>) -> Vec<usize> {
+        let tested = (0..self.p_values.len()).filter(|&row| !self.p_values[row].is_nan());
+        in_fold_order(samples, tested.collect())
     }
 
     /// The detector for new rows, and the p-values of the held-out training rows.
@@ -97,7 +96,7 @@ impl<T: Scalar> NamedFit<T> {
     ) -> Result<(FittedDetector<T>, Vec<f64>), Error> {
         let stratum = self.stand_in.samples();
         let model = Distances::new(&self.stand_in, Tested::New);
-        let (size, rows) = (stratum * (FOLDS - 1) / FOLDS, self.rows());
+        let (size, rows) = (stratum * (FOLDS - 1) / FOLDS, self.rows(samples));
         let fewest = self.stand_in.estimator().fewest_samples(self.ellipsoid.rank());
         let (policy, scores) = match self.law {
             _ if !policy.law.is_learnt() => (*policy, Vec::new()),
@@ -132,7 +131,7 @@ impl<T: Scalar> NamedFit<T> {
         control: &Control,
     ) -> Result<Vec<f64>, Error> {
         let (p_values, whole) = (&self.p_values, &self.ellipsoid);
-        let (mut scored, draws) = (Vec::with_capacity(rows.len()), Draws::new(samples));
+        let (mut scored, draws) = (Vec::with_capacity(rows.len()), Draws::new(samples.weights()));
         for fold in 0..FOLDS {
             let mut weights = self.weights.clone();
             held_out(rows, fold).iter().for_each(|&row| weights[row] = 0.0);
@@ -149,9 +148,9 @@ impl<T: Scalar> NamedFit<T> {
                 .map(|own| own.fit.ellipsoid())
                 .filter(|fit| fit.rank() == whole.rank());
             let clean = held_out(rows, fold).iter().filter(|&&row| Some(p_values[row]) > self.gap);
-            let clean = clean.flat_map(|row| repeat_n(row, draws.of(*row)));
+            let clean = Vec::from_iter(draws.repeat(clean.map(|&row| (row, row))));
             let background = Background::new(fit.unwrap_or(whole).clone());
-            scored.extend(background.in_cells(samples, &Vec::from_iter(clean.copied()))?);
+            scored.extend(background.in_cells(samples, &clean)?);
         }
         self.coverage(size).completed(&scored)
     }
@@ -159,7 +158,7 @@ impl<T: Scalar> NamedFit<T> {
 
 /// Each row is one test, so its weight says how reliable it is and not how often it occurs. The
 /// weights are scaled to add up to the number of equal ones that they are worth.
-fn reliabilities<T: Scalar>(samples: &Samples<T>) -> Result<Option<Vec<f64>>, FitError> {
+pub fn reliabilities<T: Scalar>(samples: &Samples<T>) -> Result<Option<Vec<f64>>, FitError> {
     samples.validate()?;
     Ok(samples.weights().map(|weights| {
         let (size, total) = (equivalent_size(weights) as f64, weights.iter().sum::<f64>());

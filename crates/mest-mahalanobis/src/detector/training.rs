@@ -8,6 +8,7 @@ use mest_core::{
 
 use super::automatic::AutomaticFit;
 use super::automatic::unsampled::sampled;
+use super::folds::in_fold_order;
 use super::named::NamedFit;
 use super::uncalibrated::{TableFit, Uncalibrated};
 use crate::{Correction, Dependence, Error, FittedDetector, Groups, LawChoice, Policy, Report};
@@ -107,7 +108,8 @@ impl Detector {
         let (fit, mut screened, report) = self.fit_table(samples, control)?;
         let dependence = match &fit {
             TableFit::Named(_) => {
-                let rows = sampled(samples.presence().usable, samples.dim());
+                let rows =
+                    in_fold_order(samples, sampled(samples.presence().usable, samples.dim()));
                 Dependence::of(&Standardised::new(samples, &rows))
             }
             TableFit::Automatic(own) => own.dependence(),

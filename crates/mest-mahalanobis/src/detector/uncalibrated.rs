@@ -57,7 +57,7 @@ impl<T: Scalar> Uncalibrated<T> {
         control: &Control,
     ) -> Result<FittedDetector<T>, Error> {
         let rows = match &self.fit {
-            TableFit::Named(own) => vec![own.rows()],
+            TableFit::Named(own) => vec![own.rows(samples)],
             TableFit::Automatic(own) => own.rows_for_cells(&self.dependence, &self.policy),
         };
         detector.background.cells = Cells::new(samples, rows.iter().map(Vec::as_slice), control)?;

@@ -9,6 +9,7 @@ use mest_core::{
 };
 
 use crate::detector::background::Background;
+use crate::detector::folds::Draws;
 use crate::learn::strata::{Outliers, learn};
 use crate::{
     Calibration, Cause, Coverage, Detector, Distances, Error, NullLaw, Policy, Report, StandIn,
@@ -105,7 +106,7 @@ impl Detector {
                 let Ok(own) = &scored[index - window] else { continue };
                 let distance = equivalents.of(own.distance, own.cells);
                 (distances[rows[index]], p_values[rows[index]]) = (distance, law.p_value(distance));
-                history.push(distance);
+                history.push((distance, series.weights[index]));
             }
         }
         let mut report = Report::with_p_values(distances, p_values, &calibration, policy);
@@ -205,12 +206,12 @@ impl<T: Scalar> Series<'_, T> {
         Ok(Scored { distance, cells: count, causes: causes.concat() })
     }
 
-    /// Scores that stand for those to come, and the law of the first rows.
+    /// Scores that stand for those to come, with their weights, and the law of the first rows.
     fn first_law(
         &self,
         estimator: Option<&Estimator>,
         control: &Control,
-    ) -> Result<(Vec<f64>, Calibration), Error> {
+    ) -> Result<(Vec<(f64, f64)>, Calibration), Error> {
         let (dim, (table, floored)) = (self.samples.dim(), self.fit_before(self.window)?);
         let first = self
             .samples
@@ -243,16 +244,23 @@ impl<T: Scalar> Series<'_, T> {
         let whole = |(distance, cells): (&f64, u32)| {
             distance * unit.unwrap_or(1.0) * dim as f64 / f64::from(cells.max(1))
         };
-        let scores = Vec::from_iter(floored.distances.iter().zip(table.cells()).map(whole));
+        let scores = floored.distances.iter().zip(table.cells()).map(whole);
+        let scores = Vec::from_iter(scores.zip(self.weights.iter().copied()));
         let calibration = learnt::<T>(&scores, dim, self.window)?;
         Ok((scores, calibration))
     }
 }
 
-fn learnt<T: Scalar>(scores: &[f64], dim: usize, window: usize) -> Result<Calibration, Error> {
+/// From `scores` with their weights.
+fn learnt<T: Scalar>(
+    scores: &[(f64, f64)],
+    dim: usize,
+    window: usize,
+) -> Result<Calibration, Error> {
     let (r, spare) = (T::FIELD.r(), window.saturating_sub(dim).max(dim) as f64);
     let reference = NullLaw::scaled_beta_prime(dim as f64 / r, spare / r, spare).tabulated()?;
-    let scores = Vec::from_iter(scores.iter().map(|&score| (score, 0)));
+    let draws = Draws::new(Some(&Vec::from_iter(scores.iter().map(|own| own.1))));
+    let scores = Vec::from_iter(draws.repeat(scores.iter().map(|own| (own.0, 0)).enumerate()));
     let mut found = learn(&scores, &[reference], false, Outliers::AtMost(scores.len() / 4))?;
     Ok(Calibration::of_one(found.name, found.laws.remove(0)))
 }

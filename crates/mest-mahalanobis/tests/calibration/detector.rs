@@ -104,3 +104,15 @@ fn a_table_that_is_fitted_to_a_sample_has_all_rows_tested_and_grouped() {
     let rate = report.isolated().len() as f64 / (ROWS - outlying.len()) as f64;
     assert!((rate / 0.01 - 1.0).abs() < 0.1, "{rate}");
 }
+
+#[test]
+fn a_trailing_law_is_learnt_from_the_rows_that_have_the_weight() {
+    let (mut values, weights) = (table(Law::Gaussian, 12_000), [1e-6, 1.0].repeat(6000));
+    values.chunks_mut(3).step_by(2).flatten().for_each(|value| *value *= 3.0);
+    let samples = Samples::new(&values, 3).unwrap().with_weights(&weights);
+    let report =
+        Detector::new().with_pfa(0.05).trailing(&samples, 400, &Control::default()).unwrap().0;
+    // 290 are due, with a standard error of 17 from counting and as much from the laws.
+    let alarms = report.outliers.iter().filter(|&row| row % 2 == 1).count();
+    assert!((218..=362).contains(&alarms), "{alarms}");
+}

@@ -93,6 +93,11 @@ pub(crate) fn values(
         return Err(corrupt(format_args!("{} bytes cannot hold {chunk_size}", file.len())));
     }
     check_limit(chunk_size, limit)?;
+    // The library takes the memory that a stored chunk claims before it looks at the file.
+    let stored = if chunk.is_empty() { Vec::new() } else { dataset.chunks().map_err(corrupt)? };
+    if stored.iter().any(|own| own.address.saturating_add(own.storage_size) > file.len() as u64) {
+        return Err(corrupt("a chunk ends past the end of the file"));
+    }
     let (mut spool, rows) =
         (Spool::new(size, limit)?, shape.first().map_or(1, |&rows| rows as u64));
     let height = chunk.first().map_or(rows, |&height| height).max(1);

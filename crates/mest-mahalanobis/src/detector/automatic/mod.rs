@@ -14,9 +14,7 @@ mod sources;
 pub mod unsampled;
 
 use ces_models::Scalar;
-use mest_core::{
-    Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised, require_memory,
-};
+use mest_core::{Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised};
 
 use self::new_rows::Training;
 use self::partition::Partition;
@@ -37,9 +35,9 @@ use crate::{
 /// A smaller group makes no patch once a fold of it is held out.
 const SMALLEST_USUAL_GROUP: usize = 5;
 
-/// What the search takes for each fitted row, as measured: copies of it, and bytes besides.
+/// What the search takes for each fitted row, as measured: copies of it, and numbers besides.
 const WORKING_COPIES: usize = 3;
-const BYTES_FOR_SEARCH: usize = 120;
+const NUMBERS_FOR_SEARCH: usize = 15;
 
 pub struct AutomaticFit<T> {
     /// The rows that count: the usable ones, and one of each spike.
@@ -62,8 +60,7 @@ impl<T: Scalar> AutomaticFit<T> {
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
         let sources = Sources::new(samples, usable);
-        let size = samples.dim() * size_of::<T>() * WORKING_COPIES + BYTES_FOR_SEARCH;
-        require_memory(sources.firsts.len().saturating_mul(size))?;
+        samples.require_room_for(sources.firsts.len(), WORKING_COPIES, NUMBERS_FOR_SEARCH)?;
         let weight = |&row: &usize| samples.weight(row);
         let table = Standardised::new(samples, &sources.firsts);
         let rows = Rows::new(table, sources.firsts.iter().map(weight).collect(), policy.seed)?;
@@ -87,8 +84,9 @@ impl<T: Scalar> AutomaticFit<T> {
             None => vec![f64::NAN; samples.len()],
         };
         let fit = main.restore(table, &self.sources.firsts, others)?;
-        let mut screened = Screened::new(fit, self.gaps.left_out.clone(), self.sources.fills())
-            .with_gaps(samples, self.gaps.partial.clone());
+        let mut screened =
+            Screened::new(fit, self.gaps.left_out.clone(), self.sources.fills.clone())
+                .with_gaps(samples, self.gaps.partial.clone());
         let notices = &mut screened.notices;
         notices.extend(Notice::constant(table.constant_columns().to_vec()));
         if main.shrinkage > 0.0 {

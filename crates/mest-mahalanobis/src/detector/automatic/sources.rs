@@ -1,28 +1,22 @@
 //! The rows that count, and the samples that each stands for.
 
 use ces_models::Scalar;
-use ces_models::rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
-use mest_core::{Fill, Samples, spread_rows};
+use mest_core::{Fill, Samples};
 
 use super::unsampled::sampled;
-use crate::detector::folds::Draws;
+use crate::detector::folds::{Draws, in_fold_order};
 use crate::pipeline::group::SMALLEST_GROUP;
 
 /// With fewer, no row has others to be compared with.
 pub const FEWEST_ROWS: usize = 3;
 
-/// So many rows show whether a column is in order.
-const ORDERED_ROWS: usize = 1 << 10;
-/// A sorted variable has this many values, unlike a setting that was raised a few times,
-const LEAST_SORTED_VALUES: usize = 8;
-/// and spans this many times its middle half. A clock or a counter spans twice that half, and 50 Gaussian rows 3.3 times.
-const LEAST_SORTED_SPAN: f64 = 2.75;
-
 pub struct Sources {
-    /// Each row's sample, or the first of its spike. They keep their order, unless that comes from sorting.
+    /// Each row's sample, or the first of its spike. They are in the order of the folds.
     pub firsts: Vec<usize>,
     /// In the order of their first samples.
     spikes: Vec<Vec<usize>>,
+    /// Those spikes with all their repeats, sampled or not.
+    pub fills: Vec<Fill>,
     /// The samples that all rows stand for, unless those are all usable ones.
     pub sample: Option<Vec<usize>>,
     draws: Draws,
@@ -34,23 +28,24 @@ impl Sources {
         let (count, usable) = (usable.len(), sampled(usable, samples.dim()));
         let (mut spikes, sample) =
             (samples.spikes(), (usable.len() < count).then(|| usable.clone()));
+        spikes.sort_unstable();
+        let fills = Vec::from_iter(spikes.iter().map(|rows| Fill { rows: rows.clone() }));
         if let Some(sample) = &sample {
             spikes
                 .iter_mut()
                 .for_each(|spike| spike.retain(|row| sample.binary_search(row).is_ok()));
             spikes.retain(|spike| spike.len() > 1);
+            spikes.sort_unstable();
         }
-        spikes.sort_unstable();
         let mut is_repeat = vec![false; samples.len()];
         spikes.iter().flat_map(|spike| &spike[1..]).for_each(|&row| is_repeat[row] = true);
-        let mut firsts = Vec::from_iter(usable.iter().copied().filter(|&row| !is_repeat[row]));
-        if is_sorted_by_a_variable(samples, &firsts) {
-            firsts.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
-        }
-        let draws = Draws::new(samples);
+        let firsts = Vec::from_iter(usable.iter().copied().filter(|&row| !is_repeat[row]));
+        let (firsts, draws) = (in_fold_order(samples, firsts), Draws::new(samples.weights()));
         match firsts.len() {
-            ..FEWEST_ROWS => Self { firsts: usable, spikes: Vec::new(), sample, draws },
-            _ => Self { firsts, spikes, sample, draws },
+            ..FEWEST_ROWS => {
+                Self { firsts: usable, spikes: Vec::new(), fills: Vec::new(), sample, draws }
+            }
+            _ => Self { firsts, spikes, fills, sample, draws },
         }
     }
 
@@ -91,10 +86,6 @@ impl Sources {
         spread
     }
 
-    pub fn fills(&self) -> Vec<Fill> {
-        self.spikes.iter().map(|rows| Fill { rows: rows.clone() }).collect()
-    }
-
     /// The samples of each of the `groups`, and of each other spike. Those that are too few to be
     /// a group make one together.
     pub fn outlying_groups(&self, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
@@ -108,18 +99,4 @@ impl Sources {
         let spikes = Vec::from_iter(self.spikes.iter().filter(is_alone).cloned());
         [all, spikes].concat()
     }
-}
-
-/// Such an order is not time. Taken for it, each fold would lie beyond the others, as no new row does.
-fn is_sorted_by_a_variable<T: Scalar>(samples: &Samples<T>, rows: &[usize]) -> bool {
-    let values =
-        samples.gather(&Vec::from_iter(spread_rows(rows.len(), ORDERED_ROWS).map(|at| rows[at])));
-    (0..samples.dim()).any(|column| {
-        let own = values.iter().skip(column).step_by(samples.dim()).map(|value| value.re());
-        let own = Vec::from_iter(own.filter(|value| value.is_finite()));
-        let span = |ends: usize| (own[own.len() - 1 - ends] - own[ends]).abs();
-        (own.is_sorted() || own.iter().rev().is_sorted())
-            && own.chunk_by(f64::eq).count() >= LEAST_SORTED_VALUES
-            && span(0) > LEAST_SORTED_SPAN * span(own.len() / 4)
-    })
 }
