@@ -173,6 +173,21 @@ fn what_is_written_reads_back() {
 }
 
 #[test]
+fn a_long_parquet_column_goes_on_after_its_head() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("long.parquet");
+    let value = |at: usize| (at % 7 != 3).then_some(0.25 * at as f64);
+    let row =
+        |row: usize| [2 * row, 2 * row + 1].map(|at| value(at).map_or(Cell::Missing, Cell::from));
+    Destination::new(&path, &[])
+        .unwrap()
+        .write_table(["a", "b"], |table| (0..70_000).try_for_each(|at| table.row(row(at))))
+        .unwrap();
+    let back = read(&path, &ReadOptions::default()).unwrap();
+    assert_values(&back, &[70_000, 2], |at| value(at).map(Complex64::from));
+}
+
+#[test]
 fn a_truncated_file_is_refused_or_has_lost_nothing() {
     for (name, chosen) in FILES {
         let (bytes, options) =

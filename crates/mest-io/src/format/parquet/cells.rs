@@ -169,8 +169,13 @@ impl Meaning {
         written.expect("a string takes any text");
     }
 
-    /// Gives the first `rows` of a column chunk to a `sink`.
-    pub fn for_each(self, reader: ColumnReader, rows: usize, sink: &mut impl Sink) -> Result<()> {
+    /// Gives the next `rows` of a column chunk to a `sink`.
+    pub fn for_each(
+        self,
+        reader: &mut ColumnReader,
+        rows: usize,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
         let is_unsigned = matches!(self, Self::Number { unsigned: true, .. });
         match reader {
             ColumnReader::DoubleColumnReader(own) => {
@@ -202,7 +207,7 @@ impl Meaning {
 }
 
 fn each<T: DataType>(
-    mut reader: ColumnReaderImpl<T>,
+    reader: &mut ColumnReaderImpl<T>,
     mut rows: usize,
     sink: &mut impl Sink,
     cell: impl Fn(&T::T) -> Cell,

@@ -2,12 +2,15 @@
 
 mod cells;
 
+use std::sync::Mutex;
+
 use parquet::basic::Compression;
+use parquet::column::reader::ColumnReader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 use rayon::prelude::*;
 
-use self::cells::{Meaning, Numbers, Sink, Texts};
+use self::cells::{Cell, Meaning, Numbers, Sink, Texts};
 use crate::array::bytes::{Bytes, ask_for_huge_pages, check_limit, with_room};
 use crate::column::cell::Kind;
 use crate::column::role::HEAD_ROWS;
@@ -19,6 +22,8 @@ use crate::{Dataset, Decimal, ReadOptions, RowNames};
 
 /// So many rows of a column of numbers show whether it names the rows.
 const NUMERIC_HEAD_ROWS: usize = 16;
+/// So many values take more memory than the codec that has begun to read them.
+const LONG_COLUMN: usize = 1 << 16;
 
 fn corrupt(error: impl std::fmt::Display) -> Error {
     fault!(Malformed, "the Parquet file is truncated or corrupt: {error}")
@@ -30,8 +35,23 @@ struct Parquet<'a> {
     names: Vec<String>,
     /// Each field's column in the file.
     columns: Vec<(usize, Meaning)>,
-    heads: Vec<RowNames>,
+    heads: Vec<Head>,
     options: &'a ReadOptions,
+}
+
+/// A place in a column.
+#[derive(Default)]
+struct Cursor {
+    /// The reader of a row group, and the rows that it has left.
+    chunk: Option<(ColumnReader, usize)>,
+    next_group: usize,
+}
+
+/// A column's first cells.
+struct Head {
+    texts: RowNames,
+    /// Their values, and the place after them, so that their page is not inflated twice.
+    begun: Mutex<Option<(Vec<f64>, Cursor)>>,
 }
 
 pub(crate) fn read(file: &Bytes, options: &ReadOptions) -> Result<Dataset> {
@@ -89,29 +109,36 @@ pub(crate) fn read(file: &Bytes, options: &ReadOptions) -> Result<Dataset> {
         ));
     }
     let mut table = Parquet { file, rows, names, columns, heads: Vec::new(), options };
-    let head = |field: usize| {
-        table.texts(
-            field,
-            if table.columns[field].1.is_numeric() { NUMERIC_HEAD_ROWS } else { HEAD_ROWS },
-        )
-    };
-    table.heads = (0..table.width()).into_par_iter().map(head).collect::<Result<_>>()?;
+    table.heads = (0..table.width())
+        .into_par_iter()
+        .map(|field| table.read_head(field))
+        .collect::<Result<_>>()?;
     select(&table, options, notices)
 }
 
 impl Parquet<'_> {
-    /// Gives a field's first `rows` to a `sink`.
-    fn for_each(&self, field: usize, mut rows: usize, sink: &mut impl Sink) -> Result<()> {
+    /// Gives a field's next `rows` to a `sink`.
+    fn advance(
+        &self,
+        field: usize,
+        cursor: &mut Cursor,
+        mut rows: usize,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
         let (column, meaning) = self.columns[field];
-        for index in 0..self.file.num_row_groups() {
-            let own = rows.min(self.file.metadata().row_group(index).num_rows() as usize);
-            if own > 0 {
-                let reader = self
-                    .file
-                    .get_row_group(index)
-                    .and_then(|group| group.get_column_reader(column));
-                meaning.for_each(reader.map_err(corrupt)?, own, sink).map_err(corrupt)?;
-                rows -= own;
+        while rows > 0 {
+            match &mut cursor.chunk {
+                Some((reader, left @ 1..)) => {
+                    let own = rows.min(*left);
+                    meaning.for_each(reader, own, sink).map_err(corrupt)?;
+                    (rows, *left) = (rows - own, *left - own);
+                }
+                chunk => {
+                    let group = self.file.get_row_group(cursor.next_group).map_err(corrupt)?;
+                    let reader = group.get_column_reader(column).map_err(corrupt)?;
+                    *chunk = Some((reader, group.metadata().num_rows() as usize));
+                    cursor.next_group += 1;
+                }
             }
         }
         Ok(())
@@ -119,22 +146,40 @@ impl Parquet<'_> {
 
     fn texts(&self, field: usize, rows: usize) -> Result<RowNames> {
         let mut texts = RowNames::default();
-        self.for_each(
-            field,
-            rows,
-            &mut Texts(self.columns[field].1, &mut |text| texts.push(text)),
-        )?;
+        let sink = &mut Texts(self.columns[field].1, &mut |text| texts.push(text));
+        self.advance(field, &mut Cursor::default(), rows.min(self.rows), sink)?;
         Ok(texts)
+    }
+
+    fn read_head(&self, field: usize) -> Result<Head> {
+        let meaning = self.columns[field].1;
+        if !meaning.is_numeric() {
+            return Ok(Head { texts: self.texts(field, HEAD_ROWS)?, begun: Mutex::default() });
+        }
+        let (mut values, mut cursor) =
+            (vec![0.0; self.rows.min(NUMERIC_HEAD_ROWS)], Cursor::default());
+        self.advance(
+            field,
+            &mut cursor,
+            values.len(),
+            &mut Numbers { meaning, unfilled: &mut values, missing: 0 },
+        )?;
+        let texts = RowNames::of_numbers(String::new(), values.iter().copied());
+        let is_kept = self.rows >= LONG_COLUMN && self.options.columns.is_empty();
+        Ok(Head { texts, begun: Mutex::new(is_kept.then_some((values, cursor))) })
     }
 
     /// Fills `values` with one or two floats for each row.
     fn numbers(&self, field: usize, values: &mut [f64], tally: &mut Tally) -> Result<()> {
         let (meaning, parts, mut row) = (self.columns[field].1, values.len() / self.rows, 0);
         if meaning.is_numeric() && parts == 1 {
+            let begun = self.heads[field].begun.lock().ok().and_then(|mut own| own.take());
+            let (first, mut cursor) = begun.unwrap_or_default();
             let mut numbers = Numbers { meaning, unfilled: values, missing: 0 };
-            return self
-                .for_each(field, self.rows, &mut numbers)
-                .map(|()| tally.missing = numbers.missing);
+            numbers.take(first.iter().copied().map(Cell::Double));
+            self.advance(field, &mut cursor, self.rows - first.len(), &mut numbers)?;
+            tally.missing = numbers.missing;
+            return Ok(());
         }
         let decimal = self.options.decimal.filter(|_| !meaning.is_numeric());
         let mut parse = |text: &str| {
@@ -142,7 +187,7 @@ impl Parquet<'_> {
             values[row * parts..][..parts].copy_from_slice(&[value.re, value.im][..parts]);
             row += 1;
         };
-        self.for_each(field, self.rows, &mut Texts(meaning, &mut parse))
+        self.advance(field, &mut Cursor::default(), self.rows, &mut Texts(meaning, &mut parse))
     }
 }
 
@@ -160,7 +205,7 @@ impl Table for Parquet<'_> {
     }
 
     fn head(&self, field: usize) -> impl Iterator<Item = (usize, &str, Kind)> {
-        self.heads[field].iter().enumerate().map(|(row, text)| (row, text, Kind::of(text)))
+        self.heads[field].texts.iter().enumerate().map(|(row, text)| (row, text, Kind::of(text)))
     }
 
     fn read(&self, plan: &Plan) -> Result<Body> {
