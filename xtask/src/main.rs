@@ -6,6 +6,8 @@ mod calibration;
 mod chart;
 mod compare;
 mod generated;
+#[cfg(test)]
+mod layout;
 mod markdown;
 mod peers;
 mod report;

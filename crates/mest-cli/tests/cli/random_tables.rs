@@ -1,13 +1,13 @@
 //! Random shapes, scales, ties and bad values: a clear error, or a verdict that adds up.
 
+use std::ops::Range;
+
 use ces_models::rand::rngs::ChaCha8Rng;
 use ces_models::rand::seq::IndexedRandom;
 use ces_models::rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
 use crate::harness::Folder;
-
-const CASES: u64 = 120;
 
 fn random_table(rng: &mut ChaCha8Rng) -> String {
     let (rows, dim) = (*[1, 4, 30, 80, 200].choose(rng).unwrap(), rng.random_range(1..6));
@@ -28,8 +28,18 @@ fn random_table(rng: &mut ChaCha8Rng) -> String {
 
 #[test]
 fn every_outcome_is_an_error_or_a_verdict() {
+    check(0..30);
+}
+
+#[test]
+#[ignore = "takes most of a minute, so only .ci/run runs it"]
+fn more_random_tables() {
+    check(30..120);
+}
+
+fn check(seeds: Range<u64>) {
     let (folder, mut verdicts) = (Folder::new(), 0);
-    for seed in 0..CASES {
+    for seed in seeds.clone() {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         folder.write("x.csv", random_table(&mut rng));
         let estimator = ["mcd", "tyler", "huber", "scm"].choose(&mut rng).unwrap();
@@ -52,5 +62,5 @@ fn every_outcome_is_an_error_or_a_verdict() {
         }
         verdicts += 1;
     }
-    assert!(verdicts > CASES / 4, "only {verdicts} tables got a verdict");
+    assert!(verdicts > seeds.count() / 4, "only {verdicts} tables got a verdict");
 }

@@ -112,7 +112,7 @@ impl Strided {
 
     /// Moves an axis to the end, and keeps the order of the others.
     pub fn with_last_axis(mut self, axis: usize) -> Self {
-        debug_assert!(self.picked.is_none());
+        assert!(self.picked.is_none());
         self.shape[axis..].rotate_left(1);
         self.strides[axis..].rotate_left(1);
         self

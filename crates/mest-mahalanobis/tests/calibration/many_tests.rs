@@ -51,8 +51,9 @@ fn false_shares(correction: Correction, moved: usize) -> Vec<f64> {
         let report = match moved {
             0 => detector.report(&training, &control).unwrap().1,
             _ => {
-                let found = detector.fit(&training, &control).unwrap();
-                found.detector.test(&Samples::new(new, 3).unwrap()).unwrap()
+                let fitted = detector.train(&training, &control).unwrap().2;
+                let trained = fitted.calibrate(&training, &mut Vec::new(), &control).unwrap();
+                trained.test(&Samples::new(new, 3).unwrap()).unwrap()
             }
         };
         let clean = report.outliers.iter().filter(|&&row| row >= moved).count();
