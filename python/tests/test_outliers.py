@@ -162,13 +162,32 @@ def test_a_law_is_learnt_from_the_rows_that_have_the_weight(estimator, is_labell
     assert 0.005 < np.mean(detector.p_values_[1::2] < 0.01) < 0.015
 
 
-def test_the_laws_of_cells_follow_the_weights(rng):
-    X, weights = rng.normal(size=(8000, 4)), np.tile([1e-6, 1], 4000)
-    X[::2] *= 3
+@pytest.mark.filterwarnings("ignore::mest.DataWarning")
+@pytest.mark.parametrize("is_labelled", [False, True])
+@pytest.mark.parametrize("estimator", [None, "tyler"])
+def test_each_fold_has_its_share_of_weights_that_lie_in_one_stretch(estimator, is_labelled, rng):
+    X, weights = rng.normal(size=(20_000, 4)), np.repeat([1e-6, 1], [16_000, 4000])
+    X[:16_000] *= 1.5
+    detector = mest.OutlierDetector(estimator)
+    detector.fit(X, sample_weight=weights, **labels(20_000, is_labelled))
+    p_values = detector.p_values(rng.normal(size=(50_000, 4)), **labels(50_000, is_labelled))
+    assert 0.005 < np.mean(p_values < 0.01) < 0.015
+
+
+def test_the_laws_of_cells_follow_the_few_rows_that_have_the_weight(rng):
+    X, weights = 1.5 * rng.normal(size=(100_000, 4)), np.full(100_000, 1e-8)
+    X[::100], weights[::100] = rng.normal(size=(1000, 4)), 1
     detector = mest.OutlierDetector().fit(X, sample_weight=weights)
     # Four columns of 1000 rows set the thresholds: a standard error of 16%.
     rate = np.mean(detector.cell_p_values(rng.normal(size=(20_000, 4))) < 0.01)
     assert rate == pytest.approx(0.01, rel=0.45)
+
+
+def test_a_count_that_grows_ever_faster_does_not_hide_a_series(rng):
+    walks = rng.normal(size=(2000, 3)).cumsum(axis=0)
+    with pytest.warns(mest.DataWarning) as notices:
+        mest.OutlierDetector().fit(np.c_[np.exp(np.linspace(0, 5, 2000)), walks])
+    assert any("drift" in str(notice.message) for notice in notices)
 
 
 @pytest.mark.parametrize("is_labelled", [False, True])

@@ -1,4 +1,4 @@
-//! Running out of memory ends the command with an error, and not with an abort.
+//! Running out of memory for numbers ends the command with an error, and not with an abort.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};

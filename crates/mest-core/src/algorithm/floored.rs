@@ -10,7 +10,7 @@ use super::moments::{moments, normalised};
 use super::standardised::{LEAST_FLOOR, Standardised};
 use crate::cells::completion::Completion;
 use crate::data::order::median;
-use crate::data::spread::spread_rows;
+use crate::data::spread::spread_by_weight;
 use crate::engine::Summary;
 use crate::{Control, Ellipsoid, Fit, FitError};
 
@@ -84,10 +84,8 @@ impl<T: Scalar> Floored<'_, T> {
         if table.len() <= most {
             return self.iterate(table, weights);
         }
-        let used: Vec<usize> = (0..table.len()).filter(|&row| weights[row] > 0.0).collect();
-        let rows: Vec<usize> = spread_rows(used.len(), most).map(|index| used[index]).collect();
-        let part = self
-            .iterate(&table.select(&rows), &Vec::from_iter(rows.iter().map(|&row| weights[row])))?;
+        let (rows, weights) = spread_by_weight(weights, most);
+        let part = self.iterate(&table.select(&rows), &weights)?;
         let mut distances = table.squared_distances(&part.ellipsoid)?;
         let mut shares = vec![0.0; table.len()];
         for (index, &row) in rows.iter().enumerate() {

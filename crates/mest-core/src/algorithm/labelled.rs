@@ -62,7 +62,9 @@ pub fn fit_by_label<T: Scalar>(
         .map(|rows| rows.iter().map(|&row| samples.rows.weight(row)).collect())
         .collect();
     let fewest = FEWEST_ROWS.max(ROWS_PER_VARIABLE * samples.dim());
-    let large = Vec::from_iter((0..members.len()).filter(|&label| members[label].len() >= fewest));
+    let large = Vec::from_iter(
+        (0..members.len()).filter(|&label| equivalent_size(&weights[label]) >= fewest),
+    );
     let problem = |&label: &usize| samples.alike(&values[label]).with_weights(&weights[label]);
     let mut fits = vec![None; members.len()];
     for (&label, fit) in large.iter().zip(fit_all(&Vec::from_iter(large.iter().map(problem)))?) {

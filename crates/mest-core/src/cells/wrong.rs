@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::predictor::{Predictor, is_missing};
 use super::skew::Warp;
 use crate::data::order::median;
-use crate::data::spread::spread_rows;
+use crate::data::spread::spread_by_weight;
 use crate::estimator::tuning::gaussian_quantile;
 use crate::{Ellipsoid, FitError, Floored, FlooredFit, Samples, Standardised};
 
@@ -50,19 +50,19 @@ pub struct CellFit<T> {
 }
 
 impl<T: Scalar> CellFit<T> {
-    /// To these `rows` of `samples`, or to an even spread of many.
+    /// To these `rows` of `samples`, or to a spread of many.
     ///
     /// # Errors
     /// If rounding leaves the scatter indefinite.
     ///
     /// # Panics
-    /// If there are none.
+    /// If none has weight.
     pub fn new(samples: &Samples<T>, rows: &[usize]) -> Result<Self, FitError> {
         let dim = samples.dim();
-        let rows =
-            Vec::from_iter(spread_rows(rows.len(), FITTED_ROWS.max(10 * dim)).map(|at| rows[at]));
-        let (plain, values) = (Standardised::new(samples, &rows), samples.gather(&rows));
         let weights = Vec::from_iter(rows.iter().map(|&row| samples.rows.weight(row)));
+        let (picked, weights) = spread_by_weight(&weights, FITTED_ROWS.max(10 * dim));
+        let rows = Vec::from_iter(picked.into_iter().map(|at| rows[at]));
+        let (plain, values) = (Standardised::new(samples, &rows), samples.gather(&rows));
         let warps = |values: &[T]| {
             let warp = |column: usize| {
                 let mut own = present(values[column..].iter().step_by(dim).map(|value| value.re()));

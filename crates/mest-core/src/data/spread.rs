@@ -20,6 +20,24 @@ pub fn spread_rows(count: usize, most: usize) -> impl ExactSizeIterator<Item = u
     })
 }
 
+/// At most `most` of the rows that have weight, in ascending order, each with the weight that it then needs.
+/// Rows of unequal weights are drawn in proportion, so that a few heavy ones are not missed.
+pub fn spread_by_weight(weights: &[f64], most: usize) -> (Vec<usize>, Vec<f64>) {
+    let used = Vec::from_iter((0..weights.len()).filter(|&row| weights[row] > 0.0));
+    if used.len() <= most || used.iter().all(|&row| weights[row] == weights[used[0]]) {
+        return spread_rows(used.len(), most).map(|at| (used[at], weights[used[at]])).unzip();
+    }
+    let (step, mut passed) = (weights.iter().sum::<f64>() / most as f64, 0.0);
+    let point = |run: usize| step * (run as f64 + aperiodic(run) as f64 / 2_f64.powi(32));
+    let mut points = (0..most).map(point).peekable();
+    let drawn = |row: usize| {
+        passed += weights[row];
+        let draws = std::iter::from_fn(|| points.next_if(|&point| point < passed)).count();
+        (draws > 0).then_some((row, draws as f64))
+    };
+    used.into_iter().filter_map(drawn).unzip()
+}
+
 /// Kish's number of equal weights that give a mean as steady as these do.
 pub fn equivalent_size(weights: &[f64]) -> usize {
     let largest = weights.iter().copied().fold(0.0, f64::max);

@@ -39,7 +39,8 @@ impl<T: Scalar> Cells<T> {
             let fit = CellFit::new(samples, rows)?;
             let (rows, draws) =
                 (Vec::from_iter(0..fit.weights().len()), Draws::new(Some(fit.weights())));
-            let fold = |(): &mut (), fold| fit.held_out(held_out(&rows, fold));
+            let fold =
+                |(): &mut (), fold| fit.held_out(held_out(&rows, |row| fit.weights()[row], fold));
             let scores = run_tasks(0..FOLDS, control, |_| Ok(()), fold)?.concat();
             let law = |(): &mut (), column: usize| {
                 control.report(0).continue_value().ok_or(FitError::Cancelled)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ces_models::Scalar;
 use mest_core::{
     Control, Estimator, FitError, Floored, LabelFit, Notice, OwnFit, Samples, Standardised,
-    fit_by_label, run_tasks,
+    equivalent_size, fit_by_label, run_tasks,
 };
 
 use super::background::Background;
@@ -53,8 +53,8 @@ impl<T: Scalar> Labelling<'_, T> {
         let Self { samples, table, control, .. } = self;
         let floored = |problem: &Samples<T>| {
             let own = table.alike(problem.gather(&Vec::from_iter(0..problem.len())));
-            let shrinks = Floored::<T>::is_wide(own.len(), own.varying());
             let weights = problem.weights().unwrap_or_default();
+            let shrinks = Floored::<T>::is_wide(equivalent_size(weights), own.varying());
             let fit = Floored { shrinks, steps: STEPS, start: None }.fit(&own, weights)?;
             Ok(OwnFit {
                 ellipsoid: own.restore(&fit.ellipsoid)?,
@@ -101,11 +101,12 @@ impl<T: Scalar> Labelling<'_, T> {
         let (mut scored, mut sizes) = (Vec::new(), Vec::new());
         let folded =
             Vec::from_iter(members.iter().map(|rows| in_fold_order(self.samples, rows.clone())));
+        let weight = |row: usize| self.samples.weight(row);
         for fold in (0..FOLDS).filter(|_| policy.law.is_learnt()) {
             let mut is_held = vec![false; self.samples.len()];
             folded
                 .iter()
-                .flat_map(|rows| held_out(rows, fold))
+                .flat_map(|rows| held_out(rows, weight, fold))
                 .for_each(|&row| is_held[row] = true);
             let without = |rows: &Vec<usize>| {
                 Vec::from_iter(rows.iter().copied().filter(|&row| !is_held[row]))
@@ -116,8 +117,8 @@ impl<T: Scalar> Labelling<'_, T> {
             };
             for (rows, fit) in folded.iter().zip(&fits) {
                 let Some(fit) = fit else { continue };
-                let clean = held_out(rows, fold).iter().filter(|&&row| is_clean(row));
-                let clean = Vec::from_iter(self.draws.repeat(clean.map(|&row| (row, row))));
+                let unseen = held_out(rows, weight, fold).iter().copied();
+                let clean = self.draws.rows(unseen.filter(|&row| is_clean(row)));
                 scored.extend(self.background(fit).in_cells(self.samples, &clean)?);
                 sizes.resize(scored.len(), self.stratum(fit));
             }

@@ -6,7 +6,7 @@ use mest_core::{
 };
 
 use super::background::{Background, skip_unweighted};
-use super::folds::{Draws, FOLDS, held_out, in_fold_order};
+use super::folds::{Draws, FOLDS, held_out, in_fold_order, undrawn};
 use crate::learn::strata::Outliers;
 use crate::{
     Coverage, Distances, Error, FittedDetector, LawChoice, Policy, Report, StandIn, Tested,
@@ -105,7 +105,7 @@ impl<T: Scalar> NamedFit<T> {
             LawChoice::Empirical => (Policy { law: Law::Gaussian.into(), ..*policy }, Vec::new()),
             law => (Policy { law, ..*policy }, Vec::new()),
         };
-        let scored = scores.iter().map(|&score| (score, size as u32));
+        let scored = scores.iter().map(|&(_, score)| (score, size as u32));
         let (strata, outliers) = ([stratum as u32].into_iter(), Some(Outliers::None));
         let calibration = policy.calibrate_for(&model, scored, strata, outliers, control)?;
 
@@ -113,7 +113,7 @@ impl<T: Scalar> NamedFit<T> {
         background.coverage = Some(self.coverage(stratum));
         let policy = Policy { law: calibration.law(), ..policy };
         let detector = FittedDetector::new(background, calibration.null_law().clone(), policy);
-        Ok((detector, calibration.law_of(size as u32).p_values(&scores)))
+        Ok((detector, calibration.law_of(size as u32).p_values(&undrawn(&scores, |_| 1))))
     }
 
     /// For rows that a fit of this `size` did not see.
@@ -122,19 +122,21 @@ impl<T: Scalar> NamedFit<T> {
         Coverage::of(&self.ellipsoid).beside(is_plain.then_some(size))
     }
 
-    /// The distance of each of the `rows` short of the gap from a fit of this `size`, without its fold.
+    /// The drawn `rows` short of the gap, each with its distance from a fit of this `size`, without its fold.
     fn held_out(
         &self,
         samples: &Samples<T>,
         rows: &[usize],
         size: usize,
         control: &Control,
-    ) -> Result<Vec<f64>, Error> {
+    ) -> Result<Vec<(usize, f64)>, Error> {
         let (p_values, whole) = (&self.p_values, &self.ellipsoid);
-        let (mut scored, draws) = (Vec::with_capacity(rows.len()), Draws::new(samples.weights()));
+        let (mut drawn, mut scored, draws) =
+            (Vec::new(), Vec::new(), Draws::new(samples.weights()));
         for fold in 0..FOLDS {
             let mut weights = self.weights.clone();
-            held_out(rows, fold).iter().for_each(|&row| weights[row] = 0.0);
+            let unseen = held_out(rows, |row| samples.weight(row), fold);
+            unseen.iter().for_each(|&row| weights[row] = 0.0);
             let others = samples.clone().with_weights(&weights).with_start(whole);
             let fit =
                 self.stand_in.estimator().fit_screened(&others.keeping_repeats(true), control);
@@ -147,12 +149,13 @@ impl<T: Scalar> NamedFit<T> {
                 .ok()
                 .map(|own| own.fit.ellipsoid())
                 .filter(|fit| fit.rank() == whole.rank());
-            let clean = held_out(rows, fold).iter().filter(|&&row| Some(p_values[row]) > self.gap);
-            let clean = Vec::from_iter(draws.repeat(clean.map(|&row| (row, row))));
+            let clean =
+                draws.rows(unseen.iter().copied().filter(|&row| Some(p_values[row]) > self.gap));
             let background = Background::new(fit.unwrap_or(whole).clone());
             scored.extend(background.in_cells(samples, &clean)?);
+            drawn.extend(clean);
         }
-        self.coverage(size).completed(&scored)
+        Ok(drawn.into_iter().zip(self.coverage(size).completed(&scored)?).collect())
     }
 }
 

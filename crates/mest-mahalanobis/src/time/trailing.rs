@@ -5,11 +5,12 @@ use std::ops::Range;
 use ces_models::Scalar;
 use mest_core::{
     Control, Ellipsoid, Estimator, FitError, Floored, FlooredFit, Notice, Omission, Samples,
-    Screened, Standardised, Windows, is_missing, median, run_tasks,
+    Screened, Standardised, Windows, equivalent_size, is_missing, median, run_tasks,
 };
 
 use crate::detector::background::Background;
 use crate::detector::folds::Draws;
+use crate::detector::named::reliabilities;
 use crate::learn::strata::{Outliers, learn};
 use crate::{
     Calibration, Cause, Coverage, Detector, Distances, Error, NullLaw, Policy, Report, StandIn,
@@ -59,7 +60,9 @@ impl Detector {
             )));
         }
         let values = samples.gather(rows);
-        let weights = Vec::from_iter(rows.iter().map(|&row| samples.weight(row)));
+        let weights = reliabilities(samples)?;
+        let weights =
+            Vec::from_iter(rows.iter().map(|&row| weights.as_ref().map_or(1.0, |own| own[row])));
         let series =
             Series { samples: samples.alike(&values), values: &values, weights, window, policy };
         let first_window = samples.alike(&values[..window * dim]);
@@ -137,7 +140,8 @@ impl<T: Scalar> Series<'_, T> {
     fn fit_before(&self, row: usize) -> Result<(Standardised<T>, FlooredFit<T>), FitError> {
         let rows = row - self.window..row;
         let table = Standardised::new(&self.samples, &Vec::from_iter(rows.clone()));
-        let shrinks = Floored::<T>::is_wide(self.window, table.varying());
+        let shrinks =
+            Floored::<T>::is_wide(equivalent_size(&self.weights[rows.clone()]), table.varying());
         let fit = Floored { shrinks, steps: FIRST_STEPS, start: None }
             .fit(&table, &self.weights[rows])?;
         Ok((table, fit))

@@ -21,6 +21,7 @@ use self::partition::Partition;
 use self::population::{Populations, Rows, is_cluster, reference};
 use self::sources::{FEWEST_ROWS, Sources};
 use super::background::Background;
+use super::folds::undrawn;
 use super::gross::GrossCells;
 use super::usual_state::UsualState;
 use crate::learn::counted::GAP_TAIL;
@@ -201,19 +202,19 @@ impl<T: Scalar> AutomaticFit<T> {
         let references = [Some(reference(&populations.main().fit, table)?), held_out.reference];
         let references = Vec::from_iter(references.into_iter().flatten());
         let Learnt { laws, mut name, .. } = learn(&scores, &references, false, Outliers::None)?;
+        let rows = held_out.scored.iter().map(|own| own.0);
+        let scored = Vec::from_iter(rows.zip(distances));
         if held_out.is_patchwork {
             name = LawChoice::Empirical;
             let usual = Some(sources.of_all(usual_groups.concat())).filter(|rows| !rows.is_empty());
             notices.extend(usual.map(Notice::UsualGroups));
         } else {
-            let rows = held_out.scored.iter().map(|own| own.0);
-            let scored = Vec::from_iter(rows.zip(distances.iter().copied()));
             background.usual_state =
                 UsualState::new(table, &scored, &references, Outliers::OnlyBeyondGap)?;
         }
         let detector =
             FittedDetector::new(background, laws[0].clone(), Policy { law: name, ..*policy });
-        Ok((detector, laws[stratum].p_values(&distances)))
+        Ok((detector, laws[stratum].p_values(&undrawn(&scored, |row| sources.of(row).len()))))
     }
 
     /// The samples behind each model of cells. Wrong cells that are spread over most rows part those into

@@ -8,7 +8,7 @@ use mest_core::{Control, FitError, Mixture, Standardised, spread_rows};
 use super::impostors::Contest;
 use super::population::{Populations, Rows, reference};
 use super::sources::Sources;
-use crate::detector::folds::{FOLDS, held_out};
+use crate::detector::folds::FOLDS;
 use crate::{Error, TailCurve};
 
 /// Patches are made of at most this many rows.
@@ -35,7 +35,7 @@ pub struct Training<'a, T> {
 pub struct HeldOut<T> {
     pub ellipsoids: Mixture<T>,
     pub is_patchwork: bool,
-    /// Rows, each as often as it occurs, with their scores in the cells that they have.
+    /// Rows, each as often as it is drawn, with their scores in the cells that they have.
     pub scored: Vec<(usize, f64)>,
     /// The reference of those scores, if they come from smaller fits than a new row's does.
     pub reference: Option<TailCurve>,
@@ -62,7 +62,7 @@ impl<T: Scalar> Training<'_, T> {
                 .filter(|_| !self.is_series);
         for fold in 0..FOLDS {
             self.control.report(0).continue_value().ok_or(FitError::Cancelled)?;
-            let fits = populations.without(fold, &self.rows.table)?;
+            let fits = populations.without(fold, self.rows)?;
             if fold == 0 {
                 of_folds = Some(reference(&fits.main().fit, &self.rows.table)?);
             }
@@ -72,7 +72,7 @@ impl<T: Scalar> Training<'_, T> {
             };
             patchworks.push(self.patchwork(Some(fold), &[], patches)?);
             for population in &fits.0 {
-                let own = held_out(&population.rows, fold);
+                let own = self.rows.held_out(&population.rows, fold);
                 let rows = Vec::from_iter(spread_rows(own.len(), CONTESTED_ROWS).map(|at| own[at]));
                 let (rows, ellipsoid) =
                     (self.rows.filled().select(&rows), &population.fit.ellipsoid);
@@ -117,7 +117,8 @@ impl<T: Scalar> Training<'_, T> {
     fn fold(&self, fold: usize, groups: &[&[usize]]) -> Vec<usize> {
         let populations = self.populations.0.iter().map(|population| &population.rows[..]);
         let parts = populations.chain(groups.iter().copied());
-        let mut rows = Vec::from_iter(parts.flat_map(|rows| held_out(rows, fold)).copied());
+        let mut rows =
+            Vec::from_iter(parts.flat_map(|rows| self.rows.held_out(rows, fold)).copied());
         rows.sort_unstable();
         rows
     }

@@ -59,6 +59,11 @@ impl<T: Scalar> Rows<T> {
         Self { table: table.select(rows), weights, filled: None }
     }
 
+    /// The part of these `rows` that a fold holds out.
+    pub fn held_out<'a>(&self, rows: &'a [usize], fold: usize) -> &'a [usize] {
+        held_out(rows, |row| self.weights[row], fold)
+    }
+
     fn steps(&self) -> usize {
         for_gaps(MOST_STEPS, &self.table)
     }
@@ -115,10 +120,11 @@ impl<T: Scalar> Populations<T> {
     }
 
     /// Each fitted again without its part of a fold.
-    pub fn without(&self, fold: usize, table: &Standardised<T>) -> Result<Self, FitError> {
+    pub fn without(&self, fold: usize, all: &Rows<T>) -> Result<Self, FitError> {
+        let table = &all.table;
         let refit = |Population { rows, weights, fit, handicap }: &Population<T>| {
             let mut others = weights.clone();
-            held_out(rows, fold).iter().for_each(|&row| others[row] = 0.0);
+            all.held_out(rows, fold).iter().for_each(|&row| others[row] = 0.0);
             let is_any_left = others.iter().any(|&weight| weight > 0.0);
             let (shrinks, start) = (fit.shrinkage > 0.0, Some(&fit.ellipsoid));
             let fit = Floored { shrinks, steps: for_gaps(FOLD_STEPS, table), start }

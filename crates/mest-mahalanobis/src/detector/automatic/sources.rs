@@ -15,7 +15,7 @@ pub struct Sources {
     pub firsts: Vec<usize>,
     /// In the order of their first samples.
     spikes: Vec<Vec<usize>>,
-    /// Those spikes with all their repeats, sampled or not.
+    /// All spikes with all their repeats, sampled or not.
     pub fills: Vec<Fill>,
     /// The samples that all rows stand for, unless those are all usable ones.
     pub sample: Option<Vec<usize>>,
