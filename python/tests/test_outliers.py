@@ -183,6 +183,16 @@ def test_the_laws_of_cells_follow_the_few_rows_that_have_the_weight(rng):
     assert rate == pytest.approx(0.01, rel=0.45)
 
 
+@pytest.mark.filterwarnings("ignore::mest.DataWarning")
+@pytest.mark.parametrize(("dim", "half_life"), [(10, 3), (10, 5), (3, 3)])
+def test_weights_that_leave_few_rows_do_not_flag_most_new_ones(dim, half_life, rng):
+    weights, new = 0.5 ** (np.arange(300)[::-1] / half_life), rng.normal(size=(2000, dim))
+    tables = rng.normal(size=(20, 300, dim))
+    fits = [mest.OutlierDetector().fit(X, sample_weight=weights) for X in tables]
+    # A dozen rows may give several times the rate, with weights or without.
+    assert np.mean([fit.p_values(new) < 0.01 for fit in fits]) < 0.03
+
+
 def test_a_count_that_grows_ever_faster_does_not_hide_a_series(rng):
     walks = rng.normal(size=(2000, 3)).cumsum(axis=0)
     with pytest.warns(mest.DataWarning) as notices:

@@ -150,7 +150,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_kind_keeps_its_promise_within_two_standard_errors() {
+    #[ignore = "slow, so only .ci/run runs it"]
+    fn slow_every_kind_keeps_its_promise_within_two_standard_errors() {
         for size @ (rows, ..) in [(38, 5, 60), (2000, 3, 6)] {
             for (name, kind) in KINDS {
                 let ratios = kind.ratios(size).unwrap();

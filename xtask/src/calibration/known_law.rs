@@ -238,8 +238,8 @@ mod tests {
     use super::*;
 
     #[test]
-    #[ignore = "takes a minute, so only .ci/run runs it"]
-    fn a_small_part_of_the_table_holds() {
+    #[ignore = "slow, so only .ci/run runs it"]
+    fn slow_a_small_part_of_the_table_holds() {
         let cases = [
             "Tyler,complex,3,30,estimated,k:1",
             "Huber,real,3,9,known,student:2",

@@ -73,7 +73,8 @@ mod tests {
     }
 
     #[test]
-    fn the_papers_claims_hold() {
+    #[ignore = "slow, so only .ci/run runs it"]
+    fn slow_the_papers_claims_hold() {
         for simulate in FIGURES {
             let figure = simulate(Effort::QUICK).unwrap();
             figure.check_claims().unwrap();

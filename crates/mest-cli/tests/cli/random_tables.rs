@@ -32,8 +32,8 @@ fn every_outcome_is_an_error_or_a_verdict() {
 }
 
 #[test]
-#[ignore = "takes most of a minute, so only .ci/run runs it"]
-fn more_random_tables() {
+#[ignore = "slow, so only .ci/run runs it"]
+fn slow_further_tables_get_an_error_or_a_verdict() {
     check(30..120);
 }
 

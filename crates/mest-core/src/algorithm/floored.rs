@@ -10,7 +10,7 @@ use super::moments::{moments, normalised};
 use super::standardised::{LEAST_FLOOR, Standardised};
 use crate::cells::completion::Completion;
 use crate::data::order::median;
-use crate::data::spread::spread_by_weight;
+use crate::data::spread::{equivalent_size, spread_by_weight};
 use crate::engine::Summary;
 use crate::{Control, Ellipsoid, Fit, FitError};
 
@@ -39,6 +39,8 @@ pub struct FlooredFit<T> {
     pub freedom: f64,
     /// The number of rows that took part.
     pub rows: usize,
+    /// The number of equally weighted ones that they are worth.
+    pub worth: usize,
     /// Each row's share of the scatter.
     shares: Vec<f64>,
     steps: usize,
@@ -183,6 +185,7 @@ impl<T: Scalar> Floored<'_, T> {
                     shrinkage,
                     freedom,
                     rows,
+                    worth: equivalent_size(weights),
                     shares,
                     steps,
                     change,

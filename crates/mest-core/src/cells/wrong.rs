@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::predictor::{Predictor, is_missing};
 use super::skew::Warp;
 use crate::data::order::median;
-use crate::data::spread::spread_by_weight;
+use crate::data::spread::{equivalent_size, spread_by_weight};
 use crate::estimator::tuning::gaussian_quantile;
 use crate::{Ellipsoid, FitError, Floored, FlooredFit, Samples, Standardised};
 
@@ -106,7 +106,7 @@ impl<T: Scalar> CellFit<T> {
             let is_wrong =
                 scores.iter().zip(limits.iter().cycle()).map(|(score, limit)| score > limit);
             let cleaned = table.without_cells(is_wrong);
-            let shrinks = Floored::<T>::is_wide(table.len(), table.varying());
+            let shrinks = Floored::<T>::is_wide(equivalent_size(&weights), table.varying());
             let fit = Floored { shrinks, steps: STEPS, start: Some(&ellipsoid) }
                 .fit(&cleaned, &weights)?;
             if rounds.next().is_none() {

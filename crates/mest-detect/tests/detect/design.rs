@@ -121,7 +121,8 @@ fn a_shrunk_threshold_needs_the_clutter_and_then_holds_in_it() {
 }
 
 #[test]
-fn an_own_statistics_error_is_honest() {
+#[ignore = "slow, so only .ci/run runs it"]
+fn slow_an_own_statistics_error_is_honest() {
     let (scatter, signature) =
         (Scatter::toeplitz(6, Complex64::from(0.9)).unwrap(), doppler_steering(6, &[0.2]));
     let setting =

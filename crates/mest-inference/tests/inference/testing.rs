@@ -44,7 +44,8 @@ fn simulated_p_values_hold_their_level() {
 }
 
 #[test]
-fn large_samples_hold_their_level() {
+#[ignore = "slow, so only .ci/run runs it"]
+fn slow_large_samples_hold_their_level() {
     for compared in [None, Some(Compared::Shape), Some(Compared::Scatter)] {
         check_level::<f64>(LAWS[2], (3, 290), compared, 1500);
         check_level::<Complex64>(LAWS[0], (3, 290), compared, 1500);
@@ -52,7 +53,8 @@ fn large_samples_hold_their_level() {
 }
 
 #[test]
-fn rounded_and_skewed_data_hold_the_level() {
+#[ignore = "slow, so only .ci/run runs it"]
+fn slow_rounded_and_skewed_data_hold_the_level() {
     for (dim, compared) in [(1, Compared::Scatter), (2, Compared::Scatter), (2, Compared::Shape)] {
         let change = if dim == 1 { f64::round } else { f64::exp };
         let values = draw::<f64>(Law::Gaussian, &Scatter::identity(dim), 200 * 1000, 3);

@@ -14,7 +14,9 @@ mod sources;
 pub mod unsampled;
 
 use ces_models::Scalar;
-use mest_core::{Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised};
+use mest_core::{
+    Control, FitError, Mixture, Notice, Presence, Samples, Screened, Standardised, equivalent_size,
+};
 
 use self::new_rows::Training;
 use self::partition::Partition;
@@ -56,8 +58,9 @@ impl<T: Scalar> AutomaticFit<T> {
         samples.require_room(0, 5)?;
         let mut gaps = samples.presence();
         let usable = std::mem::take(&mut gaps.usable);
-        if usable.len() < FEWEST_ROWS {
-            let (samples, dim) = (usable.len(), samples.dim());
+        let worth = samples.weights().map_or(usable.len(), equivalent_size).min(usable.len());
+        if worth < FEWEST_ROWS {
+            let (samples, dim) = (worth, samples.dim());
             return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
         }
         let sources = Sources::new(samples, usable);
@@ -246,7 +249,7 @@ impl<T: Scalar> AutomaticFit<T> {
             mixture: (ellipsoids.components().len() > 1)
                 .then(|| ellipsoids.restored(table))
                 .transpose()?,
-            coverage: Some(coverage.beside(is_plain.then_some(main.rows))),
+            coverage: Some(coverage.beside(is_plain.then_some(main.worth))),
             cells: None,
             gross: (!is_patchwork).then(|| self.gross.clone()),
             usual_state: None,

@@ -50,7 +50,7 @@ impl<T: Scalar> Training<'_, T> {
             )
         };
         // A few rows cannot spare a fold, and each is held out alone.
-        if populations.main().rows.len() < 2 * FOLDS {
+        if self.rows.worth(&populations.main().rows) < 2 * FOLDS {
             let scored = score(populations.rows().collect(), populations);
             return Ok(HeldOut { ellipsoids, is_patchwork: false, scored, reference: None });
         }

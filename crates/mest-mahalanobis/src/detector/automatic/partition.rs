@@ -6,7 +6,7 @@
 
 use ces_models::Scalar;
 use ces_models::special::{digamma, gamma_upper_tail, trigamma};
-use mest_core::{Control, Estimator, FitError, Floored, FlooredFit, Standardised};
+use mest_core::{Control, Estimator, FitError, Floored, FlooredFit, Standardised, equivalent_size};
 
 use super::knots::tightest_knot;
 use super::population::{Rows, nearest_by_columns, reference};
@@ -96,7 +96,7 @@ struct Search<'a, T> {
 
 impl<'a, T: Scalar> Search<'a, T> {
     fn new(rows: &'a Rows<T>, control: &'a Control<'a>) -> Result<Self, Error> {
-        let shrinks = Floored::<T>::is_wide(rows.table.len(), rows.table.varying());
+        let shrinks = Floored::<T>::is_wide(equivalent_size(&rows.weights), rows.table.varying());
         let whole =
             Floored { shrinks, steps: 2 * STEPS, start: None }.fit(&rows.table, &rows.weights)?;
         let candidates = Candidates::new(&reference(&whole, &rows.table)?, false)?;
@@ -182,7 +182,7 @@ impl<'a, T: Scalar> Search<'a, T> {
         let weights = Vec::from_iter(
             weights.iter().zip(set).map(|(&weight, &out)| if out { 0.0 } else { weight }),
         );
-        let shrinks = Floored::<T>::is_wide(table.len() - size(set), table.varying());
+        let shrinks = Floored::<T>::is_wide(equivalent_size(&weights), table.varying());
         Floored { shrinks, steps, start: Some(&start.unwrap_or(&self.whole).ellipsoid) }
             .fit(table, &weights)
     }

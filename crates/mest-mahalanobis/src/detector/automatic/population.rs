@@ -5,7 +5,8 @@ use ces_models::special::gamma_upper_tail;
 use ces_models::{Scalar, Scatter};
 use mest_core::faer::Mat;
 use mest_core::{
-    Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Predictor, Standardised, ranked,
+    Component, Ellipsoid, FitError, Floored, FlooredFit, Mixture, Predictor, Standardised,
+    equivalent_size, ranked,
 };
 
 use crate::detector::folds::held_out;
@@ -36,7 +37,8 @@ impl<T: Scalar> Rows<T> {
     pub fn new(table: Standardised<T>, weights: Vec<f64>, seed: u64) -> Result<Self, FitError> {
         let mut rows = Self { table, weights, filled: None };
         if rows.table.has_gaps() {
-            let shrinks = Floored::<T>::is_wide(rows.table.len(), rows.table.varying());
+            let shrinks =
+                Floored::<T>::is_wide(equivalent_size(&rows.weights), rows.table.varying());
             let fit = Floored { shrinks, steps: rows.steps(), start: None }
                 .fit(&rows.table, &rows.weights)?;
             rows.filled = Some(rows.table.filled(
@@ -57,6 +59,11 @@ impl<T: Scalar> Rows<T> {
     pub fn select(&self, table: &Standardised<T>, rows: &[usize]) -> Self {
         let weights = rows.iter().map(|&row| self.weights[row]).collect();
         Self { table: table.select(rows), weights, filled: None }
+    }
+
+    /// The number of equally weighted rows that these are worth.
+    pub fn worth(&self, rows: &[usize]) -> usize {
+        equivalent_size(&Vec::from_iter(rows.iter().map(|&row| self.weights[row])))
     }
 
     /// The part of these `rows` that a fold holds out.
@@ -154,7 +161,7 @@ impl<T: Scalar> Population<T> {
     fn new(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
         let (table, dim) = (&all.table, all.table.varying());
         let Self { rows, mut weights, mut fit, handicap } = Self::plain(all, rows)?;
-        if rows.len() >= ROWS_FOR_OWN_FIT * dim {
+        if all.worth(&rows) >= ROWS_FOR_OWN_FIT * dim {
             let is_near =
                 nearest_by_columns(&all.filled().select(&rows), &fit, 1.0 - LARGEST_FLAGGED_SHARE);
             let far =
@@ -171,7 +178,7 @@ impl<T: Scalar> Population<T> {
     fn plain(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
         let mut weights = vec![0.0; all.table.len()];
         rows.iter().for_each(|&row| weights[row] = all.weights[row]);
-        let shrinks = Floored::<T>::is_wide(rows.len(), all.table.varying());
+        let shrinks = Floored::<T>::is_wide(equivalent_size(&weights), all.table.varying());
         let fit = Floored { shrinks, steps: all.steps(), start: None }.fit(&all.table, &weights)?;
         Ok(Self { rows, weights, fit, handicap: 1.0 })
     }
@@ -233,7 +240,7 @@ pub fn reference<T: Scalar>(
     fit: &FlooredFit<T>,
     table: &Standardised<T>,
 ) -> Result<TailCurve, Error> {
-    let (dim, rows, r) = (table.varying() as f64, fit.rows as f64, T::FIELD.r());
+    let (dim, rows, r) = (table.varying() as f64, fit.worth as f64, T::FIELD.r());
     let (freedom, spare) = (fit.freedom.max(0.1), (rows - fit.freedom).max(1.0));
     let mean = freedom * rows / spare / (1.0 - fit.shrinkage).max(f64::EPSILON);
     let (mean, spare) = match fit.shrinkage {
