@@ -150,8 +150,7 @@ impl<L: Layout> Solver<L> {
     /// Replaces the raw MCD by the covariance of all samples that it does not reject.
     pub fn reweight(&mut self, tunings: &Tunings) {
         self.measure_distances();
-        let edge =
-            self.data.distance_quantile(L::Entry::from_fn(|lane| tunings[lane].mcd_fraction));
+        let edge = self.subset_edge(L::Entry::from_fn(|lane| tunings[lane].mcd_fraction));
         let limit = L::Entry::from_fn(|lane| edge.lane(lane) * tunings[lane].reweighting_reach);
         let stepped = self.step(&self.cut_equations(limit), self.healthy());
         self.fail(!stepped, &Failure::Degenerate);
@@ -162,6 +161,21 @@ impl<L: Layout> Solver<L> {
         self.weight_unit =
             L::Entry::from_fn(|lane| self.kept_share().lane(lane) / consistency.lane(lane));
         self.measure_distances();
+    }
+
+    /// Midway between the distances half a sample within the subset and beyond it. The quantile itself jumps
+    /// to either as soon as weights differ, and reweighting would then take back fewer rows of a small table.
+    fn subset_edge(&mut self, fraction: L::Entry) -> L::Entry {
+        if self.plan.stops_at_subset {
+            return self.data.distance_quantile(fraction);
+        }
+        let half = L::Entry::from_fn(|lane| 0.5 / self.data.census[lane].effective.max(1) as f64);
+        let [within, beyond] = [-1.0, 1.0].map(|side| {
+            self.data.distance_quantile(L::Entry::from_fn(|lane| {
+                fraction.lane(lane) + side * half.lane(lane)
+            }))
+        });
+        L::Entry::from_fn(|lane| 0.5 * (within.lane(lane) + beyond.lane(lane)))
     }
 
     /// From the raw MCD to the S-estimator.
