@@ -174,6 +174,30 @@ def test_each_fold_has_its_share_of_weights_that_lie_in_one_stretch(estimator, i
     assert 0.005 < np.mean(p_values < 0.01) < 0.015
 
 
+@pytest.mark.filterwarnings("ignore::mest.DataWarning")
+@pytest.mark.parametrize(("rows", "dim"), [(3000, 6), (200_000, 64)])
+@pytest.mark.parametrize(("scale", "shift"), [(0.3, 0), (1, 8)])
+def test_rows_of_next_to_no_weight_are_tested_and_change_nothing(rows, dim, scale, shift, rng):
+    light = shift + scale * rng.standard_normal((rows, dim), "f4")
+    heavy, new = rng.standard_normal((2, 1000, dim), "f4")
+    weights = np.repeat([1e-9, 1], [rows, 1000])
+    detector = mest.OutlierDetector().fit(np.r_[light, heavy], sample_weight=weights)
+    alone = mest.OutlierDetector().fit(heavy)
+    assert_allclose(detector.p_values_[rows:], alone.p_values_, rtol=1e-6)
+    assert_allclose(detector.p_values(new), alone.p_values(new), rtol=1e-6)
+    assert np.mean(detector.p_values_[:rows] < 0.01) == bool(shift)
+
+
+@pytest.mark.filterwarnings("ignore::mest.DataWarning")
+@pytest.mark.parametrize(("weight", "is_population"), [(0.3, False), (2, True)])
+def test_a_group_is_told_from_a_population_by_its_weight(weight, is_population, rng):
+    rows = 200 if is_population else 400
+    X = rng.normal(size=(1000, 4)) + 12 * (np.arange(1000) < rows)[:, None]
+    weights = np.where(np.arange(1000) < rows, weight, 1)
+    flagged = mest.OutlierDetector().fit(X, sample_weight=weights).p_values_[:rows] < 0.01
+    assert np.mean(flagged) == pytest.approx(0.01 if is_population else 1, abs=0.03)
+
+
 def test_the_laws_of_cells_follow_the_few_rows_that_have_the_weight(rng):
     X, weights = 1.5 * rng.normal(size=(100_000, 4)), np.full(100_000, 1e-8)
     X[::100], weights[::100] = rng.normal(size=(1000, 4)), 1
@@ -191,6 +215,15 @@ def test_weights_that_leave_few_rows_do_not_flag_most_new_ones(dim, half_life, r
     fits = [mest.OutlierDetector().fit(X, sample_weight=weights) for X in tables]
     # A dozen rows may give several times the rate, with weights or without.
     assert np.mean([fit.p_values(new) < 0.01 for fit in fits]) < 0.03
+
+
+@pytest.mark.filterwarnings("ignore::mest.DataWarning")
+def test_mcd_keeps_its_rate_on_five_rows_whose_weights_differ_a_little(rng):
+    tables, new = rng.normal(size=(60, 5, 3)), rng.normal(size=(1000, 3))
+    detector, weights = mest.OutlierDetector("mcd"), np.linspace(0.9, 1.1, 5)
+    rates = [np.mean(detector.fit(X, sample_weight=weights).p_values(new) < 0.01) for X in tables]
+    # Rates of mean 1% have a deviation of at most 10%, and their mean one of 1.3%.
+    assert np.mean(rates) < 0.05
 
 
 def test_a_count_that_grows_ever_faster_does_not_hide_a_series(rng):

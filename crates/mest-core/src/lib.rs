@@ -40,7 +40,9 @@ pub use control::{Control, InstructionSet};
 pub use data::order::{median, ranked};
 pub use data::samples::Samples;
 pub use data::screen::{Fill, Screened};
-pub use data::spread::{aperiodic, equivalent_size, spread_rows};
+pub use data::spread::{
+    aperiodic, draws_by_weight, equivalent_size, spread_by_weight, spread_rows,
+};
 pub use error::{FitError, LastIterate, Tie};
 pub use estimator::constraints::{
     Amount, Loading, Location, Shrinkage, Structure, Target, TylerScale,

@@ -47,11 +47,9 @@ pub struct FlooredFit<T> {
     change: f64,
 }
 
-/// How a [`FlooredFit`] is made.
+/// How a [`FlooredFit`] is made. Its correlations are shrunk if the rows' worth [is wide](Self::is_wide).
 #[derive(Clone, Copy, Debug)]
 pub struct Floored<'a, T> {
-    /// Whether correlations are shrunk, as wide tables need.
-    pub shrinks: bool,
     /// The most steps. One gives the weighted covariance of the rows as the start sees them.
     pub steps: usize,
     /// Without one, each column is first taken on its own.
@@ -71,9 +69,7 @@ impl<T: Scalar> Floored<'_, T> {
     pub fn restored(table: &Standardised<T>) -> Result<Ellipsoid<T>, FitError> {
         /// Enough for rows with gaps, which take the most.
         const STEPS: usize = 60;
-        let shrinks = Self::is_wide(table.len(), table.varying());
-        let fit =
-            Floored { shrinks, steps: STEPS, start: None }.fit(table, &vec![1.0; table.len()])?;
+        let fit = Floored { steps: STEPS, start: None }.fit(table, &vec![1.0; table.len()])?;
         table.restore(&fit.ellipsoid)
     }
 
@@ -82,12 +78,22 @@ impl<T: Scalar> Floored<'_, T> {
     /// # Errors
     /// If rounding leaves the scatter indefinite.
     pub fn fit(&self, table: &Standardised<T>, weights: &[f64]) -> Result<FlooredFit<T>, FitError> {
+        self.fit_shrinking(table, weights, None)
+    }
+
+    /// Without a word on whether it `shrinks`, the weights decide.
+    fn fit_shrinking(
+        &self,
+        table: &Standardised<T>,
+        weights: &[f64],
+        shrinks: Option<bool>,
+    ) -> Result<FlooredFit<T>, FitError> {
         let most = FITTED_ROWS.max(50 * table.dim());
         if table.len() <= most {
-            return self.iterate(table, weights);
+            return self.iterate(table, weights, shrinks);
         }
         let (rows, weights) = spread_by_weight(weights, most);
-        let part = self.iterate(&table.select(&rows), &weights)?;
+        let part = self.iterate(&table.select(&rows), &weights, shrinks)?;
         let mut distances = table.squared_distances(&part.ellipsoid)?;
         let mut shares = vec![0.0; table.len()];
         for (index, &row) in rows.iter().enumerate() {
@@ -96,7 +102,14 @@ impl<T: Scalar> Floored<'_, T> {
         Ok(FlooredFit { distances, shares, ..part })
     }
 
-    fn iterate(&self, table: &Standardised<T>, weights: &[f64]) -> Result<FlooredFit<T>, FitError> {
+    fn iterate(
+        &self,
+        table: &Standardised<T>,
+        weights: &[f64],
+        shrinks: Option<bool>,
+    ) -> Result<FlooredFit<T>, FitError> {
+        let worth = equivalent_size(weights);
+        let shrinks = shrinks.unwrap_or(Self::is_wide(worth, table.varying()));
         let (dim, r) = (table.varying() as f64, T::FIELD.r());
         let shift = 0.5 * r * NU;
         // To second order, the factor that makes the scatter the Gaussian covariance.
@@ -129,7 +142,7 @@ impl<T: Scalar> Floored<'_, T> {
             let each =
                 || distances.iter().zip(&cells).map(|(&t, &cells)| (t, f64::from(cells.max(1))));
             // Shrunk distances, and those from another fit, have no scale of their own.
-            let unit = if self.shrinks {
+            let unit = if shrinks {
                 let used = each().zip(weights).filter(|row| *row.1 > 0.0);
                 let typical = median(used.map(|((t, cells), _)| t / cells));
                 typical.unwrap_or_default().max(f64::MIN_POSITIVE).recip()
@@ -145,8 +158,7 @@ impl<T: Scalar> Floored<'_, T> {
             for (entry, &doubt) in scatter.iter_mut().zip(&completion.doubt) {
                 *entry += doubt / (unit * total);
             }
-            let shrinkage =
-                if self.shrinks { best_shrinkage(&scatter, table, &shares) } else { 0.0 };
+            let shrinkage = if shrinks { best_shrinkage(&scatter, table, worth) } else { 0.0 };
             for (index, entry) in scatter.iter_mut().enumerate() {
                 *entry *= consistency
                     * if index % (table.dim() + 1) == 0 { 1.0 } else { 1.0 - shrinkage.max(pull) };
@@ -167,7 +179,7 @@ impl<T: Scalar> Floored<'_, T> {
                 rows.map(distance).collect()
             };
             // With few rows, a row's own distance hardly depends on where it lies.
-            let next = if self.shrinks { left_out() } else { own.clone() };
+            let next = if shrinks { left_out() } else { own.clone() };
             let changes = next.iter().zip(&distances).zip(&shares);
             let change: f64 = changes
                 .map(|((new, old), share)| share * (new - old).abs() / (new.max(*old) + shift))
@@ -185,7 +197,7 @@ impl<T: Scalar> Floored<'_, T> {
                     shrinkage,
                     freedom,
                     rows,
-                    worth: equivalent_size(weights),
+                    worth,
                     shares,
                     steps,
                     change,
@@ -199,6 +211,24 @@ impl<T: Scalar> Floored<'_, T> {
 impl<T: Scalar> FlooredFit<T> {
     /// The degrees of freedom of its weights.
     pub const NU: f64 = NU;
+
+    /// So many `steps` on from here, with other rows or weights. It shrinks if this one does, so that their
+    /// distances compare.
+    ///
+    /// # Errors
+    /// As [`Floored::fit`].
+    pub fn refit(
+        &self,
+        table: &Standardised<T>,
+        weights: &[f64],
+        steps: usize,
+    ) -> Result<Self, FitError> {
+        Floored { steps, start: Some(&self.ellipsoid) }.fit_shrinking(
+            table,
+            weights,
+            Some(self.shrinkage > 0.0),
+        )
+    }
 
     /// As a fit of all samples in their own units, of which `table` holds these `rows`. The others
     /// keep their `distances`.
@@ -254,13 +284,13 @@ fn pull_against_gaps(cells: &[u32], weights: &[f64], dim: usize) -> f64 {
 }
 
 /// The share of the squared correlations that is sampling noise (Schäfer and Strimmer's amount).
-fn best_shrinkage<T: Scalar>(scatter: &[T], table: &Standardised<T>, shares: &[f64]) -> f64 {
+fn best_shrinkage<T: Scalar>(scatter: &[T], table: &Standardised<T>, worth: usize) -> f64 {
     let dim = table.dim();
     let variance = |column: usize| scatter[column * (dim + 1)].re() + table.floors()[column];
     let pairs = (0..dim).flat_map(|i| (0..i).map(move |j| (i, j)));
     let squares: f64 =
         pairs.map(|(i, j)| scatter[i * dim + j].norm_sqr() / (variance(i) * variance(j))).sum();
-    let rows = shares.iter().filter(|&&share| share > 0.0).count() as f64;
-    let noise = 0.5 * (table.varying() * (table.varying() - 1)) as f64 / (rows - 1.0).max(1.0);
+    let noise =
+        0.5 * (table.varying() * (table.varying() - 1)) as f64 / (worth as f64 - 1.0).max(1.0);
     (noise / squares.max(f64::MIN_POSITIVE)).clamp(LEAST_SHRINKAGE, 1.0)
 }

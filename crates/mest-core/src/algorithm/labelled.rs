@@ -76,7 +76,9 @@ pub fn fit_by_label<T: Scalar>(
         return Ok(fits);
     }
 
-    let medians = |&label: &usize| Standardised::new(samples, &members[label]).centre();
+    let medians = |&label: &usize| {
+        Standardised::new(samples, &samples.spread(&members[label], usize::MAX).0).centre()
+    };
     let mut centres = Vec::from_iter(fitted.iter().map(medians));
     let all_weights = Vec::from_iter(fitted.iter().flat_map(|&label| &weights[label]).copied());
     // The medians give a first metric, in which the locations are then found.
@@ -111,7 +113,7 @@ fn locate<T: Scalar>(
 ) -> Result<OwnFit<T>, FitError> {
     let mut ellipsoid = Ellipsoid { location: start.to_vec(), ..pooled.ellipsoid.clone() };
     let (mut completion, mut shares) = (Completion::default(), Vec::new());
-    let (shift, count) = (0.5 * T::FIELD.r() * NU, weights.len() as f64);
+    let (shift, count) = (0.5 * T::FIELD.r() * NU, equivalent_size(weights).max(2) as f64);
     for step in 0..=LOCATION_STEPS {
         if step > 0 {
             // A row without a share may be infinite.

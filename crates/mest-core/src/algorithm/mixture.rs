@@ -9,7 +9,7 @@ use super::moments::{moments, normalised};
 use super::patchwork::{in_plain_units, nearest_rows};
 use super::standardised::Standardised;
 use crate::data::order::median;
-use crate::data::spread::spread_rows;
+use crate::data::spread::spread_by_weight;
 use crate::{Component, Control, Estimator, FitError, Mixture, Samples};
 
 /// Each start is a partition around random rows, and the likeliest after a few steps goes on.
@@ -76,23 +76,29 @@ impl MixtureEstimator {
         samples.require_room(1, 10)?;
         let (rows, dim) = (samples.whole_rows().usable, samples.dim());
         let needed = self.components * (dim + 2);
-        let too_few = || {
-            let (components, rows) = (self.components, rows.len());
+        let too_few = |rows: usize| {
+            let components = self.components;
             let cause = format!(
                 "{rows} usable rows of {dim} variables do not bear {components} components"
             );
             FitError::Shape(format!("{cause}: each needs {} rows of its own", dim + 2))
         };
         if rows.len() < needed {
-            return Err(too_few());
+            return Err(too_few(rows.len()));
         }
         let table = Standardised::new(samples, &rows);
         let weights: Vec<f64> = rows.iter().map(|&row| samples.weight(row)).collect();
         let some = |most: usize| {
-            let taken = Vec::from_iter(spread_rows(rows.len(), most));
-            (table.select(&taken), Vec::from_iter(taken.iter().map(|&row| weights[row])))
+            if rows.len() <= most {
+                return (table.clone(), weights.clone());
+            }
+            let (taken, weights) = spread_by_weight(&weights, most);
+            (table.select(&taken), weights)
         };
         let (part, part_weights) = some(TRIAL_ROWS.max(4 * needed));
+        if part.len() < needed {
+            return Err(too_few(part.len()));
+        }
         let (points, mut rng) = (in_plain_units(&part), ChaCha8Rng::seed_from_u64(self.seed));
         let mut trials = Vec::new();
         for _ in 0..if self.components > 1 { STARTS } else { 1 } {
@@ -115,7 +121,8 @@ impl MixtureEstimator {
             }
             .transpose()
         };
-        let (_, fitted) = trials.into_iter().find_map(finish).ok_or_else(too_few)??;
+        let (_, fitted) =
+            trials.into_iter().find_map(finish).ok_or_else(|| too_few(rows.len()))??;
         let mut components = fitted.restored(&table)?.into_components();
         components.sort_by(|a, b| b.share.total_cmp(&a.share));
         Mixture::new(components, self.nu)

@@ -45,9 +45,7 @@ impl<T: Scalar> Samples<'_, T> {
         rows.sort_unstable();
         rows.dedup();
         let table = Standardised::new(self, &rows);
-        let shrinks = Floored::<T>::is_wide(rows.len(), table.varying());
-        let Ok(fit) =
-            (Floored { shrinks, steps: STEPS, start: None }).fit(&table, &vec![1.0; rows.len()])
+        let Ok(fit) = (Floored { steps: STEPS, start: None }).fit(&table, &vec![1.0; rows.len()])
         else {
             return repeats;
         };

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::predictor::{Predictor, is_missing};
 use super::skew::Warp;
 use crate::data::order::median;
-use crate::data::spread::{equivalent_size, spread_by_weight};
 use crate::estimator::tuning::gaussian_quantile;
 use crate::{Ellipsoid, FitError, Floored, FlooredFit, Samples, Standardised};
 
@@ -59,9 +58,7 @@ impl<T: Scalar> CellFit<T> {
     /// If none has weight.
     pub fn new(samples: &Samples<T>, rows: &[usize]) -> Result<Self, FitError> {
         let dim = samples.dim();
-        let weights = Vec::from_iter(rows.iter().map(|&row| samples.rows.weight(row)));
-        let (picked, weights) = spread_by_weight(&weights, FITTED_ROWS.max(10 * dim));
-        let rows = Vec::from_iter(picked.into_iter().map(|at| rows[at]));
+        let (rows, weights) = samples.spread(rows, FITTED_ROWS.max(10 * dim));
         let (plain, values) = (Standardised::new(samples, &rows), samples.gather(&rows));
         let warps = |values: &[T]| {
             let warp = |column: usize| {
@@ -106,9 +103,7 @@ impl<T: Scalar> CellFit<T> {
             let is_wrong =
                 scores.iter().zip(limits.iter().cycle()).map(|(score, limit)| score > limit);
             let cleaned = table.without_cells(is_wrong);
-            let shrinks = Floored::<T>::is_wide(equivalent_size(&weights), table.varying());
-            let fit = Floored { shrinks, steps: STEPS, start: Some(&ellipsoid) }
-                .fit(&cleaned, &weights)?;
+            let fit = Floored { steps: STEPS, start: Some(&ellipsoid) }.fit(&cleaned, &weights)?;
             if rounds.next().is_none() {
                 return Ok(Self { warps, table, cleaned, weights, fit, limits });
             }
@@ -133,8 +128,7 @@ impl<T: Scalar> CellFit<T> {
     pub fn held_out(&self, rows: &[usize]) -> Result<Vec<f64>, FitError> {
         let mut others = self.weights.clone();
         rows.iter().for_each(|&row| others[row] = 0.0);
-        let (shrinks, start) = (self.fit.shrinkage > 0.0, Some(&self.fit.ellipsoid));
-        let fit = Floored { shrinks, steps: 1, start }.fit(&self.cleaned, &others)?;
+        let fit = self.fit.refit(&self.cleaned, &others, 1)?;
         Ok(scores(&Predictor::new(&fit.ellipsoid)?, &self.limits, self.table.select(rows).values()))
     }
 

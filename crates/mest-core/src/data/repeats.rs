@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::samples::RealRows;
-use super::spread::{GOLDEN, spread_rows};
+use super::spread::GOLDEN;
 
 /// A spike repeats at least this many times as often as it should. The rows of a bootstrap sample
 /// and the usual values of discrete data stay well below.
@@ -32,7 +32,7 @@ pub fn prominent_repeats(rows: &RealRows) -> Vec<Vec<usize>> {
         return Vec::new();
     }
     let repeats = count_repeats(rows);
-    let mut rarer = counted_rows(rows).filter(|&row| rows.weight(row) > 0.0).count();
+    let mut rarer = counted_rows(rows).len();
     let mut distinct = rarer - repeats.iter().map(|repeat| repeat.0 - 1).sum::<usize>();
     let stands_out = |&(count, _): &(usize, usize)| {
         (rarer, distinct) = (rarer - count, distinct - 1);
@@ -47,8 +47,8 @@ pub fn most_repeated(rows: &RealRows) -> Option<Vec<usize>> {
     occurrences(rows, count_repeats(rows).get(..1)?).pop()
 }
 
-fn counted_rows(rows: &RealRows) -> impl ExactSizeIterator<Item = usize> + Clone {
-    spread_rows(rows.count, (COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1]))
+fn counted_rows(rows: &RealRows) -> Vec<usize> {
+    rows.spread((COUNTED_VALUES / rows.width).clamp(COUNTED_ROWS[0], COUNTED_ROWS[1])).0
 }
 
 pub fn hash(values: &[f64]) -> u64 {
@@ -60,10 +60,10 @@ pub fn hash(values: &[f64]) -> u64 {
 
 /// Rules out spikes in most tables, from the ends of the rows alone.
 fn may_repeat(rows: &RealRows) -> bool {
-    let (mut counted, mut buffer) = (counted_rows(rows), Vec::new());
+    let (counted, mut buffer) = (counted_rows(rows), Vec::new());
     let mut counts = vec![0_u8; (16 * counted.len()).next_power_of_two()];
     let mask = counts.len() - 1;
-    counted.any(|index| {
+    counted.into_iter().any(|index| {
         let row = rows.read(index..index + 1, &mut buffer);
         let count = &mut counts[(hash(&[row[0], row[row.len() - 1]]) >> 40) as usize & mask];
         *count += 1;
@@ -79,13 +79,10 @@ fn count_repeats(rows: &RealRows) -> Vec<(usize, usize)> {
         first: u16,
         count: u16,
     }
-    let counted = Vec::from_iter(counted_rows(rows));
+    let counted = counted_rows(rows);
     let mut table = vec![Slot::default(); (3 * counted.len()).next_power_of_two()];
     let (mut repeated, mut buffer) = (Vec::new(), Vec::new());
     for (slot, &index) in counted.iter().enumerate() {
-        if rows.weight(index) == 0.0 {
-            continue;
-        }
         let hash = hash(rows.read(index..index + 1, &mut buffer));
         let mut position = (hash >> 40) as usize & (table.len() - 1);
         let fingerprint = (hash >> 8) as u32;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ces_models::{Scalar, Widen};
 
+use super::spread::{spread_by_weight, spread_rows};
 use crate::FitError;
 
 /// Values that are read at a time from a source that is not a slice.
@@ -259,6 +260,19 @@ impl<'a, T: Scalar> Samples<'a, T> {
         self.rows.weight(row)
     }
 
+    /// At most `most` of these `rows`, [spread by their weights](spread_by_weight), and the weights that they then need.
+    ///
+    /// # Panics
+    /// If there are weights, but none for some row.
+    pub fn spread(&self, rows: &[usize], most: usize) -> (Vec<usize>, Vec<f64>) {
+        let Some(weights) = self.weights() else {
+            return spread_rows(rows.len(), most).map(|at| (rows[at], 1.0)).unzip();
+        };
+        let (taken, weights) =
+            spread_by_weight(&Vec::from_iter(rows.iter().map(|&row| weights[row])), most);
+        (taken.into_iter().map(|at| rows[at]).collect(), weights)
+    }
+
     /// A range of rows, which is put into `buffer` unless the samples are a slice.
     ///
     /// # Panics
@@ -339,6 +353,14 @@ impl<'a> RealRows<'a> {
                     visit(index, row);
                 }
             }
+        }
+    }
+
+    /// At most `most` of all rows, each with the weight that it then needs.
+    pub fn spread(&self, most: usize) -> (Vec<usize>, Vec<f64>) {
+        match self.weights {
+            Some(weights) => spread_by_weight(weights, most),
+            None => spread_rows(self.count, most).map(|row| (row, 1.0)).unzip(),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use ces_models::Scalar;
 
-use crate::data::spread::spread_rows;
 use crate::{Estimator, Fit, Samples};
 
 /// More rows than this change the factor by less than the tail's own doubt.
@@ -44,7 +43,7 @@ impl Estimator {
             |own: &T| Some(own.re().recip()).filter(|own| own.is_finite()).unwrap_or(f64::NAN);
         let variances = fit.ellipsoid().scatter_entries().iter().step_by(dim + 1);
         let (inverses, mut buffer) = (Vec::from_iter(variances.map(inverse)), Vec::new());
-        let radius = |row: usize| {
+        let radius = |(row, weight): (usize, f64)| {
             let cells =
                 samples.read(row..row + 1, &mut buffer).iter().zip(fit.location()).zip(&inverses);
             let squares =
@@ -55,11 +54,11 @@ impl Estimator {
                     .filter(|own| !own.is_nan())
                     .fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0)),
             };
-            (sum / count, samples.weight(row))
+            (sum / count, weight)
         };
-        let radii = spread_rows(samples.len(), MOST_ROWS).map(radius);
-        let mut radii =
-            Vec::from_iter(radii.filter(|&(radius, weight)| weight > 0.0 && !radius.is_nan()));
+        let (rows, weights) = samples.rows.spread(MOST_ROWS);
+        let radii = rows.into_iter().zip(weights).map(radius);
+        let mut radii = Vec::from_iter(radii.filter(|row| !row.0.is_nan()));
         let size = ((TAIL_SIZE * (radii.len() as f64).sqrt()) as usize).min(radii.len() / 5);
         let mut limit = f64::MAX;
         if size > 1 {

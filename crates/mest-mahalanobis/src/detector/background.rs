@@ -78,6 +78,14 @@ impl<T: Scalar> Background<T> {
         samples: &Samples<T>,
         law: &NullLaw,
     ) -> Result<Vec<f64>, Error> {
+        let mut distances = self.plain_distances(samples, law)?;
+        self.usual_state.iter().for_each(|state| state.raise(samples, &mut distances, law));
+        self.raise_for_cells(samples, &mut distances, law);
+        Ok(distances)
+    }
+
+    /// The same from the ellipsoids alone.
+    pub fn plain_distances(&self, samples: &Samples<T>, law: &NullLaw) -> Result<Vec<f64>, Error> {
         self.check(samples)?;
         let mut distances = match &self.mixture {
             Some(mixture) => mixture.squared_distances(samples),
@@ -91,8 +99,6 @@ impl<T: Scalar> Background<T> {
             }
         }
         skip_unweighted(&mut distances, samples);
-        self.usual_state.iter().for_each(|state| state.raise(samples, &mut distances, law));
-        self.raise_for_cells(samples, &mut distances, law);
         Ok(distances)
     }
 

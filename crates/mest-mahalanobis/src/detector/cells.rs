@@ -35,8 +35,7 @@ impl<T: Scalar> Cells<T> {
     ) -> Result<Option<Self>, Error> {
         let dim = samples.dim();
         let candidates = Candidates::new(&NullLaw::chi_squared(T::FIELD, 1).tabulated()?, false)?;
-        let model = |rows: &[usize]| {
-            let fit = CellFit::new(samples, rows)?;
+        let model = |fit: CellFit<T>| {
             let (rows, draws) =
                 (Vec::from_iter(0..fit.weights().len()), Draws::new(Some(fit.weights())));
             let fold =
@@ -59,10 +58,13 @@ impl<T: Scalar> Cells<T> {
             };
             Ok::<_, Error>((fit.model()?, run_tasks(0..dim, control, |_| Ok(()), law)?))
         };
-        let populations: Vec<_> = populations
-            .filter(|rows| rows.len() >= 2 * FOLDS)
-            .map(model)
+        let spares_a_fold = |rows: usize| rows >= 2 * FOLDS;
+        let mut fits: Vec<_> = populations
+            .filter(|rows| spares_a_fold(rows.len()))
+            .map(|rows| CellFit::new(samples, rows))
             .collect::<Result<_, _>>()?;
+        fits.retain(|fit| spares_a_fold(fit.weights().len()));
+        let populations: Vec<_> = fits.into_iter().map(model).collect::<Result<_, _>>()?;
         Ok((!populations.is_empty()).then_some(Self { populations }))
     }
 

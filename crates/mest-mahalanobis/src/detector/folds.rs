@@ -5,7 +5,7 @@
 
 use ces_models::Scalar;
 use ces_models::rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
-use mest_core::{Samples, equivalent_size, spread_rows};
+use mest_core::{Samples, draws_by_weight, spread_rows};
 
 /// More and shorter folds leave each too near to its fit, in data with a long memory.
 pub const FOLDS: usize = 5;
@@ -17,7 +17,8 @@ const LEAST_SORTED_VALUES: usize = 8;
 /// and spans this many times its middle half. A clock or a counter spans twice that half, and 50 Gaussian rows 3.3 times.
 const LEAST_SORTED_SPAN: f64 = 2.75;
 /// A count that grows ever faster does so too, but most columns beside it have memory, by so many standard errors.
-const MEMORY_ERRORS: f64 = 3.0;
+/// Of 200 rows, that takes under 4% of sorted tables for series, and finds 87% of series with a correlation of 0.5.
+const MEMORY_ERRORS: f64 = 2.0;
 
 /// The ascending `rows` in the order that folds are cut from: their own, unless that comes from sorting.
 pub fn in_fold_order<T: Scalar>(samples: &Samples<T>, mut rows: Vec<usize>) -> Vec<usize> {
@@ -77,24 +78,12 @@ pub fn held_out(rows: &[usize], weight: impl Fn(usize) -> f64, fold: usize) -> &
     &rows[start(fold)..start(fold + 1)]
 }
 
-/// How often each sample's score counts. Weighted ones are drawn in proportion, at even steps of their
-/// running total, and as many in all as Kish's number.
+/// How often each sample's score counts. Weighted ones are [drawn](draws_by_weight).
 pub struct Draws(Option<Vec<u32>>);
 
 impl Draws {
     pub fn new(weights: Option<&[f64]>) -> Self {
-        Self(weights.map(|weights| {
-            let largest = weights.iter().copied().fold(0.0, f64::max);
-            let shares = weights.iter().map(|weight| weight / largest);
-            let (scale, mut passed) =
-                (equivalent_size(weights) as f64 / shares.clone().sum::<f64>(), 0.5);
-            let draws = |share: f64| {
-                let before = passed as u64;
-                passed += share * scale;
-                (passed as u64 - before) as u32
-            };
-            shares.map(draws).collect()
-        }))
+        Self(weights.map(draws_by_weight))
     }
 
     pub fn of(&self, sample: usize) -> usize {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use ces_models::Scalar;
 use mest_core::{
     Control, Estimator, FitError, Floored, LabelFit, Notice, OwnFit, Samples, Standardised,
-    equivalent_size, fit_by_label, run_tasks,
+    fit_by_label, run_tasks,
 };
 
+use super::automatic::unsampled::Sample;
 use super::background::Background;
 use super::folds::{Draws, FOLDS, held_out, in_fold_order};
 use super::named::reliabilities;
@@ -54,8 +55,7 @@ impl<T: Scalar> Labelling<'_, T> {
         let floored = |problem: &Samples<T>| {
             let own = table.alike(problem.gather(&Vec::from_iter(0..problem.len())));
             let weights = problem.weights().unwrap_or_default();
-            let shrinks = Floored::<T>::is_wide(equivalent_size(weights), own.varying());
-            let fit = Floored { shrinks, steps: STEPS, start: None }.fit(&own, weights)?;
+            let fit = Floored { steps: STEPS, start: None }.fit(&own, weights)?;
             Ok(OwnFit {
                 ellipsoid: own.restore(&fit.ellipsoid)?,
                 distances: fit.distances,
@@ -90,7 +90,7 @@ impl<T: Scalar> Labelling<'_, T> {
         Background { coverage, ..Background::new(fit.fit.ellipsoid.clone()) }
     }
 
-    /// The laws of new rows, from the training rows that `is_clean`, a fold of each label at a time.
+    /// The laws of new rows, from the training rows that `is_clean`.
     fn calibrate_new_rows(
         &self,
         members: &[Vec<usize>],
@@ -98,16 +98,27 @@ impl<T: Scalar> Labelling<'_, T> {
         is_clean: impl Fn(usize) -> bool,
         policy: &Policy,
     ) -> Result<Calibration, Error> {
-        let (mut scored, mut sizes) = (Vec::new(), Vec::new());
+        let scored =
+            if policy.law.is_learnt() { self.held_out(members, is_clean)? } else { Vec::new() };
+        let stand_in = self.stand_in();
+        let model = Distances::new(&stand_in, Tested::New);
+        policy.calibrate_for(&model, scored.into_iter(), strata, Some(Outliers::None), self.control)
+    }
+
+    /// The drawn rows' distances from fits without a fold of each label, and those fits' strata.
+    fn held_out(
+        &self,
+        members: &[Vec<usize>],
+        is_clean: impl Fn(usize) -> bool,
+    ) -> Result<Vec<(f64, u32)>, Error> {
+        let (mut scored, mut strata) = (Vec::new(), Vec::new());
         let folded =
             Vec::from_iter(members.iter().map(|rows| in_fold_order(self.samples, rows.clone())));
-        let weight = |row: usize| self.samples.weight(row);
-        for fold in (0..FOLDS).filter(|_| policy.law.is_learnt()) {
+        for fold in 0..FOLDS {
+            let weight = |row: usize| self.samples.weight(row);
+            let unseen = Vec::from_iter(folded.iter().map(|rows| held_out(rows, weight, fold)));
             let mut is_held = vec![false; self.samples.len()];
-            folded
-                .iter()
-                .flat_map(|rows| held_out(rows, weight, fold))
-                .for_each(|&row| is_held[row] = true);
+            unseen.iter().copied().flatten().for_each(|&row| is_held[row] = true);
             let without = |rows: &Vec<usize>| {
                 Vec::from_iter(rows.iter().copied().filter(|&row| !is_held[row]))
             };
@@ -115,18 +126,14 @@ impl<T: Scalar> Labelling<'_, T> {
                 Err(FitError::Cancelled) => return Err(FitError::Cancelled.into()),
                 fits => fits.unwrap_or_default(),
             };
-            for (rows, fit) in folded.iter().zip(&fits) {
+            for (rows, fit) in unseen.into_iter().zip(&fits) {
                 let Some(fit) = fit else { continue };
-                let unseen = held_out(rows, weight, fold).iter().copied();
-                let clean = self.draws.rows(unseen.filter(|&row| is_clean(row)));
+                let clean = self.draws.rows(rows.iter().copied().filter(|&row| is_clean(row)));
                 scored.extend(self.background(fit).in_cells(self.samples, &clean)?);
-                sizes.resize(scored.len(), self.stratum(fit));
+                strata.resize(scored.len(), self.stratum(fit));
             }
         }
-        let (distances, stand_in) = (self.coverage.completed(&scored)?, self.stand_in());
-        let model = Distances::new(&stand_in, Tested::New);
-        let scored = distances.iter().copied().zip(sizes.iter().copied());
-        policy.calibrate_for(&model, scored, strata, Some(Outliers::None), self.control)
+        Ok(self.coverage.completed(&scored)?.into_iter().zip(strata).collect())
     }
 }
 
@@ -156,7 +163,10 @@ impl Detector {
             samples: &samples.clone().with_any_weights(weights.as_deref()),
             draws: Draws::new(samples.weights()),
             estimator: self.estimator(samples)?,
-            table: Standardised::new(samples, &samples.presence().usable),
+            table: Standardised::new(
+                samples,
+                &Sample::new(samples, samples.presence().usable).rows,
+            ),
             coverage: detector.background.coverage().beside(None),
             control,
         };

@@ -3,11 +3,11 @@
 use ces_models::Scalar;
 use mest_core::{
     Amount, Control, Estimator, Floored, Notice, Samples, Screened, Standardised, Target,
-    TylerScale,
+    TylerScale, equivalent_size,
 };
 
 use super::automatic::AutomaticFit;
-use super::automatic::unsampled::sampled;
+use super::automatic::unsampled::Sample;
 use super::folds::in_fold_order;
 use super::named::NamedFit;
 use super::uncalibrated::{TableFit, Uncalibrated};
@@ -109,7 +109,7 @@ impl Detector {
         let dependence = match &fit {
             TableFit::Named(_) => {
                 let rows =
-                    in_fold_order(samples, sampled(samples.presence().usable, samples.dim()));
+                    in_fold_order(samples, Sample::new(samples, samples.presence().usable).rows);
                 Dependence::of(&Standardised::new(samples, &rows))
             }
             TableFit::Automatic(own) => own.dependence(),
@@ -142,7 +142,11 @@ impl Detector {
             let (rows, dim) = (samples.len(), samples.dim());
             let gaps = samples.validate().map_or(0, |()| samples.presence().partial.len());
             match () {
-                () if Floored::<T>::is_wide(rows, dim) => {
+                () if Floored::<T>::is_wide(
+                    samples.weights().map_or(rows, equivalent_size),
+                    dim,
+                ) =>
+                {
                     Estimator::tyler().with_shrinkage(Amount::Auto, Target::Diagonal)
                 }
                 // MCD fits whole rows alone.

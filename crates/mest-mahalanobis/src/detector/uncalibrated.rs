@@ -56,11 +56,12 @@ impl<T: Scalar> Uncalibrated<T> {
         samples: &Samples<T>,
         control: &Control,
     ) -> Result<FittedDetector<T>, Error> {
-        let rows = match &self.fit {
-            TableFit::Named(own) => vec![own.rows(samples)],
-            TableFit::Automatic(own) => own.rows_for_cells(&self.dependence, &self.policy),
-        };
-        detector.background.cells = Cells::new(samples, rows.iter().map(Vec::as_slice), control)?;
+        detector.background.cells = match &self.fit {
+            TableFit::Named(own) => {
+                Cells::new(samples, [&own.rows(samples)[..]].into_iter(), control)
+            }
+            TableFit::Automatic(own) => own.cells(samples, &self.dependence, &self.policy, control),
+        }?;
         Ok(detector)
     }
 }

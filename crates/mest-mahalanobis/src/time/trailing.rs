@@ -100,8 +100,8 @@ impl Detector {
                 if history.len() - helpers >= FEWEST_SCORES {
                     history.drain(..std::mem::take(&mut helpers));
                 }
-                calibration =
-                    learnt::<T>(&history[history.len().saturating_sub(REMEMBERED)..], dim, window)?;
+                let remembered = &history[history.len().saturating_sub(REMEMBERED)..];
+                calibration = series.learnt(remembered, period.start)?;
             }
             let (law, equivalents) =
                 (calibration.null_law(), coverage.equivalents(calibration.null_law())?);
@@ -140,10 +140,7 @@ impl<T: Scalar> Series<'_, T> {
     fn fit_before(&self, row: usize) -> Result<(Standardised<T>, FlooredFit<T>), FitError> {
         let rows = row - self.window..row;
         let table = Standardised::new(&self.samples, &Vec::from_iter(rows.clone()));
-        let shrinks =
-            Floored::<T>::is_wide(equivalent_size(&self.weights[rows.clone()]), table.varying());
-        let fit = Floored { shrinks, steps: FIRST_STEPS, start: None }
-            .fit(&table, &self.weights[rows])?;
+        let fit = Floored { steps: FIRST_STEPS, start: None }.fit(&table, &self.weights[rows])?;
         Ok((table, fit))
     }
 
@@ -155,10 +152,9 @@ impl<T: Scalar> Series<'_, T> {
         let ((table, mut fit), mut scored) = (self.fit_before(rows.start)?, Vec::new());
         for row in rows {
             control.report(1).continue_value().ok_or(FitError::Cancelled)?;
-            let (window, shrinks) = (row - self.window..row, fit.shrinkage > 0.0);
+            let window = row - self.window..row;
             let own = table.alike(self.rows(window.clone()).to_vec());
-            fit = Floored { shrinks, steps: 1, start: Some(&fit.ellipsoid) }
-                .fit(&own, &self.weights[window])?;
+            fit = fit.refit(&own, &self.weights[window], 1)?;
             let is_stale = |column: usize| table.constant_columns().contains(&column);
             scored.push(
                 table
@@ -250,21 +246,19 @@ impl<T: Scalar> Series<'_, T> {
         };
         let scores = floored.distances.iter().zip(table.cells()).map(whole);
         let scores = Vec::from_iter(scores.zip(self.weights.iter().copied()));
-        let calibration = learnt::<T>(&scores, dim, self.window)?;
+        let calibration = self.learnt(&scores, self.window)?;
         Ok((scores, calibration))
     }
-}
 
-/// From `scores` with their weights.
-fn learnt<T: Scalar>(
-    scores: &[(f64, f64)],
-    dim: usize,
-    window: usize,
-) -> Result<Calibration, Error> {
-    let (r, spare) = (T::FIELD.r(), window.saturating_sub(dim).max(dim) as f64);
-    let reference = NullLaw::scaled_beta_prime(dim as f64 / r, spare / r, spare).tabulated()?;
-    let draws = Draws::new(Some(&Vec::from_iter(scores.iter().map(|own| own.1))));
-    let scores = Vec::from_iter(draws.repeat(scores.iter().map(|own| (own.0, 0)).enumerate()));
-    let mut found = learn(&scores, &[reference], false, Outliers::AtMost(scores.len() / 4))?;
-    Ok(Calibration::of_one(found.name, found.laws.remove(0)))
+    /// The law from this `row` on, from `scores` with their weights.
+    fn learnt(&self, scores: &[(f64, f64)], row: usize) -> Result<Calibration, Error> {
+        let (dim, worth) =
+            (self.samples.dim(), equivalent_size(&self.weights[row - self.window..row]));
+        let (r, spare) = (T::FIELD.r(), worth.saturating_sub(dim).max(dim) as f64);
+        let reference = NullLaw::scaled_beta_prime(dim as f64 / r, spare / r, spare).tabulated()?;
+        let draws = Draws::new(Some(&Vec::from_iter(scores.iter().map(|own| own.1))));
+        let scores = Vec::from_iter(draws.repeat(scores.iter().map(|own| (own.0, 0)).enumerate()));
+        let mut found = learn(&scores, &[reference], false, Outliers::AtMost(scores.len() / 4))?;
+        Ok(Calibration::of_one(found.name, found.laws.remove(0)))
+    }
 }

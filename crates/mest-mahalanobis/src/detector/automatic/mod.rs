@@ -23,6 +23,7 @@ use self::partition::Partition;
 use self::population::{Populations, Rows, is_cluster, reference};
 use self::sources::{FEWEST_ROWS, Sources};
 use super::background::Background;
+use super::cells::Cells;
 use super::folds::undrawn;
 use super::gross::GrossCells;
 use super::usual_state::UsualState;
@@ -65,12 +66,12 @@ impl<T: Scalar> AutomaticFit<T> {
         }
         let sources = Sources::new(samples, usable);
         samples.require_room_for(sources.firsts.len(), WORKING_COPIES, NUMBERS_FOR_SEARCH)?;
-        let weight = |&row: &usize| samples.weight(row);
+        let weight = |&row: &usize| sources.weights.as_ref().map_or(1.0, |own| own[row]);
         let table = Standardised::new(samples, &sources.firsts);
         let rows = Rows::new(table, sources.firsts.iter().map(weight).collect(), policy.seed)?;
         let Partition { populations, groups } = Partition::new(&rows, policy, control)?;
         let populations = Populations::new(&rows, populations)?;
-        let gross = GrossCells::new(samples, &sources.of_all(populations.rows()));
+        let gross = GrossCells::new(samples, &sources.drawn(populations.rows()));
         Ok(Self { rows, sources, populations, groups, gaps, gross })
     }
 
@@ -125,20 +126,14 @@ impl<T: Scalar> AutomaticFit<T> {
         background.usual_state = UsualState::new(table, &scored, &references, Outliers::AtMost)?;
 
         let (law, groups) = (calibration.null_law(), sources.outlying_groups(&self.groups));
-        let mut distances;
-        if sources.sample.is_some() {
-            // Among so many rows, none pulls the fit.
-            distances = background.squared_distances(samples, law)?;
-            groups.iter().for_each(|group| move_out(group, &mut distances, law));
-        } else {
-            distances = sources.spread(&own, samples.len());
-            background
-                .usual_state
-                .iter()
-                .for_each(|state| state.raise(samples, &mut distances, law));
-            groups.iter().for_each(|group| move_out(group, &mut distances, law));
-            background.raise_for_cells(samples, &mut distances, law);
-        }
+        let mut distances = match sources.sample {
+            Some(_) => background.plain_distances(samples, law)?,
+            None => vec![f64::NAN; samples.len()],
+        };
+        sources.spread(&own, &mut distances);
+        background.usual_state.iter().for_each(|state| state.raise(samples, &mut distances, law));
+        groups.iter().for_each(|group| move_out(group, &mut distances, law));
+        background.raise_for_cells(samples, &mut distances, law);
         let mut report = Report::new(distances, &calibration, policy);
         report.causes =
             background.causes(samples, &report.outliers, &report.null_law, policy.pfa)?;
@@ -183,7 +178,7 @@ impl<T: Scalar> AutomaticFit<T> {
         let is_usual = |group: &&[usize]| {
             policy.groups == Groups::Auto
                 && group.len() >= SMALLEST_USUAL_GROUP
-                && group.len() as f64 > Policy::DEFAULT_PFA * table.len() as f64
+                && rows.weighed(group) as f64 > Policy::DEFAULT_PFA * table.len() as f64
                 && is_cluster(&rows.filled().select(group), &populations.main().fit)
         };
         let usual_groups = &Vec::from_iter(self.groups.iter().map(Vec::as_slice).filter(is_usual));
@@ -220,14 +215,31 @@ impl<T: Scalar> AutomaticFit<T> {
         Ok((detector, laws[stratum].p_values(&undrawn(&scored, |row| sources.of(row).len()))))
     }
 
+    /// The models of cells, and their laws.
+    pub fn cells(
+        &self,
+        samples: &Samples<T>,
+        dependence: &Dependence,
+        policy: &Policy,
+        control: &Control,
+    ) -> Result<Option<Cells<T>>, Error> {
+        let sampled = samples.clone().with_any_weights(self.sources.weights.as_deref());
+        Cells::new(
+            &sampled,
+            self.rows_for_cells(dependence, policy).iter().map(Vec::as_slice),
+            control,
+        )
+    }
+
     /// The samples behind each model of cells. Wrong cells that are spread over most rows part those into
     /// many groups, by the columns that they are in. So where the groups are too many for outliers, one
     /// model serves all rows.
-    pub fn rows_for_cells(&self, dependence: &Dependence, policy: &Policy) -> Vec<Vec<usize>> {
+    fn rows_for_cells(&self, dependence: &Dependence, policy: &Policy) -> Vec<Vec<usize>> {
         let (count, path) = (self.rows.table.len(), self.path(dependence, policy));
         let each = self.populations.0.iter().map(|own| &own.rows);
         let parts = path.as_ref().map_or_else(|| Vec::from_iter(each), |path| vec![path]);
-        let apart = count - parts.iter().map(|rows| rows.len()).sum::<usize>();
+        let apart =
+            count - parts.iter().map(|rows| self.rows.weighed(rows)).sum::<usize>().min(count);
         if apart as f64 > LARGEST_FLAGGED_SHARE * count as f64 {
             return vec![self.sources.firsts.clone()];
         }

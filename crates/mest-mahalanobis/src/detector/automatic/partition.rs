@@ -2,11 +2,11 @@
 //!
 //! Any set of rows may be proposed, but only one test makes a group: with the set left out of the
 //! fit, a deep gap in the distances parts it from the rest. The rows are blurred, so that no discrete
-//! column explains the gap.
+//! column explains the gap. Parts are compared by their weight.
 
 use ces_models::Scalar;
 use ces_models::special::{digamma, gamma_upper_tail, trigamma};
-use mest_core::{Control, Estimator, FitError, Floored, FlooredFit, Standardised, equivalent_size};
+use mest_core::{Control, Estimator, FitError, Floored, FlooredFit, Standardised};
 
 use super::knots::tightest_knot;
 use super::population::{Rows, nearest_by_columns, reference};
@@ -47,26 +47,27 @@ impl Partition {
     ) -> Result<Self, Error> {
         let blurred = rows.filled().blurred(policy.seed);
         let (count, dim) = (rows.table.len(), rows.table.varying());
-        let has_own_fit = |rows: &Vec<usize>| rows.len() >= ROWS_FOR_OWN_FIT * dim;
+        let has_own_fit = |part: &Vec<usize>| rows.worth(part) >= ROWS_FOR_OWN_FIT * dim;
         let (mut partition, mut open) = (Self::default(), vec![Vec::from_iter(0..count)]);
         let mut splits = 0..MOST_SPLITS;
         while let Some(part) = open.pop() {
-            let largest = policy.largest_flagged_group(part.len(), dim);
+            let largest = policy.largest_flagged_group(rows.weighed(&part), dim);
             let beyond = match splits.len() {
                 0 => None,
-                _ => Search::new(&rows.select(&blurred, &part), control)?.split(largest)?,
+                _ => {
+                    let is_small = |set: &[bool]| rows.weighed(&side(&part, set, true)) <= largest;
+                    Search::new(&rows.select(&blurred, &part), control)?.split(is_small)?
+                }
             };
-            let side = |wanted: bool| {
-                let rows = part.iter().zip(beyond.iter().flatten());
-                Vec::from_iter(rows.filter(|row| *row.1 == wanted).map(|row| *row.0))
-            };
-            let (apart, rest) = (side(true), side(false));
-            let flagged = partition.groups.iter().map(Vec::len).sum::<usize>() + apart.len();
-            if !apart.is_empty() && apart.len() <= largest && 2 * flagged < count {
+            let beyond = beyond.unwrap_or_default();
+            let [apart, rest] = [true, false].map(|is_in| side(&part, &beyond, is_in));
+            let flagged = rows.weighed(&[partition.groups.concat(), apart.clone()].concat());
+            let is_small = rows.weighed(&apart) <= largest;
+            if !apart.is_empty() && is_small && 2 * flagged < count {
                 partition.groups.push(apart);
             } else if has_own_fit(&apart) {
                 // Outliers are a minority, so that many clusters of one size are all populations.
-                if apart.len() <= largest {
+                if is_small {
                     open.extend(partition.groups.extract_if(.., |group| has_own_fit(group)));
                 }
                 open.push(apart);
@@ -78,10 +79,12 @@ impl Partition {
             splits.next();
         }
         // Outliers are fewer than the rows of any population.
-        let least = partition.populations.iter().map(Vec::len).min().unwrap_or(count);
-        let is_population = |group: &mut Vec<usize>| group.len() > least && has_own_fit(group);
+        let least =
+            partition.populations.iter().map(|own| rows.weighed(own)).min().unwrap_or(count);
+        let is_population =
+            |group: &mut Vec<usize>| rows.weighed(group) > least && has_own_fit(group);
         partition.populations.extend(partition.groups.extract_if(.., is_population));
-        partition.populations.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
+        partition.populations.sort_by_key(|own| std::cmp::Reverse(rows.weighed(own)));
         Ok(partition)
     }
 }
@@ -96,15 +99,13 @@ struct Search<'a, T> {
 
 impl<'a, T: Scalar> Search<'a, T> {
     fn new(rows: &'a Rows<T>, control: &'a Control<'a>) -> Result<Self, Error> {
-        let shrinks = Floored::<T>::is_wide(equivalent_size(&rows.weights), rows.table.varying());
-        let whole =
-            Floored { shrinks, steps: 2 * STEPS, start: None }.fit(&rows.table, &rows.weights)?;
+        let whole = Floored { steps: 2 * STEPS, start: None }.fit(&rows.table, &rows.weights)?;
         let candidates = Candidates::new(&reference(&whole, &rows.table)?, false)?;
         Ok(Self { rows, whole, candidates, control })
     }
 
-    /// The largest group of at most `largest` rows, or else the largest set beyond a gap.
-    fn split(&self, largest: usize) -> Result<Option<Vec<bool>>, Error> {
+    /// The largest set beyond a gap that `is_small`, or else the largest.
+    fn split(&self, is_small: impl Fn(&[bool]) -> bool) -> Result<Option<Vec<bool>>, Error> {
         let table = &self.rows.table;
         let mut sets = proposals(table, &self.whole);
         sets.push(self.beyond_gap(&self.whole));
@@ -137,7 +138,7 @@ impl<'a, T: Scalar> Search<'a, T> {
                 confirmed.push(knot);
             }
         }
-        Ok(confirmed.into_iter().max_by_key(|set| (size(set) <= largest, size(set))))
+        Ok(confirmed.into_iter().max_by_key(|set| (is_small(set), size(set))))
     }
 
     /// The rows beyond a gap once they are left out of the fit, starting from `set`.
@@ -182,9 +183,7 @@ impl<'a, T: Scalar> Search<'a, T> {
         let weights = Vec::from_iter(
             weights.iter().zip(set).map(|(&weight, &out)| if out { 0.0 } else { weight }),
         );
-        let shrinks = Floored::<T>::is_wide(equivalent_size(&weights), table.varying());
-        Floored { shrinks, steps, start: Some(&start.unwrap_or(&self.whole).ellipsoid) }
-            .fit(table, &weights)
+        Floored { steps, start: Some(&start.unwrap_or(&self.whole).ellipsoid) }.fit(table, &weights)
     }
 
     fn beyond_gap(&self, fit: &FlooredFit<T>) -> Vec<bool> {
@@ -194,6 +193,11 @@ impl<'a, T: Scalar> Search<'a, T> {
         let edge = sorted[beyond_gaps(&self.candidates, &sorted, (sorted.len() - 1) / 2)];
         scores.iter().map(|&score| score > edge).collect()
     }
+}
+
+/// The `rows` that are in a `set`, or those that are not.
+fn side(rows: &[usize], set: &[bool], is_in: bool) -> Vec<usize> {
+    rows.iter().zip(set).filter(|row| *row.1 == is_in).map(|row| *row.0).collect()
 }
 
 fn size(set: &[bool]) -> usize {

@@ -37,10 +37,8 @@ impl<T: Scalar> Rows<T> {
     pub fn new(table: Standardised<T>, weights: Vec<f64>, seed: u64) -> Result<Self, FitError> {
         let mut rows = Self { table, weights, filled: None };
         if rows.table.has_gaps() {
-            let shrinks =
-                Floored::<T>::is_wide(equivalent_size(&rows.weights), rows.table.varying());
-            let fit = Floored { shrinks, steps: rows.steps(), start: None }
-                .fit(&rows.table, &rows.weights)?;
+            let fit =
+                Floored { steps: rows.steps(), start: None }.fit(&rows.table, &rows.weights)?;
             rows.filled = Some(rows.table.filled(
                 &Predictor::new(&fit.ellipsoid)?,
                 FlooredFit::<T>::NU,
@@ -64,6 +62,12 @@ impl<T: Scalar> Rows<T> {
     /// The number of equally weighted rows that these are worth.
     pub fn worth(&self, rows: &[usize]) -> usize {
         equivalent_size(&Vec::from_iter(rows.iter().map(|&row| self.weights[row])))
+    }
+
+    /// The number of rows of the mean weight that weigh as much as these.
+    pub fn weighed(&self, rows: &[usize]) -> usize {
+        let own: f64 = rows.iter().map(|&row| self.weights[row]).sum();
+        (own / self.weights.iter().sum::<f64>() * self.weights.len() as f64).round() as usize
     }
 
     /// The part of these `rows` that a fold holds out.
@@ -133,9 +137,8 @@ impl<T: Scalar> Populations<T> {
             let mut others = weights.clone();
             all.held_out(rows, fold).iter().for_each(|&row| others[row] = 0.0);
             let is_any_left = others.iter().any(|&weight| weight > 0.0);
-            let (shrinks, start) = (fit.shrinkage > 0.0, Some(&fit.ellipsoid));
-            let fit = Floored { shrinks, steps: for_gaps(FOLD_STEPS, table), start }
-                .fit(table, if is_any_left { &others } else { weights })?;
+            let left = if is_any_left { &others } else { weights };
+            let fit = fit.refit(table, left, for_gaps(FOLD_STEPS, table))?;
             Ok(Population { rows: rows.clone(), weights: others, fit, handicap: *handicap })
         };
         self.0.iter().map(refit).collect::<Result<_, _>>().map(Self)
@@ -168,8 +171,7 @@ impl<T: Scalar> Population<T> {
                 Vec::from_iter(rows.iter().zip(is_near).filter(|row| !row.1).map(|row| *row.0));
             if is_lopsided(&all.filled().select(&far), &fit) {
                 far.iter().for_each(|&row| weights[row] = 0.0);
-                let (shrinks, start) = (fit.shrinkage > 0.0, Some(&fit.ellipsoid));
-                fit = Floored { shrinks, steps: all.steps(), start }.fit(table, &weights)?;
+                fit = fit.refit(table, &weights, all.steps())?;
             }
         }
         Ok(Self { rows, weights, fit, handicap })
@@ -178,8 +180,7 @@ impl<T: Scalar> Population<T> {
     fn plain(all: &Rows<T>, rows: Vec<usize>) -> Result<Self, FitError> {
         let mut weights = vec![0.0; all.table.len()];
         rows.iter().for_each(|&row| weights[row] = all.weights[row]);
-        let shrinks = Floored::<T>::is_wide(equivalent_size(&weights), all.table.varying());
-        let fit = Floored { shrinks, steps: all.steps(), start: None }.fit(&all.table, &weights)?;
+        let fit = Floored { steps: all.steps(), start: None }.fit(&all.table, &weights)?;
         Ok(Self { rows, weights, fit, handicap: 1.0 })
     }
 }

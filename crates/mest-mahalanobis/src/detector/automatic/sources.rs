@@ -3,7 +3,7 @@
 use ces_models::Scalar;
 use mest_core::{Fill, Samples};
 
-use super::unsampled::sampled;
+use super::unsampled::Sample;
 use crate::detector::folds::{Draws, in_fold_order};
 use crate::pipeline::group::SMALLEST_GROUP;
 
@@ -19,13 +19,16 @@ pub struct Sources {
     pub fills: Vec<Fill>,
     /// The samples that all rows stand for, unless those are all usable ones.
     pub sample: Option<Vec<usize>>,
+    /// Those that the samples have in it.
+    pub weights: Option<Vec<f64>>,
     draws: Draws,
 }
 
 impl Sources {
     /// Each spike among the `usable` samples counts once, unless that leaves too few.
     pub fn new<T: Scalar>(samples: &Samples<T>, usable: Vec<usize>) -> Self {
-        let (count, usable) = (usable.len(), sampled(usable, samples.dim()));
+        let (count, Sample { rows: usable, weights }) =
+            (usable.len(), Sample::new(samples, usable));
         let (mut spikes, sample) =
             (samples.spikes(), (usable.len() < count).then(|| usable.clone()));
         spikes.sort_unstable();
@@ -40,12 +43,17 @@ impl Sources {
         let mut is_repeat = vec![false; samples.len()];
         spikes.iter().flat_map(|spike| &spike[1..]).for_each(|&row| is_repeat[row] = true);
         let firsts = Vec::from_iter(usable.iter().copied().filter(|&row| !is_repeat[row]));
-        let (firsts, draws) = (in_fold_order(samples, firsts), Draws::new(samples.weights()));
+        let (firsts, draws) = (in_fold_order(samples, firsts), Draws::new(weights.as_deref()));
         match firsts.len() {
-            ..FEWEST_ROWS => {
-                Self { firsts: usable, spikes: Vec::new(), fills: Vec::new(), sample, draws }
-            }
-            _ => Self { firsts, spikes, fills, sample, draws },
+            ..FEWEST_ROWS => Self {
+                firsts: usable,
+                spikes: Vec::new(),
+                fills: Vec::new(),
+                sample,
+                weights,
+                draws,
+            },
+            _ => Self { firsts, spikes, fills, sample, weights, draws },
         }
     }
 
@@ -67,6 +75,11 @@ impl Sources {
         samples
     }
 
+    /// [`Self::of_all`], each as often as it is drawn.
+    pub fn drawn(&self, rows: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        self.draws.rows(self.of_all(rows).into_iter())
+    }
+
     /// How often a row counts for a law, by its repeats and their weights.
     pub fn count(&self, row: usize) -> usize {
         self.of(row).iter().map(|&sample| self.draws.of(sample)).sum()
@@ -77,13 +90,11 @@ impl Sources {
         rows.into_iter().flat_map(|row| std::iter::repeat_n(row, self.count(row))).collect()
     }
 
-    /// Gives the value of each row to its samples, and NaN to the others of all `count`.
-    pub fn spread(&self, values: &[f64], count: usize) -> Vec<f64> {
-        let mut spread = vec![f64::NAN; count];
+    /// Gives the value of each row to its samples, among those of `all`.
+    pub fn spread(&self, values: &[f64], all: &mut [f64]) {
         for (row, &value) in values.iter().enumerate() {
-            self.of(row).iter().for_each(|&sample| spread[sample] = value);
+            self.of(row).iter().for_each(|&sample| all[sample] = value);
         }
-        spread
     }
 
     /// The samples of each of the `groups`, and of each other spike. Those that are too few to be

@@ -1,7 +1,10 @@
-//! A very large table is fitted to a sample of its rows. The others are scored and grouped as new ones.
+//! A table of very many rows, or of many light ones, is fitted to a sample. The others are scored and grouped
+//! as new ones.
+
+use std::ops::Range;
 
 use ces_models::Scalar;
-use mest_core::{Samples, Standardised, is_missing, spread_rows};
+use mest_core::{Samples, Standardised, is_missing, spread_by_weight, spread_rows};
 
 use crate::detector::background::Background;
 use crate::{Error, Group, Report};
@@ -16,17 +19,47 @@ const RUN: usize = 1 << 10;
 /// So many of a group's rows show where it lies.
 const LOCATING_ROWS: usize = 256;
 
-/// All of the `rows`, or the sample of very many.
-pub fn sampled(rows: Vec<usize>, dim: usize) -> Vec<usize> {
+/// The rows that stand for some others.
+pub struct Sample {
+    /// In ascending order.
+    pub rows: Vec<usize>,
+    /// If the samples have weights, those that all of them have here.
+    pub weights: Option<Vec<f64>>,
+}
+
+impl Sample {
+    /// All of the `rows`, but for most of the light ones, and of very many.
+    pub fn new<T: Scalar>(samples: &Samples<T>, rows: Vec<usize>) -> Self {
+        let (rows, own) = match samples.weights() {
+            Some(_) => samples.spread(&rows, usize::MAX),
+            None => (rows, Vec::new()),
+        };
+        let (mut sampled, mut weights) =
+            (Vec::new(), samples.weights().map(|all| vec![0.0; all.len()]));
+        for (run, factor) in sampled_runs(rows.len(), samples.dim(), &own) {
+            sampled.extend(&rows[run.clone()]);
+            if let Some(weights) = &mut weights {
+                run.for_each(|at| weights[rows[at]] = factor * own[at]);
+            }
+        }
+        Self { rows: sampled, weights }
+    }
+}
+
+/// Runs among `count` rows, each with the factor that its `weights` then need. Rows without any weigh the same.
+fn sampled_runs(count: usize, dim: usize, weights: &[f64]) -> Vec<(Range<usize>, f64)> {
     let size =
         (SAMPLED_VALUES / dim).clamp(SAMPLED_ROWS[0], SAMPLED_ROWS[1]).max(ROWS_PER_COLUMN * dim);
-    if rows.len() <= size + RUN {
-        return rows;
+    if count <= size + RUN {
+        return vec![(0..count, 1.0)];
     }
-    spread_rows(rows.len() / RUN, size / RUN)
-        .flat_map(|run| &rows[run * RUN..][..RUN])
-        .copied()
-        .collect()
+    let run = |index: usize| index * RUN..count.min((index + 1) * RUN);
+    let mean = |index| {
+        weights.get(run(index)).map_or(1.0, |own| own.iter().sum::<f64>() / own.len() as f64)
+    };
+    let means = Vec::from_iter((0..count.div_ceil(RUN)).map(mean));
+    let (taken, needed) = spread_by_weight(&means, size / RUN);
+    taken.into_iter().zip(needed).map(|(index, own)| (run(index), own / means[index])).collect()
 }
 
 /// Adds the rows outside the `sample` to the groups of a `report`. A flagged row joins the nearest flagged group
@@ -79,4 +112,19 @@ pub fn join_groups<T: Scalar>(
     }
     groups.iter_mut().for_each(|group| group.rows.sort_unstable());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{RUN, sampled_runs};
+
+    #[test]
+    fn runs_of_very_many_rows_keep_the_weight_of_each_stretch() {
+        let weights = [vec![1.0; 1000 * RUN], vec![100.0; 700]].concat();
+        let runs = sampled_runs(weights.len(), 64, &weights);
+        let (last, others) = runs.split_last().unwrap();
+        assert_eq!(*last, (1000 * RUN..weights.len(), 1.0));
+        let light: f64 = others.iter().map(|(run, factor)| run.len() as f64 * factor).sum();
+        assert!(runs.len() <= 128 && (light / (1000 * RUN) as f64 - 1.0).abs() < 0.01);
+    }
 }
