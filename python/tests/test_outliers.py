@@ -189,13 +189,26 @@ def test_rows_of_next_to_no_weight_are_tested_and_change_nothing(rows, dim, scal
 
 
 @pytest.mark.filterwarnings("ignore::mest.DataWarning")
-@pytest.mark.parametrize(("weight", "is_population"), [(0.3, False), (2, True)])
-def test_a_group_is_told_from_a_population_by_its_weight(weight, is_population, rng):
-    rows = 200 if is_population else 400
-    X = rng.normal(size=(1000, 4)) + 12 * (np.arange(1000) < rows)[:, None]
-    weights = np.where(np.arange(1000) < rows, weight, 1)
-    flagged = mest.OutlierDetector().fit(X, sample_weight=weights).p_values_[:rows] < 0.01
-    assert np.mean(flagged) == pytest.approx(0.01 if is_population else 1, abs=0.03)
+@pytest.mark.parametrize(
+    ("rows", "weight", "first", "is_flagged"),
+    [(400, 1, 1, True), (400, 2, 1, False), (800, 1, 400, False), (800, 0.3, 1, False)],
+)
+def test_a_flagged_group_is_small_in_number_and_in_weight(rows, weight, first, is_flagged, rng):
+    is_apart = np.arange(2000) >= 2000 - rows
+    X, weights = rng.normal(size=(2000, 10)) + 10 * is_apart[:, None], np.where(is_apart, weight, 1)
+    weights[0] = first
+    detector = mest.OutlierDetector().fit(X, sample_weight=weights)
+    assert (np.mean(detector.p_values_[is_apart] < 0.01) > 0.1) == is_flagged
+    assert np.all(detector.p_values(5 + rng.normal(size=(100, 10))) < 0.01)
+
+
+@pytest.mark.parametrize("estimator", [None, "tyler"])
+def test_weighted_rows_are_worth_kishs_number(estimator, rng):
+    X, weights = rng.normal(size=(3000, 4)), 0.5 ** (np.arange(3000)[::-1] / 100)
+    detector = mest.OutlierDetector(estimator).fit(X, sample_weight=weights)
+    assert detector.effective_rows_ == pytest.approx(200 / np.log(2), rel=0.05)
+    with pytest.raises(mest.MestError, match="weights"):
+        detector.fit(X, sample_weight=np.r_[1e6, np.ones(2999)])
 
 
 def test_the_laws_of_cells_follow_the_few_rows_that_have_the_weight(rng):

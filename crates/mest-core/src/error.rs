@@ -96,6 +96,12 @@ pub enum FitError {
 }
 
 impl FitError {
+    /// For `weights` that leave too few rows of `dim` variables.
+    pub fn uneven_weights(weights: &[f64], dim: usize) -> Self {
+        let heaviest = weights.iter().copied().fold(0.0, f64::max) / weights.iter().sum::<f64>();
+        Self::UnevenWeights { effective: crate::equivalent_size(weights), heaviest, dim }
+    }
+
     pub(crate) fn invalid(name: &'static str, requirement: impl Into<String>) -> Self {
         Self::InvalidParameter { name, requirement: requirement.into() }
     }

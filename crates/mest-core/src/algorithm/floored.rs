@@ -81,7 +81,7 @@ impl<T: Scalar> Floored<'_, T> {
         self.fit_shrinking(table, weights, None)
     }
 
-    /// Without a word on whether it `shrinks`, the weights decide.
+    /// If `shrinks` is `None`, the weights decide.
     fn fit_shrinking(
         &self,
         table: &Standardised<T>,

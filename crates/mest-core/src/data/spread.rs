@@ -2,8 +2,8 @@
 
 /// The golden ratio's bits, whose multiples follow no period.
 pub const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
-/// A row is light below this share of the total weight over the rows' worth. On uniform, log-normal and fading
-/// weights, with stale rows and skewed, discrete or split data, that keeps the rate and costs no precision. Twice it does.
+/// A row is light below this share of the typical weight. It keeps the rate and the fit's precision on uniform,
+/// log-normal and fading weights, also with stale rows and with skewed, discrete or split data.
 const LIGHT: f64 = 0.25;
 
 /// A number that no period of an image or a series follows, for picking one row from a `run`.
@@ -33,7 +33,9 @@ pub fn spread_by_weight(weights: &[f64], most: usize) -> (Vec<usize>, Vec<f64>) 
         return spread_rows(used.len(), most).map(|at| (used[at], weights[used[at]])).unzip();
     }
     let total: f64 = weights.iter().sum();
-    let light = LIGHT * total / equivalent_size(weights) as f64;
+    // A geometric mean by weight, which neither many light rows nor a few heavy ones move far.
+    let ln_typical: f64 = used.iter().map(|&row| weights[row] / total * weights[row].ln()).sum();
+    let light = LIGHT * ln_typical.exp();
     let least = if used.len() > most { light.max(total / most as f64) } else { light };
     // An offset of zero would draw the first row, however light.
     let mut drawing = Drawing::new(|run| aperiodic(run + 1) as f64 / 2_f64.powi(32));
@@ -41,6 +43,7 @@ pub fn spread_by_weight(weights: &[f64], most: usize) -> (Vec<usize>, Vec<f64>) 
         heavy if heavy >= least => (row, heavy),
         light => (row, least * drawing.count(light / least) as f64),
     };
+    // Only rounding could give more than `most`.
     used.into_iter().map(kept).filter(|own| own.1 > 0.0).take(most).unzip()
 }
 
@@ -93,7 +96,7 @@ mod tests {
             let (rows, needed) = spread_by_weight(&weights, most);
             let light = rows.partition_point(|&row| row < 100_000);
             assert_eq!(needed[light..], weights[100_000..]);
-            assert!(rows.len() <= most && light < 2 * 300);
+            assert!(rows.len() <= most && light < 100_000 / 40);
             assert!((needed[..light].iter().sum::<f64>() - 100.0).abs() <= needed[0]);
         }
     }

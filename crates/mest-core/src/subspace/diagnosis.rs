@@ -73,8 +73,7 @@ pub fn too_uneven<T: Scalar>(
         }
         Err(Failure::Refused(_) | Failure::OutOfRange) => false,
     };
-    let (effective, heaviest) = (equivalent_size(weights), largest / total);
-    is_to_blame.then_some(FitError::UnevenWeights { effective, heaviest, dim: plan.dim })
+    is_to_blame.then(|| FitError::uneven_weights(weights, plan.dim))
 }
 
 fn first_not_finite(rows: &RealRows, parts: usize) -> Option<FitError> {

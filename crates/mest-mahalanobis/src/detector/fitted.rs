@@ -153,7 +153,7 @@ impl<T: Scalar> FittedDetector<T> {
         self.background.check(samples)?;
         samples.require_room(1, 0)?;
         let cells = self.background.cells.as_ref().filter(|_| self.labels.is_empty());
-        let cause = "cells have p-values only with at least 10 training rows and no labels; \
+        let cause = "cells have p-values only with at least 10 training rows (of like weight) and no labels; \
             a detector that an earlier release saved must be trained again";
         Ok(cells.ok_or_else(|| Error::Invalid(cause.into()))?.p_values(samples))
     }

@@ -8,7 +8,7 @@ use mest_core::{
     fit_by_label, run_tasks,
 };
 
-use super::automatic::unsampled::Sample;
+use super::automatic::unsampled::Selection;
 use super::background::Background;
 use super::folds::{Draws, FOLDS, held_out, in_fold_order};
 use super::named::reliabilities;
@@ -165,7 +165,7 @@ impl Detector {
             estimator: self.estimator(samples)?,
             table: Standardised::new(
                 samples,
-                &Sample::new(samples, samples.presence().usable).rows,
+                &Selection::new(samples, samples.presence().usable).rows,
             ),
             coverage: detector.background.coverage().beside(None),
             control,
@@ -199,6 +199,11 @@ impl Detector {
         let scored = own.iter().copied().zip(strata.iter().copied());
         let scored = fitted().flat_map(|label| label.1).copied().zip(scored);
         let drawn = labelling.draws.repeat(scored.clone());
+        if drawn.clone().next().is_none() && samples.weights().is_some() {
+            return Err(Error::Invalid(
+                "the rows that share a label have next to no weight".into(),
+            ));
+        }
         let calibration = policy.calibrate(&Distances::new(&stand_in, tested), drawn, control)?;
         let (mut distances, mut p_values) = (whole.squared_distances, whole.p_values);
         let mut is_labelled = vec![false; samples.len()];

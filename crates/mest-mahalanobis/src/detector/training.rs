@@ -7,7 +7,7 @@ use mest_core::{
 };
 
 use super::automatic::AutomaticFit;
-use super::automatic::unsampled::Sample;
+use super::automatic::unsampled::Selection;
 use super::folds::in_fold_order;
 use super::named::NamedFit;
 use super::uncalibrated::{TableFit, Uncalibrated};
@@ -108,9 +108,11 @@ impl Detector {
         let (fit, mut screened, report) = self.fit_table(samples, control)?;
         let dependence = match &fit {
             TableFit::Named(_) => {
-                let rows =
-                    in_fold_order(samples, Sample::new(samples, samples.presence().usable).rows);
-                Dependence::of(&Standardised::new(samples, &rows))
+                let Selection { rows, weights } =
+                    Selection::new(samples, samples.presence().usable);
+                let found =
+                    Dependence::of(&Standardised::new(samples, &in_fold_order(samples, rows)));
+                if let Some(weights) = weights { found.weighted(&weights) } else { found }
             }
             TableFit::Automatic(own) => own.dependence(),
         };

@@ -1,7 +1,7 @@
 //! How far rows depend on those before them.
 
 use ces_models::Scalar;
-use mest_core::{Notice, Standardised, is_missing, spread_rows};
+use mest_core::{Notice, Standardised, equivalent_size, is_missing, spread_rows};
 use serde::{Deserialize, Serialize};
 
 /// Values are held within this many spreads, so that no outlier hides the others' memory.
@@ -29,7 +29,7 @@ const KEPT_P_VALUES: usize = 1 << 13;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Dependence {
-    /// The number of rows.
+    /// The number of rows, or of the equal ones that weighted rows are worth.
     pub rows: usize,
     /// The number of independent rows that would give a scatter as exactly: K/(1 + 2Σρ²), with ρ
     /// each column's correlation with itself at each lag.
@@ -80,6 +80,16 @@ impl Dependence {
         let drifting = if is_part { Self::of(whole).drifting } else { self.drifting };
         let effective_rows = self.effective_rows * whole.len() as f64 / self.rows as f64;
         Self { rows: whole.len(), effective_rows, drifting, is_series: self.is_series }
+    }
+
+    /// Where the rows have these `weights`.
+    pub(crate) fn weighted(self, weights: &[f64]) -> Self {
+        let rows = equivalent_size(weights);
+        Self {
+            rows,
+            effective_rows: self.effective_rows * (rows as f64 / self.rows as f64),
+            ..self
+        }
     }
 
     /// What limits the rate of new rows, at this false-alarm rate.

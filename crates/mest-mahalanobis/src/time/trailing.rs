@@ -101,13 +101,18 @@ impl Detector {
                     history.drain(..std::mem::take(&mut helpers));
                 }
                 let remembered = &history[history.len().saturating_sub(REMEMBERED)..];
-                calibration = series.learnt(remembered, period.start)?;
+                calibration = series.learnt(remembered)?;
             }
             let (law, equivalents) =
                 (calibration.null_law(), coverage.equivalents(calibration.null_law())?);
             for index in period {
                 let Ok(own) = &scored[index - window] else { continue };
-                let distance = equivalents.of(own.distance, own.cells);
+                let even = if policy.law.is_learnt() {
+                    series.as_if_even(own.distance, own.cells, index)
+                } else {
+                    own.distance
+                };
+                let distance = equivalents.of(even, own.cells);
                 (distances[rows[index]], p_values[rows[index]]) = (distance, law.p_value(distance));
                 history.push((distance, series.weights[index]));
             }
@@ -154,7 +159,8 @@ impl<T: Scalar> Series<'_, T> {
             control.report(1).continue_value().ok_or(FitError::Cancelled)?;
             let window = row - self.window..row;
             let own = table.alike(self.rows(window.clone()).to_vec());
-            fit = fit.refit(&own, &self.weights[window], 1)?;
+            fit = Floored { steps: 1, start: Some(&fit.ellipsoid) }
+                .fit(&own, &self.weights[window])?;
             let is_stale = |column: usize| table.constant_columns().contains(&column);
             scored.push(
                 table
@@ -242,19 +248,35 @@ impl<T: Scalar> Series<'_, T> {
             .and_then(|fit| Some(median(fit.squared_distances().iter().copied())? / own?))
             .filter(|unit| unit.is_normal());
         let whole = |(distance, cells): (&f64, u32)| {
-            distance * unit.unwrap_or(1.0) * dim as f64 / f64::from(cells.max(1))
+            let whole = distance * unit.unwrap_or(1.0) * dim as f64 / f64::from(cells.max(1));
+            self.as_if_even(whole, dim, self.window)
         };
         let scores = floored.distances.iter().zip(table.cells()).map(whole);
         let scores = Vec::from_iter(scores.zip(self.weights.iter().copied()));
-        let calibration = self.learnt(&scores, self.window)?;
+        let calibration = self.learnt(&scores)?;
         Ok((scores, calibration))
     }
 
-    /// The law from this `row` on, from `scores` with their weights.
-    fn learnt(&self, scores: &[(f64, f64)], row: usize) -> Result<Calibration, Error> {
-        let (dim, worth) =
-            (self.samples.dim(), equivalent_size(&self.weights[row - self.window..row]));
-        let (r, spare) = (T::FIELD.r(), worth.saturating_sub(dim).max(dim) as f64);
+    /// A `distance` from the window before this `row`, as rare as it would be if the window's weights were even.
+    /// Windows that are worth more or fewer rows then share a law. Hotelling's law says how rare.
+    fn as_if_even(&self, distance: f64, cells: usize, row: usize) -> f64 {
+        let worth = equivalent_size(&self.weights[row - self.window..row]);
+        if worth == self.window {
+            return distance;
+        }
+        let [own, even] = [worth, self.window].map(|rows| {
+            // Shrinkage keeps a fit of fewer than twice as many rows as cells from growing worse.
+            let spare = rows.saturating_sub(cells).max(cells.min(rows - 1)).max(1);
+            let [a, b] = [cells.max(1), spare].map(|freedom| freedom as f64 / T::FIELD.r());
+            NullLaw::scaled_beta_prime(a, b, (rows + 1) as f64)
+        });
+        even.threshold(own.p_value(distance).max(f64::MIN_POSITIVE))
+    }
+
+    /// The law of `scores` with their weights.
+    fn learnt(&self, scores: &[(f64, f64)]) -> Result<Calibration, Error> {
+        let dim = self.samples.dim();
+        let (r, spare) = (T::FIELD.r(), self.window.saturating_sub(dim).max(dim) as f64);
         let reference = NullLaw::scaled_beta_prime(dim as f64 / r, spare / r, spare).tabulated()?;
         let draws = Draws::new(Some(&Vec::from_iter(scores.iter().map(|own| own.1))));
         let scores = Vec::from_iter(draws.repeat(scores.iter().map(|own| (own.0, 0)).enumerate()));

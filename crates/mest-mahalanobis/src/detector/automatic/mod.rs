@@ -61,8 +61,13 @@ impl<T: Scalar> AutomaticFit<T> {
         let usable = std::mem::take(&mut gaps.usable);
         let worth = samples.weights().map_or(usable.len(), equivalent_size).min(usable.len());
         if worth < FEWEST_ROWS {
-            let (samples, dim) = (worth, samples.dim());
-            return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
+            let dim = samples.dim();
+            return Err(Error::from(match samples.weights() {
+                Some(weights) if usable.len() >= FEWEST_ROWS => {
+                    FitError::uneven_weights(weights, dim)
+                }
+                _ => FitError::TooFewSamples { samples: worth, dim, needed: FEWEST_ROWS },
+            }));
         }
         let sources = Sources::new(samples, usable);
         samples.require_room_for(sources.firsts.len(), WORKING_COPIES, NUMBERS_FOR_SEARCH)?;
@@ -79,6 +84,7 @@ impl<T: Scalar> AutomaticFit<T> {
     pub fn dependence(&self) -> Dependence {
         Dependence::of(&self.rows.table.select(&self.populations.main().rows))
             .among(&self.rows.table)
+            .weighted(&self.rows.weights)
     }
 
     /// The largest population's fit, and what users should know of it.
@@ -130,7 +136,7 @@ impl<T: Scalar> AutomaticFit<T> {
             Some(_) => background.plain_distances(samples, law)?,
             None => vec![f64::NAN; samples.len()],
         };
-        sources.spread(&own, &mut distances);
+        sources.assign(&own, &mut distances);
         background.usual_state.iter().for_each(|state| state.raise(samples, &mut distances, law));
         groups.iter().for_each(|group| move_out(group, &mut distances, law));
         background.raise_for_cells(samples, &mut distances, law);

@@ -2,7 +2,7 @@
 //!
 //! Any set of rows may be proposed, but only one test makes a group: with the set left out of the
 //! fit, a deep gap in the distances parts it from the rest. The rows are blurred, so that no discrete
-//! column explains the gap. Parts are compared by their weight.
+//! column explains the gap.
 
 use ces_models::Scalar;
 use ces_models::special::{digamma, gamma_upper_tail, trigamma};
@@ -47,22 +47,25 @@ impl Partition {
     ) -> Result<Self, Error> {
         let blurred = rows.filled().blurred(policy.seed);
         let (count, dim) = (rows.table.len(), rows.table.varying());
-        let has_own_fit = |part: &Vec<usize>| rows.worth(part) >= ROWS_FOR_OWN_FIT * dim;
+        let has_own_fit = |rows: &Vec<usize>| rows.len() >= ROWS_FOR_OWN_FIT * dim;
         let (mut partition, mut open) = (Self::default(), vec![Vec::from_iter(0..count)]);
         let mut splits = 0..MOST_SPLITS;
         while let Some(part) = open.pop() {
-            let largest = policy.largest_flagged_group(rows.weighed(&part), dim);
+            let [by_count, by_weight] = [part.len(), rows.weighed(&part)]
+                .map(|size| policy.largest_flagged_group(size, dim));
+            // A few heavy rows must not make a population's weight look small, nor many light ones its number.
+            let is_small = |set: &Vec<usize>| {
+                set.len() <= by_count && (rows.weighed(set) <= by_weight || !has_own_fit(set))
+            };
             let beyond = match splits.len() {
                 0 => None,
-                _ => {
-                    let is_small = |set: &[bool]| rows.weighed(&side(&part, set, true)) <= largest;
-                    Search::new(&rows.select(&blurred, &part), control)?.split(is_small)?
-                }
+                _ => Search::new(&rows.select(&blurred, &part), control)?
+                    .split(|set| is_small(&side(&part, set, true)))?,
             };
             let beyond = beyond.unwrap_or_default();
             let [apart, rest] = [true, false].map(|is_in| side(&part, &beyond, is_in));
             let flagged = rows.weighed(&[partition.groups.concat(), apart.clone()].concat());
-            let is_small = rows.weighed(&apart) <= largest;
+            let is_small = is_small(&apart);
             if !apart.is_empty() && is_small && 2 * flagged < count {
                 partition.groups.push(apart);
             } else if has_own_fit(&apart) {

@@ -3,7 +3,7 @@
 use ces_models::Scalar;
 use mest_core::{Fill, Samples};
 
-use super::unsampled::Sample;
+use super::unsampled::Selection;
 use crate::detector::folds::{Draws, in_fold_order};
 use crate::pipeline::group::SMALLEST_GROUP;
 
@@ -19,7 +19,7 @@ pub struct Sources {
     pub fills: Vec<Fill>,
     /// The samples that all rows stand for, unless those are all usable ones.
     pub sample: Option<Vec<usize>>,
-    /// Those that the samples have in it.
+    /// If the samples have weights, those that make the fitted ones stand for all. The others have none.
     pub weights: Option<Vec<f64>>,
     draws: Draws,
 }
@@ -27,8 +27,8 @@ pub struct Sources {
 impl Sources {
     /// Each spike among the `usable` samples counts once, unless that leaves too few.
     pub fn new<T: Scalar>(samples: &Samples<T>, usable: Vec<usize>) -> Self {
-        let (count, Sample { rows: usable, weights }) =
-            (usable.len(), Sample::new(samples, usable));
+        let (count, Selection { rows: usable, weights }) =
+            (usable.len(), Selection::new(samples, usable));
         let (mut spikes, sample) =
             (samples.spikes(), (usable.len() < count).then(|| usable.clone()));
         spikes.sort_unstable();
@@ -91,7 +91,7 @@ impl Sources {
     }
 
     /// Gives the value of each row to its samples, among those of `all`.
-    pub fn spread(&self, values: &[f64], all: &mut [f64]) {
+    pub fn assign(&self, values: &[f64], all: &mut [f64]) {
         for (row, &value) in values.iter().enumerate() {
             self.of(row).iter().for_each(|&sample| all[sample] = value);
         }

@@ -19,15 +19,15 @@ const RUN: usize = 1 << 10;
 /// So many of a group's rows show where it lies.
 const LOCATING_ROWS: usize = 256;
 
-/// The rows that stand for some others.
-pub struct Sample {
+/// The rows that are fitted.
+pub struct Selection {
     /// In ascending order.
     pub rows: Vec<usize>,
-    /// If the samples have weights, those that all of them have here.
+    /// If the samples have weights, one for each, with which these rows stand for the others.
     pub weights: Option<Vec<f64>>,
 }
 
-impl Sample {
+impl Selection {
     /// All of the `rows`, but for most of the light ones, and of very many.
     pub fn new<T: Scalar>(samples: &Samples<T>, rows: Vec<usize>) -> Self {
         let (rows, own) = match samples.weights() {
