@@ -109,6 +109,7 @@ impl<T: Scalar> Floored<'_, T> {
         shrinks: Option<bool>,
     ) -> Result<FlooredFit<T>, FitError> {
         let worth = equivalent_size(weights);
+        let even_weight = weights.iter().sum::<f64>() / worth as f64;
         let shrinks = shrinks.unwrap_or(Self::is_wide(worth, table.varying()));
         let (dim, r) = (table.varying() as f64, T::FIELD.r());
         let shift = 0.5 * r * NU;
@@ -170,16 +171,19 @@ impl<T: Scalar> Floored<'_, T> {
                     .zip(&shares)
                     .map(|(t, share)| consistency * (1.0 - shrinkage) * share * t)
             };
-            // Sherman and Morrison's formula, for a row that also pulls the location.
-            let left_out = || -> Vec<f64> {
-                let rows = own.iter().zip(&shares).zip(leverages());
-                let distance = |((t, share), leverage): ((&f64, &f64), f64)| {
-                    t / ((1.0 - share) * (1.0 - share - leverage)).max(f64::EPSILON)
+            // Sherman and Morrison's formula, without a row's weight above `kept`. It also pulls the location.
+            let left_out = |kept: f64| -> Vec<f64> {
+                let rows = own.iter().zip(&shares).zip(leverages()).zip(weights);
+                let distance = |(((t, share), leverage), weight): (((&f64, &f64), f64), &f64)| {
+                    let part = if *weight > kept { 1.0 - kept / weight } else { return *t };
+                    let rest = 1.0 - part * share;
+                    t / (rest * (rest - part * leverage)).max(f64::EPSILON)
                 };
                 rows.map(distance).collect()
             };
-            // With few rows, a row's own distance hardly depends on where it lies.
-            let next = if shrinks { left_out() } else { own.clone() };
+            // With few rows, a row's own distance hardly depends on where it lies. Nor does a heavy
+            // row's, on which the fit would close in.
+            let next = left_out(if shrinks { 0.0 } else { even_weight });
             let changes = next.iter().zip(&distances).zip(&shares);
             let change: f64 = changes
                 .map(|((new, old), share)| share * (new - old).abs() / (new.max(*old) + shift))
@@ -190,7 +194,7 @@ impl<T: Scalar> Floored<'_, T> {
             {
                 let whole =
                     leverages().zip(&cells).map(|(own, &k)| own * dim / f64::from(k.max(1)));
-                let (distances, freedom) = (left_out(), whole.sum());
+                let (distances, freedom) = (left_out(0.0), whole.sum());
                 return Ok(FlooredFit {
                     ellipsoid,
                     distances,

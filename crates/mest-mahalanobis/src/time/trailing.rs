@@ -141,6 +141,11 @@ impl<T: Scalar> Series<'_, T> {
         &self.values[rows.start * self.samples.dim()..rows.end * self.samples.dim()]
     }
 
+    /// The number of equal weights that the window before a `row` is worth.
+    fn worth_before(&self, row: usize) -> usize {
+        equivalent_size(&self.weights[row - self.window..row])
+    }
+
     /// The window before a `row`, and its fit.
     fn fit_before(&self, row: usize) -> Result<(Standardised<T>, FlooredFit<T>), FitError> {
         let rows = row - self.window..row;
@@ -159,8 +164,10 @@ impl<T: Scalar> Series<'_, T> {
             control.report(1).continue_value().ok_or(FitError::Cancelled)?;
             let window = row - self.window..row;
             let own = table.alike(self.rows(window.clone()).to_vec());
-            fit = Floored { steps: 1, start: Some(&fit.ellipsoid) }
-                .fit(&own, &self.weights[window])?;
+            // Only a second step allows for a heavy row's pull on its own distance.
+            let steps = if self.worth_before(row) < self.window { 2 } else { 1 };
+            fit =
+                Floored { steps, start: Some(&fit.ellipsoid) }.fit(&own, &self.weights[window])?;
             let is_stale = |column: usize| table.constant_columns().contains(&column);
             scored.push(
                 table
@@ -260,7 +267,7 @@ impl<T: Scalar> Series<'_, T> {
     /// A `distance` from the window before this `row`, as rare as it would be if the window's weights were even.
     /// Windows that are worth more or fewer rows then share a law. Hotelling's law says how rare.
     fn as_if_even(&self, distance: f64, cells: usize, row: usize) -> f64 {
-        let worth = equivalent_size(&self.weights[row - self.window..row]);
+        let worth = self.worth_before(row);
         if worth == self.window {
             return distance;
         }

@@ -119,11 +119,11 @@ fn a_trailing_law_is_learnt_from_the_rows_that_have_the_weight() {
 
 #[test]
 fn a_heavy_row_sets_off_no_alarms_in_the_trailing_windows_that_hold_it() {
-    let values = table(Law::Gaussian, 1500);
-    for heavy in [50.0, 300.0, 1e4] {
+    let values = table(Law::Gaussian, 15_000);
+    for (dim, heavy) in [(3, 300.0), (3, 1e4), (30, 15.0), (30, 50.0)] {
         let mut weights = vec![1.0; 1500];
         weights[1000] = heavy;
-        let samples = Samples::new(&values, 3).unwrap().with_weights(&weights);
+        let samples = Samples::new(&values[..1500 * dim], dim).unwrap().with_weights(&weights);
         let (report, _) = Detector::new().trailing(&samples, 300, &Control::default()).unwrap();
         // 3 are expected, with a deviation of 1.7.
         let alarms = report.outliers.iter().filter(|row| (1001..1301).contains(*row)).count();
