@@ -239,6 +239,14 @@ def test_mcd_keeps_its_rate_on_five_rows_whose_weights_differ_a_little(rng):
     assert np.mean(rates) < 0.05
 
 
+def test_many_independent_columns_keep_the_rate_of_new_rows(rng):
+    tables, new = rng.normal(size=(8, 300, 30)), rng.normal(size=(4000, 30))
+    p_values = np.array([mest.OutlierDetector().fit(X).p_values(new) for X in tables])
+    # Each rate is counted on the 2400 training rows.
+    for rate in (0.1, 0.5):
+        assert abs(np.mean(p_values < rate) - rate) < 4 * np.sqrt(rate * (1 - rate) / 2400)
+
+
 def test_a_count_that_grows_ever_faster_does_not_hide_a_series(rng):
     walks = rng.normal(size=(2000, 3)).cumsum(axis=0)
     with pytest.warns(mest.DataWarning) as notices:

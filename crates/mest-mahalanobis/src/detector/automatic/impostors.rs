@@ -1,11 +1,12 @@
 //! Whether patches tell clean rows from others better than an ellipsoid does. The test is ours.
 //!
 //! Each held-out row gets an impostor: a point as far from the ellipsoid's centre, in a random
-//! direction. The ellipsoid cannot tell the two apart, and for elliptical data nothing can.
+//! direction. The ellipsoid cannot tell the two apart. For elliptical data nothing else can, but through the
+//! fit's own noise: that puts held-out rows too far, and their impostors with them.
 
 use ces_models::rand::Rng;
 use ces_models::{Elliptical, Law, Scalar};
-use mest_core::{Ellipsoid, Mixture, Samples};
+use mest_core::{FlooredFit, Mixture, Samples};
 
 use crate::Error;
 
@@ -13,22 +14,24 @@ use crate::Error;
 /// a hundred.
 const BETTER_BY: f64 = 2.33;
 
-/// The logarithms of the ratios of impostors' scores to their rows'.
+/// The logarithms of the ratios of impostors' scores to their rows', less what that noise gives.
 #[derive(Default)]
 pub struct Contest {
     margins: Vec<f64>,
 }
 
 impl Contest {
-    /// `rows` took no part in the `ellipsoid` or the `patches`.
+    /// `rows` took no part in the `fit` or the `patches`.
     pub fn add<T: Scalar>(
         &mut self,
         rows: &Samples<T>,
-        ellipsoid: &Ellipsoid<T>,
+        fit: &FlooredFit<T>,
         patches: &Mixture<T>,
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
-        let (dim, centre) = (rows.dim(), ellipsoid.location());
+        let (dim, ellipsoid) = (rows.dim(), &fit.ellipsoid);
+        let (centre, worth) = (ellipsoid.location(), fit.worth as f64);
+        let noise = worth / (worth - fit.freedom).max(1.0);
         let mut values = vec![T::default(); rows.len() * dim];
         let law = Elliptical::new(Law::Gaussian, ellipsoid.definite_scatter()?)?;
         law.with_location(centre.to_vec())?.fill(rng, &mut values);
@@ -43,7 +46,7 @@ impl Contest {
         }
         let impostors = patches.squared_distances(&Samples::new(&values, dim)?)?;
         let pairs = impostors.into_iter().zip(patches.squared_distances(rows)?);
-        self.margins.extend(pairs.map(|(impostor, row)| (impostor / row).ln()));
+        self.margins.extend(pairs.map(|(impostor, row)| (impostor / (noise * row)).ln()));
         Ok(())
     }
 

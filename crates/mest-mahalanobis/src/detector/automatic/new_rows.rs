@@ -74,9 +74,8 @@ impl<T: Scalar> Training<'_, T> {
             for population in &fits.0 {
                 let own = self.rows.held_out(&population.rows, fold);
                 let rows = Vec::from_iter(spread_rows(own.len(), CONTESTED_ROWS).map(|at| own[at]));
-                let (rows, ellipsoid) =
-                    (self.rows.filled().select(&rows), &population.fit.ellipsoid);
-                contest.add(&rows.samples(), ellipsoid, &patchworks[fold], &mut rng)?;
+                let rows = self.rows.filled().select(&rows);
+                contest.add(&rows.samples(), &population.fit, &patchworks[fold], &mut rng)?;
             }
         }
         match patches.filter(|_| contest.favours_patches()) {
