@@ -28,11 +28,12 @@ pub fn repeats(distances: &[f64], problem: usize, seen: &mut [u64]) -> bool {
 /// The occurrences of each row that repeats far more often than the rarer ones do on average. In
 /// discrete data many rows repeat, and few stand out.
 pub fn prominent_repeats(rows: &RealRows) -> Vec<Vec<usize>> {
-    if !may_repeat(rows) {
+    let counted = counted_rows(rows);
+    if !may_repeat(rows, &counted) {
         return Vec::new();
     }
-    let repeats = count_repeats(rows);
-    let mut rarer = counted_rows(rows).len();
+    let repeats = count_repeats(rows, &counted);
+    let mut rarer = counted.len();
     let mut distinct = rarer - repeats.iter().map(|repeat| repeat.0 - 1).sum::<usize>();
     let stands_out = |&(count, _): &(usize, usize)| {
         (rarer, distinct) = (rarer - count, distinct - 1);
@@ -44,7 +45,7 @@ pub fn prominent_repeats(rows: &RealRows) -> Vec<Vec<usize>> {
 
 /// The occurrences of the row that repeats most often.
 pub fn most_repeated(rows: &RealRows) -> Option<Vec<usize>> {
-    occurrences(rows, count_repeats(rows).get(..1)?).pop()
+    occurrences(rows, count_repeats(rows, &counted_rows(rows)).get(..1)?).pop()
 }
 
 fn counted_rows(rows: &RealRows) -> Vec<usize> {
@@ -59,11 +60,11 @@ pub fn hash(values: &[f64]) -> u64 {
 }
 
 /// Rules out spikes in most tables, from the ends of the rows alone.
-fn may_repeat(rows: &RealRows) -> bool {
-    let (counted, mut buffer) = (counted_rows(rows), Vec::new());
+fn may_repeat(rows: &RealRows, counted: &[usize]) -> bool {
+    let mut buffer = Vec::new();
     let mut counts = vec![0_u8; (16 * counted.len()).next_power_of_two()];
     let mask = counts.len() - 1;
-    counted.into_iter().any(|index| {
+    counted.iter().any(|&index| {
         let row = rows.read(index..index + 1, &mut buffer);
         let count = &mut counts[(hash(&[row[0], row[row.len() - 1]]) >> 40) as usize & mask];
         *count += 1;
@@ -72,14 +73,13 @@ fn may_repeat(rows: &RealRows) -> bool {
 }
 
 /// How often each repeated row occurs among those counted, and where first; the commonest first.
-fn count_repeats(rows: &RealRows) -> Vec<(usize, usize)> {
+fn count_repeats(rows: &RealRows, counted: &[usize]) -> Vec<(usize, usize)> {
     #[derive(Clone, Copy, Default)]
     struct Slot {
         fingerprint: u32,
         first: u16,
         count: u16,
     }
-    let counted = counted_rows(rows);
     let mut table = vec![Slot::default(); (3 * counted.len()).next_power_of_two()];
     let (mut repeated, mut buffer) = (Vec::new(), Vec::new());
     for (slot, &index) in counted.iter().enumerate() {

@@ -143,12 +143,9 @@ impl Detector {
         let for_law = || {
             let (rows, dim) = (samples.len(), samples.dim());
             let gaps = samples.validate().map_or(0, |()| samples.presence().partial.len());
+            let worth = samples.weights().map_or(rows, equivalent_size);
             match () {
-                () if Floored::<T>::is_wide(
-                    samples.weights().map_or(rows, equivalent_size),
-                    dim,
-                ) =>
-                {
+                () if Floored::<T>::is_wide(worth, dim) => {
                     Estimator::tyler().with_shrinkage(Amount::Auto, Target::Diagonal)
                 }
                 // MCD fits whole rows alone.

@@ -59,15 +59,13 @@ impl<T: Scalar> AutomaticFit<T> {
         samples.require_room(0, 5)?;
         let mut gaps = samples.presence();
         let usable = std::mem::take(&mut gaps.usable);
-        let worth = samples.weights().map_or(usable.len(), equivalent_size).min(usable.len());
-        if worth < FEWEST_ROWS {
-            let dim = samples.dim();
-            return Err(Error::from(match samples.weights() {
-                Some(weights) if usable.len() >= FEWEST_ROWS => {
-                    FitError::uneven_weights(weights, dim)
-                }
-                _ => FitError::TooFewSamples { samples: worth, dim, needed: FEWEST_ROWS },
-            }));
+        let dim = samples.dim();
+        if usable.len() < FEWEST_ROWS {
+            let samples = usable.len();
+            return Err(FitError::TooFewSamples { samples, dim, needed: FEWEST_ROWS }.into());
+        }
+        if let Some(weights) = samples.weights().filter(|own| equivalent_size(own) < FEWEST_ROWS) {
+            return Err(FitError::uneven_weights(weights, dim).into());
         }
         let sources = Sources::new(samples, usable);
         samples.require_room_for(sources.firsts.len(), WORKING_COPIES, NUMBERS_FOR_SEARCH)?;
